@@ -1,0 +1,45 @@
+//! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
+
+mod console;
+mod session;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use self::session::{CommonFlags, Session};
+use crate::{Error, Result};
+
+/// Segments large aerial mosaics by texture.
+#[derive(Parser)]
+#[command(name = "texseg", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<()> {
+        match self {}
+    }
+}
+
+/// Runs the command that `arguments` spell, program name first, and returns its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => return if error.print().is_ok() { error.exit_code() as u8 } else { 1 },
+    };
+    match Session::start(&arguments.common).and_then(|session| arguments.command.run(&session)) {
+        Ok(()) => 0,
+        Err(error) => {
+            console::say(&format!("error: {error}"));
+            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The flags that every command takes, and the engine and output that they set up.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::console::Console;
+use crate::{Device, Engine, Error, Resources, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct CommonFlags {
+    /// Where the kernels run
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, display_order = 100)]
+    device: Device,
+    /// Worker threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), display_order = 101)]
+    threads: Option<u16>,
+    /// Memory budget, such as 256M or 4G
+    #[arg(long, global = true, value_name = "SIZE", default_value = "512M", value_parser = parse_memory, display_order = 102)]
+    memory: u64,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 103)]
+    json: bool,
+    /// Show no progress
+    #[arg(long, short, global = true, display_order = 104)]
+    quiet: bool,
+    /// Replace outputs that exist
+    #[arg(long, global = true, display_order = 105)]
+    overwrite: bool,
+}
+
+fn parse_memory(text: &str) -> Result<u64, parse_size::Error> {
+    parse_size::Config::new().with_binary().parse_size(text)
+}
+
+/// One run of one command.
+pub struct Session {
+    pub engine: Engine,
+    pub overwrite: bool,
+    json: bool,
+    console: Arc<Console>,
+}
+
+impl Session {
+    pub fn start(flags: &CommonFlags) -> Result<Self> {
+        let console = Arc::new(Console::new(flags.quiet));
+        let memory = usize::try_from(flags.memory).unwrap_or(usize::MAX);
+        let resources = Resources { device: flags.device, threads: flags.threads.map(usize::from), memory };
+        let engine = Engine::new(resources)?.observed_by(console.clone());
+        Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, console })
+    }
+
+    /// Prints a command's result: `result` itself under `--json`, else its `text`.
+    pub fn print(&self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        self.console.clear();
+        let text = if self.json { serde_json::to_string_pretty(result).map_err(Into::into) } else { Ok(text()) };
+        text.and_then(|text| writeln!(std::io::stdout(), "{}", text.trim_end()))
+            .map_err(Error::io(Path::new("standard output")))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.console.clear();
+    }
+}

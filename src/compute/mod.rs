@@ -1,0 +1,61 @@
+//! The kernels, behind one trait. `cpu` and `gpu` hold one file per stage, named alike.
+
+mod counts;
+pub mod cpu;
+mod folded;
+pub mod gpu;
+mod levels;
+mod plan;
+mod tile;
+mod training;
+
+pub use counts::{CountLevels, Counts, Extraction};
+pub use folded::{Folded, Lookup, Tap, UnitGroup};
+pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
+use ndarray::Array3;
+pub use plan::{CERTAIN, Filter, FilterKind, Pass, Plan, SCORE_SCALE, Scorer};
+pub use tile::{ALIGNMENT, Bands, Segmented, Tile};
+pub use training::{Batch, Epoch, Learner, Rprop};
+
+use crate::Result;
+
+/// A place where kernels run.
+pub trait Backend: Send + Sync {
+    /// The instruction set or the adapter, in words.
+    fn name(&self) -> String;
+
+    /// Readies the kernels that turn tiles into classes.
+    fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>>;
+
+    /// Readies the kernels that turn tiles into features, as features by rows by columns.
+    fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>>;
+
+    /// Readies a batch of networks for training.
+    fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>>;
+}
+
+/// Kernels that are ready to run. Several threads may each have a tile in flight.
+pub trait Kernel<Output>: Send + Sync {
+    /// Computes the core of `tile`.
+    fn run(&self, tile: &Tile) -> Result<Output>;
+
+    /// Computes `tile` that many times, with one transfer each way. For benchmarks.
+    fn repeat(&self, tile: &Tile, times: usize) -> Result<Output> {
+        (1..times).try_for_each(|_| self.run(tile).map(drop))?;
+        self.run(tile)
+    }
+
+    /// The most pixels that a tile may have, halo included.
+    fn largest_tile(&self) -> usize {
+        usize::MAX
+    }
+}
+
+/// A batch of networks part-way through training.
+pub trait Trainer: Send {
+    /// Runs `epochs` more epochs of each of the given learners, and returns each one's epochs.
+    fn run(&mut self, learners: &[usize], epochs: usize) -> Result<Vec<Vec<Epoch>>>;
+
+    /// The gradient that a learner's last epoch found, weight decay included.
+    fn gradient(&mut self, learner: usize) -> Result<Vec<f32>>;
+}

@@ -1,0 +1,68 @@
+//! Networks to train together on the same examples.
+
+use ndarray::ArrayView2;
+
+use crate::learn::network::Shape;
+
+/// The constants of RPROP.
+///
+/// Where a gradient keeps its sign, the step grows. Where the sign changes, the step shrinks, the weight's last
+/// move is undone and the stored gradient becomes 0. Otherwise the weight moves one step against the gradient.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rprop {
+    /// The first step.
+    pub start: f32,
+    /// The factor by which a step grows.
+    pub grow: f32,
+    /// The factor by which a step shrinks.
+    pub shrink: f32,
+    /// The smallest step.
+    pub least: f32,
+    /// The largest step.
+    pub most: f32,
+}
+
+impl Default for Rprop {
+    fn default() -> Self {
+        Self { start: 0.1, grow: 1.2, shrink: 0.5, least: 1e-6, most: 50.0 }
+    }
+}
+
+/// One network of a batch.
+#[derive(Clone, Debug)]
+pub struct Learner {
+    /// Its layers: at most three.
+    pub shape: Shape,
+    /// Its first weights.
+    pub weights: Vec<f32>,
+    /// Each example's share of the training loss, whose gradient is followed.
+    pub training: Vec<f32>,
+    /// Each example's share of the held-out loss, which is only reported.
+    pub held_out: Vec<f32>,
+    /// The gradient of each weight, biases aside, gains this times the weight.
+    pub decay: f32,
+}
+
+/// Networks and the examples that they share.
+#[derive(Clone, Debug)]
+pub struct Batch<'a> {
+    /// Examples by inputs, standardized, in standard layout.
+    pub inputs: ArrayView2<'a, f32>,
+    /// Each example's class index.
+    pub classes: &'a [u8],
+    /// The networks.
+    pub learners: Vec<Learner>,
+    /// How weights move.
+    pub rprop: Rprop,
+}
+
+/// One epoch of one network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Epoch {
+    /// The weights that the losses were measured at, before the epoch moved them.
+    pub weights: Vec<f32>,
+    /// The training loss, without weight decay.
+    pub training_loss: f32,
+    /// The held-out loss.
+    pub held_out_loss: f32,
+}

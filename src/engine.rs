@@ -1,0 +1,100 @@
+//! The threads, memory and device that jobs run on.
+
+use std::sync::Arc;
+
+use crate::{Error, Result};
+
+/// Where the kernels run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Device {
+    /// A hardware GPU when the job repays starting it, else the CPU.
+    #[default]
+    Auto,
+    /// The CPU.
+    Cpu,
+    /// The best adapter, a software one included.
+    Gpu,
+}
+
+/// What an [`Engine`] may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    /// Where the kernels run.
+    pub device: Device,
+    /// Worker threads. `None` is one for each core.
+    pub threads: Option<usize>,
+    /// The memory budget in bytes.
+    pub memory: usize,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self { device: Device::Auto, threads: None, memory: 512 << 20 }
+    }
+}
+
+/// Follows a job from any of its threads, and may stop it.
+pub trait Observer: Send + Sync {
+    /// A stage of `total` steps begins, and ends the one before.
+    fn begin(&self, _stage: &str, _total: u64) {}
+    /// That many more steps are done.
+    fn advance(&self, _steps: u64) {}
+    /// Something that the user should know, though the job goes on.
+    fn warn(&self, _message: &str) {}
+    /// Asked between steps. `true` ends the job with [`Error::Cancelled`].
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}
+
+/// Runs jobs. Clones share their threads and their GPU.
+#[derive(Clone)]
+pub struct Engine {
+    resources: Resources,
+    pool: Arc<rayon::ThreadPool>,
+    observer: Arc<dyn Observer>,
+}
+
+impl Engine {
+    /// Starts the worker threads. A GPU starts when a job first needs it.
+    pub fn new(resources: Resources) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(resources.threads.unwrap_or(0))
+            .build()
+            .map_err(|error| Error::Usage(format!("cannot start the worker threads: {error}")))?;
+        Ok(Self { resources, pool: Arc::new(pool), observer: Arc::new(()) })
+    }
+
+    /// The same engine, reporting to `observer`.
+    pub fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer, ..self.clone() }
+    }
+
+    /// The number of worker threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// The memory budget in bytes.
+    pub fn memory(&self) -> usize {
+        self.resources.memory
+    }
+
+    /// Whom jobs report to.
+    pub fn observer(&self) -> &dyn Observer {
+        &*self.observer
+    }
+
+    /// Runs `work` so that its parallel iterators use this engine's threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// Reports `steps` of progress, and fails if the job was cancelled.
+    pub fn advance(&self, steps: u64) -> Result<()> {
+        self.observer.advance(steps);
+        if self.observer.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,1 @@
+//! Scoring class maps and comparing classifiers.

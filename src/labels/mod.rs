@@ -1,0 +1,1 @@
+//! Labels: vector layers, label rasters and folders.

@@ -1,0 +1,6 @@
+//! The classifiers.
+
+mod classifier;
+pub mod network;
+
+pub use classifier::{Classifier, Classify, Examples};

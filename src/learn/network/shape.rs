@@ -1,0 +1,104 @@
+//! A network's layers, and where their weights lie.
+
+use serde::{Deserialize, Serialize};
+
+/// The units and the loss that goes with them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    /// Sigmoids throughout. The loss is half the squared error against 0 and 1, summed over the outputs.
+    /// Probabilities are the outputs over their sum.
+    Sigmoid,
+    /// ReLU units and a softmax. The loss is the cross-entropy.
+    Relu,
+}
+
+/// Some units that all see the same inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dense {
+    /// How many inputs.
+    pub inputs: usize,
+    /// How many units.
+    pub units: usize,
+}
+
+/// The layers of a network.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    /// The first hidden layer, in parts. Each part takes the next run of the inputs: one window's features.
+    pub first: Vec<Dense>,
+    /// The units of each later layer, fully connected. The last is the output, one unit a class.
+    pub later: Vec<usize>,
+    /// The kind of unit.
+    pub activation: Activation,
+}
+
+/// One weight matrix: `units` rows, each of `inputs` weights and then a bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// 0 for the first hidden layer.
+    pub layer: usize,
+    /// Where its inputs start among those of its layer.
+    pub first_input: usize,
+    /// How many inputs.
+    pub inputs: usize,
+    /// Where its units start among those of its layer.
+    pub first_unit: usize,
+    /// How many units.
+    pub units: usize,
+    /// Where it starts in the network's weights.
+    pub offset: usize,
+}
+
+impl Block {
+    /// Its place in the network's weights.
+    pub fn weights(&self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.units * (self.inputs + 1)
+    }
+}
+
+impl Shape {
+    /// One hidden layer that sees every input.
+    pub fn plain(inputs: usize, hidden: usize, classes: usize, activation: Activation) -> Self {
+        Self { first: vec![Dense { inputs, units: hidden }], later: vec![classes], activation }
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.first.iter().map(|part| part.inputs).sum()
+    }
+
+    /// The units of the first hidden layer.
+    pub fn hidden(&self) -> usize {
+        self.first.iter().map(|part| part.units).sum()
+    }
+
+    /// The number of outputs.
+    pub fn classes(&self) -> usize {
+        self.later.last().copied().unwrap_or(0)
+    }
+
+    /// The weight matrices, in the order that they are stored and applied.
+    pub fn blocks(&self) -> Vec<Block> {
+        let mut blocks: Vec<Block> = Vec::new();
+        let (mut first_input, mut first_unit, mut offset) = (0, 0, 0);
+        for &Dense { inputs, units } in &self.first {
+            blocks.push(Block { layer: 0, first_input, inputs, first_unit, units, offset });
+            first_input += inputs;
+            first_unit += units;
+            offset += units * (inputs + 1);
+        }
+        let mut inputs = first_unit;
+        for (layer, &units) in (1..).zip(&self.later) {
+            blocks.push(Block { layer, first_input: 0, inputs, first_unit: 0, units, offset });
+            offset += units * (inputs + 1);
+            inputs = units;
+        }
+        blocks
+    }
+
+    /// The number of weights, biases included.
+    pub fn weight_count(&self) -> usize {
+        self.blocks().last().map_or(0, |block| block.weights().end)
+    }
+}

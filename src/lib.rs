@@ -1,0 +1,20 @@
+//! Segments large aerial mosaics by texture.
+
+pub mod class;
+pub mod cli;
+pub mod compute;
+mod engine;
+mod error;
+pub mod evaluate;
+pub mod geo;
+pub mod labels;
+pub mod learn;
+pub mod limits;
+pub mod raster;
+mod rect;
+pub mod report;
+pub mod texture;
+
+pub use engine::{Device, Engine, Observer, Resources};
+pub use error::{Error, Result};
+pub use rect::Rect;

@@ -1,0 +1,26 @@
+//! The stated limits. Input past one of them is refused before anything is allocated.
+
+use std::ops::RangeInclusive;
+
+/// Pixels along one side of an image.
+pub const IMAGE_SIDE: usize = 10_000_000;
+/// Pixels in an image.
+pub const IMAGE_PIXELS: u64 = 1 << 40;
+/// Bands in an image.
+pub const BANDS: usize = 512;
+/// Classes in a model or a set of labels, so that an index and [`NO_CLASS`](crate::class::NO_CLASS) fit a byte.
+pub const CLASSES: usize = 254;
+/// The side of a texture or smoothing window.
+pub const WINDOW: RangeInclusive<usize> = 2..=255;
+/// Grey levels.
+pub const LEVELS: RangeInclusive<usize> = 2..=64;
+/// Distances in one texture.
+pub const DISTANCES: usize = 8;
+/// Features of one pixel.
+pub const FEATURES: usize = 20_000;
+/// Units in one hidden layer.
+pub const HIDDEN_UNITS: usize = 256;
+/// Bytes in a model file.
+pub const MODEL_BYTES: u64 = 256 << 20;
+/// Vertices in a vector layer.
+pub const VERTICES: usize = 50_000_000;
