@@ -1,0 +1,3 @@
+//! Tests through the command and the public API. They share one binary, which links once.
+
+mod support;
