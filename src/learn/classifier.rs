@@ -1,21 +1,10 @@
 //! What all learners share.
 
 use fearless_simd::Level;
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::network::Network;
-
-/// Labelled feature vectors, none of them NaN.
-#[derive(Clone, Debug)]
-pub struct Examples {
-    /// Examples by features, in standard layout.
-    pub features: Array2<f32>,
-    /// Each example's class index.
-    pub classes: Vec<u8>,
-    /// The number of classes.
-    pub class_count: usize,
-}
 
 /// A trained classifier. `features` is pixels by features, in standard layout and without NaN.
 pub trait Classify: Send + Sync {
@@ -32,4 +21,22 @@ pub trait Classify: Send + Sync {
 pub enum Classifier {
     /// A network trained by RPROP.
     Network(Network),
+}
+
+impl Classifier {
+    fn inner(&self) -> &dyn Classify {
+        match self {
+            Self::Network(_) => unimplemented!("the network's forward pass"),
+        }
+    }
+}
+
+impl Classify for Classifier {
+    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
+        self.inner().classify(level, features, classes);
+    }
+
+    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
+        self.inner().weigh(level, features, classes, probabilities);
+    }
 }
