@@ -1,5 +1,12 @@
 //! The SIMD back end.
 
+pub(crate) mod box_sum;
+pub(crate) mod head;
+pub(crate) mod levels;
+pub(crate) mod math;
+pub(crate) mod product;
+pub(crate) mod scores;
+
 use fearless_simd::Level;
 
 /// The CPU, at one instruction set.

@@ -1,0 +1,157 @@
+//! Arithmetic that several stages share.
+
+use fearless_simd::prelude::*;
+
+/// The pixels or examples that a network sees at a time.
+pub const RUN: usize = 64;
+
+/// One unit's or class's values over a run.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct Run(pub [f32; RUN]);
+
+impl Run {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, at: usize) -> S::f32s {
+        S::f32s::from_slice(simd, &self.0[at..at + S::f32s::LEN])
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, at: usize, values: S::f32s) {
+        values.store_slice(&mut self.0[at..at + S::f32s::LEN]);
+    }
+}
+
+/// Where each vector of a run starts.
+#[inline(always)]
+pub fn vectors<S: Simd>() -> impl Iterator<Item = usize> {
+    (0..RUN / S::f32s::LEN).map(|vector| vector * S::f32s::LEN)
+}
+
+/// Zeroed numbers that start on a cache line, so that no vector load straddles two.
+#[derive(Clone)]
+pub struct Aligned<T> {
+    lines: Vec<Run>,
+    len: usize,
+    kind: std::marker::PhantomData<T>,
+}
+
+impl<T: bytemuck::Pod> Aligned<T> {
+    pub fn zeros(len: usize) -> Self {
+        let lines = vec![Run([0.0; RUN]); (len * size_of::<T>()).div_ceil(size_of::<Run>())];
+        Self { lines, len, kind: std::marker::PhantomData }
+    }
+}
+
+impl<T: bytemuck::Pod> std::ops::Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl<T: bytemuck::Pod> std::ops::DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}
+
+/// Adding this leaves a float no bits for a fraction.
+const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+
+/// The nearest whole number, ties to even, for sizes below 2²². Unlike `as`, it vectorizes.
+#[inline(always)]
+pub fn round(value: f32) -> i32 {
+    ((value + ROUNDER).to_bits() as i32).wrapping_sub(ROUNDER.to_bits() as i32)
+}
+
+/// e to the `x`, within 4 parts in a million, for `x` from -80 to 80.
+#[inline(always)]
+pub fn exp<S: Simd>(x: S::f32s) -> S::f32s {
+    let power = x * std::f32::consts::LOG2_E;
+    let rounded = power + ROUNDER;
+    let rest = power - (rounded - ROUNDER);
+    let series = rest.mul_add(0.009_570_102, 0.055_917_86).mul_add(rest, 0.240_247_45);
+    let series = series.mul_add(rest, 0.693_121_8).mul_add(rest, 0.999_999_3);
+    S::f32s::from_bits(series.to_bits() + (rounded.to_bits() << 23))
+}
+
+/// The natural logarithm of positive, normal numbers, within a millionth.
+#[inline(always)]
+pub fn ln<S: Simd>(x: S::f32s) -> S::f32s {
+    // Splits x into a power of two and a factor between the roots of 1/2 and 2.
+    const LOW: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
+    let shifted = x.to_bits() - LOW;
+    let power: S::f32s = (shifted.bitcast::<S::i32s>() >> 23).to_float();
+    let factor = S::f32s::from_bits((shifted & 0x007f_ffff) + LOW);
+    let ratio = (factor - 1.0) / (factor + 1.0);
+    let square = ratio * ratio;
+    let series = square.mul_add(2.0 / 7.0, 2.0 / 5.0).mul_add(square, 2.0 / 3.0).mul_add(square, 2.0);
+    power.mul_add(std::f32::consts::LN_2, series * ratio)
+}
+
+/// Exponents are cut off here, which keeps products of small results clear of slow subnormal numbers.
+const SATURATION: f32 = 24.0;
+
+#[inline(always)]
+pub fn sigmoid<S: Simd>(x: S::f32s) -> S::f32s {
+    (exp::<S>((-x).max(-SATURATION).min(SATURATION)) + 1.0).recip()
+}
+
+/// Replaces each class's scores by their softmax over the classes.
+#[inline(always)]
+pub fn softmax<S: Simd>(simd: S, classes: &mut [Run]) {
+    let mut largest = classes[0];
+    for class in &classes[1..] {
+        for at in vectors::<S>() {
+            largest.store::<S>(at, largest.load(simd, at).max(class.load(simd, at)));
+        }
+    }
+    for class in classes.iter_mut() {
+        for at in vectors::<S>() {
+            class.store::<S>(at, exp::<S>((class.load(simd, at) - largest.load(simd, at)).max(-SATURATION)));
+        }
+    }
+    normalize(simd, classes);
+}
+
+/// Divides each class's positive values by their sum over the classes.
+#[inline(always)]
+pub fn normalize<S: Simd>(simd: S, classes: &mut [Run]) {
+    for at in vectors::<S>() {
+        let mut total = S::f32s::splat(simd, 0.0);
+        for class in classes.iter() {
+            total += class.load(simd, at);
+        }
+        let share = total.recip();
+        for class in classes.iter_mut() {
+            class.store::<S>(at, class.load(simd, at) * share);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+    use crate::compute::cpu::Cpu;
+
+    fn exp_and_ln<S: Simd>(simd: S, x: f32) -> (f32, f32) {
+        (exp::<S>(S::f32s::splat(simd, x))[0], ln::<S>(S::f32s::splat(simd, x.exp()))[0])
+    }
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library() {
+        for cpu in Cpu::all() {
+            for x in (-2400..2400).map(|step| step as f32 / 100.3) {
+                let (power, logarithm) = dispatch!(cpu.level(), simd => exp_and_ln(simd, x));
+                assert!((power / x.exp() - 1.0).abs() < 5e-6, "exp({x}) = {power}");
+                assert!((logarithm - x).abs() < 3e-6, "ln(exp({x})) = {logarithm}");
+            }
+        }
+    }
+}
