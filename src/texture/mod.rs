@@ -2,6 +2,8 @@
 
 mod matrices;
 mod set;
+mod statistic;
 
 pub use matrices::{ANGLES, Matrices, Pairs, triangle_index};
-pub use set::{FeatureSet, Measure, Statistic};
+pub use set::{Feature, FeatureSet, Measure, Quantity};
+pub use statistic::{FirstOrder, Statistic};
