@@ -24,3 +24,5 @@ pub const HIDDEN_UNITS: usize = 256;
 pub const MODEL_BYTES: u64 = 256 << 20;
 /// Vertices in a vector layer.
 pub const VERTICES: usize = 50_000_000;
+/// The size of a network's weight. Sums of these through three layers stay finite.
+pub const WEIGHT: f32 = 1e10;

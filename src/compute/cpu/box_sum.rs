@@ -51,23 +51,29 @@ impl BoxSum {
 }
 
 /// Sums down each column, with zeros on both sides so that whole vectors can be read.
-struct Columns(Aligned<i32>);
+pub struct Columns(Aligned<i32>);
 
 impl Columns {
-    fn new(width: usize) -> Self {
+    pub fn new(width: usize) -> Self {
         Self(Aligned::zeros(width + 2 * LANES))
     }
 
     #[inline(always)]
-    fn values(&mut self) -> &mut [i32] {
+    pub fn values(&mut self) -> &mut [i32] {
         &mut self.0[LANES..]
     }
 
     /// A running sum of what enters and leaves the window.
     #[inline(always)]
-    fn across<S: Simd>(&self, simd: S, window: usize, sums: &mut [i32]) {
+    pub fn across<S: Simd>(&self, simd: S, window: usize, sums: &mut [i32]) {
+        self.across_from(simd, 0, window, sums);
+    }
+
+    /// The same, with the first window starting at column `first`.
+    #[inline(always)]
+    pub fn across_from<S: Simd>(&self, simd: S, first: usize, window: usize, sums: &mut [i32]) {
         let lanes = S::i32s::LEN;
-        let from_first = &self.0[LANES - 1..];
+        let from_first = &self.0[LANES + first - 1..];
         let mut carry =
             S::i32s::splat(simd, from_first[..window].iter().fold(0, |sum, &value| value.wrapping_add(sum)));
         let changes = from_first[window..].chunks_exact(lanes).zip(from_first.chunks_exact(lanes));

@@ -101,4 +101,17 @@ impl Shape {
     pub fn weight_count(&self) -> usize {
         self.blocks().last().map_or(0, |block| block.weights().end)
     }
+
+    /// Random weights that give each unit's sum about the variance of one input, and no biases.
+    pub fn first_weights(&self, random: &mut fastrand::Rng) -> Vec<f32> {
+        let mut weights = Vec::with_capacity(self.weight_count());
+        for Block { inputs, units, .. } in self.blocks() {
+            let reach = (3.0 / inputs as f32).sqrt();
+            for _ in 0..units {
+                weights.extend((0..inputs).map(|_| (2.0 * random.f32() - 1.0) * reach));
+                weights.push(0.0);
+            }
+        }
+        weights
+    }
 }

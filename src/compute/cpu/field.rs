@@ -1,0 +1,201 @@
+//! The coarse grid: probabilities, their local means and the mean field. `compute::plan` has the arithmetic.
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
+
+use super::box_sum::{BoxSum, Coverage, row_of, share};
+use super::cells;
+use super::head::{put, to_fixed};
+use super::math::{Aligned, RUN, Run, ln, round, softmax, vectors};
+use crate::compute::{CERTAIN, Pass, SCORE_SCALE};
+
+/// Class probabilities on a grid.
+pub struct Grid {
+    /// Classes by rows by columns, out of `CERTAIN`, and 0 in an invalid cell.
+    probabilities: Array3<u16>,
+    /// 1 for a valid cell. `None` when all are.
+    valid: Option<Array2<u8>>,
+}
+
+impl Grid {
+    /// From a scorer's cells of side `cell`, and the validity of their pixels.
+    pub fn new(level: Level, mut probabilities: Array3<u16>, pixels: Option<ArrayView2<u8>>, cell: usize) -> Self {
+        let valid = pixels.map(|pixels| cells::count(level, pixels, cell).mapv_into(|count| count.min(1)));
+        if let Some(valid) = &valid {
+            for mut plane in probabilities.outer_iter_mut() {
+                plane.zip_mut_with(valid, |probability, &valid| *probability *= u16::from(valid));
+            }
+        }
+        Self { probabilities, valid }
+    }
+
+    /// With cells `factor` times as wide.
+    pub fn reduced(self, level: Level, factor: usize) -> Self {
+        if factor == 1 {
+            return self;
+        }
+        let (classes, height, width) = self.probabilities.dim();
+        let counts = self.valid.map(|valid| cells::count(level, valid.view(), factor));
+        let mut probabilities = Array3::zeros((classes, height / factor, width / factor));
+        for (fine, mut coarse) in self.probabilities.outer_iter().zip(probabilities.outer_iter_mut()) {
+            let coarse = coarse.as_slice_mut().expect("a new array is contiguous");
+            dispatch!(level, simd => reduce(simd, fine, counts.as_ref().map(Array2::view), factor, coarse));
+        }
+        Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
+    }
+
+    /// The mean probabilities over a window, for the cells at least `margin` from the edge.
+    pub fn local_means(&self, level: Level, window: usize, margin: usize) -> Array3<u16> {
+        let skip = margin - window / 2;
+        let (probabilities, valid) = (inset(self.probabilities.view(), skip), self.valid_inset(skip));
+        dispatch!(level, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, evidence: None, soft: false, masked: false }))
+    }
+
+    /// Each class's final score, for the cells that the passes' windows leave.
+    pub fn scores(&self, level: Level, passes: &[Pass]) -> Array3<u16> {
+        let evidence = dispatch!(level, simd => evidence(simd, &self.probabilities));
+        let mut state: Option<Array3<u16>> = None;
+        let mut margin = 0;
+        for (index, &Pass { window, gain }) in passes.iter().enumerate() {
+            let valid = self.valid_inset(margin);
+            margin += window / 2;
+            let soft = index + 1 < passes.len();
+            let (input, step) = match &state {
+                None => (evidence.view(), Step { window, gain, evidence: None, soft, masked: true }),
+                Some(beliefs) => {
+                    let (gain, evidence) = (gain * SCORE_SCALE as f32 / CERTAIN as f32, inset(evidence.view(), margin));
+                    (beliefs.view(), Step { window, gain, evidence: Some(evidence), soft, masked: true })
+                }
+            };
+            state = Some(dispatch!(level, simd => slide(simd, input, valid, step)));
+        }
+        state.unwrap_or(evidence)
+    }
+
+    fn valid_inset(&self, margin: usize) -> Option<ArrayView2<'_, u8>> {
+        self.valid.as_ref().map(|valid| inset(valid.view().insert_axis(Axis(0)), margin).index_axis_move(Axis(0), 0))
+    }
+}
+
+/// Without `margin` cells on every side.
+pub fn inset<T>(planes: ArrayView3<T>, margin: usize) -> ArrayView3<T> {
+    let (_, height, width) = planes.dim();
+    planes.slice_move(s![.., margin..height - margin, margin..width - margin])
+}
+
+#[simd]
+fn reduce<S: Simd>(_: S, fine: ArrayView2<u16>, counts: Option<ArrayView2<u8>>, factor: usize, coarse: &mut [u16]) {
+    let width = fine.ncols() / factor;
+    let (mut columns, mut sums) = (vec![0_i32; fine.ncols()], vec![0; width]);
+    let full = vec![(factor * factor) as u8; width];
+    for (row, coarse) in coarse.chunks_exact_mut(width).enumerate() {
+        columns.fill(0);
+        for line in 0..factor {
+            for (column, &probability) in columns.iter_mut().zip(row_of(&fine, row * factor + line)) {
+                *column += i32::from(probability);
+            }
+        }
+        cells::across(&columns, factor, &mut sums);
+        let counts = counts.as_ref().map_or(&*full, |counts| row_of(counts, row));
+        for ((mean, &sum), &count) in coarse.iter_mut().zip(&sums).zip(counts) {
+            *mean = round(sum as f32 * share(count.into())) as u16;
+        }
+    }
+}
+
+#[simd]
+fn evidence<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
+    let mut evidence = probabilities.clone();
+    for values in evidence.as_slice_mut().expect("the grid is contiguous").chunks_mut(RUN) {
+        let mut run = Run([1.0; RUN]);
+        for (odds, &probability) in run.0.iter_mut().zip(&*values) {
+            *odds += f32::from(probability) * (100.0 / CERTAIN as f32);
+        }
+        for at in vectors::<S>() {
+            run.store::<S>(at, ln::<S>(run.load(simd, at)));
+        }
+        let mut fixed = [0; RUN];
+        for (fixed, nats) in fixed.iter_mut().zip(run.0) {
+            *fixed = round(nats * SCORE_SCALE as f32) as u16;
+        }
+        put(&fixed, values);
+    }
+    evidence
+}
+
+/// One pass over the grid: `evidence + round(gain * mean)`.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    window: usize,
+    gain: f32,
+    evidence: Option<ArrayView3<'a, u16>>,
+    /// Whether to give the softmax of that.
+    soft: bool,
+    /// Whether invalid cells get 0.
+    masked: bool,
+}
+
+#[simd]
+fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>, step: Step) -> Array3<u16> {
+    let (classes, outer_height, outer_width) = input.dim();
+    let (height, width) = (outer_height + 1 - step.window, outer_width + 1 - step.window);
+    let stride = width.next_multiple_of(RUN);
+    let mut out = vec![0; classes * height * width];
+    let mut boxes: Vec<BoxSum> = (0..classes).map(|_| BoxSum::new(step.window, outer_width)).collect();
+    let mut coverage = Coverage::new(valid, 1, step.window, outer_width);
+    let mut scores = Aligned::<i32>::zeros(classes * stride);
+    let mut runs = vec![Run([0.0; RUN]); classes];
+    for row in 0..outer_height {
+        for (plane, sum) in input.outer_iter().zip(&mut boxes) {
+            sum.push(row_of(&plane, row).iter().map(|&value| value.into()));
+        }
+        let Some(row) = (row + 1).checked_sub(step.window) else { continue };
+        let factors = coverage.next(simd, |count| step.gain * share(count));
+        for (class, (sum, scores)) in boxes.iter().zip(scores.chunks_exact_mut(stride)).enumerate() {
+            sum.sums(simd, scores);
+            for (score, &factor) in scores.iter_mut().zip(factors) {
+                *score = round(*score as f32 * factor);
+            }
+            if let Some(evidence) = step.evidence {
+                for (score, &own) in scores.iter_mut().zip(row_of(&evidence.index_axis_move(Axis(0), class), row)) {
+                    *score += i32::from(own);
+                }
+            }
+        }
+        if step.soft {
+            soften(simd, &scores, &mut runs, &mut out[row * width..], (height * width, width));
+        }
+        for (scores, plane) in scores.chunks_exact(stride).zip(out.chunks_exact_mut(height * width)) {
+            let out = &mut plane[row * width..][..width];
+            if !step.soft {
+                for (out, &score) in out.iter_mut().zip(scores) {
+                    *out = score as u16;
+                }
+            }
+            if let Some(valid) = valid.filter(|_| step.masked) {
+                for (out, &valid) in out.iter_mut().zip(&row_of(&valid, row + step.window / 2)[step.window / 2..]) {
+                    *out *= u16::from(valid);
+                }
+            }
+        }
+    }
+    Array3::from_shape_vec((classes, height, width), out).expect("one value for each class and cell")
+}
+
+/// Writes the softmax of a row of each class's scores to rows of `width` that are `plane` apart.
+#[inline(always)]
+fn soften<S: Simd>(simd: S, scores: &[i32], runs: &mut [Run], out: &mut [u16], (plane, width): (usize, usize)) {
+    let stride = scores.len() / runs.len();
+    for start in (0..width).step_by(RUN) {
+        for (class, run) in runs.iter_mut().enumerate() {
+            for (nats, &score) in run.0.iter_mut().zip(&scores[class * stride + start..][..RUN]) {
+                *nats = score as f32 / SCORE_SCALE as f32;
+            }
+        }
+        softmax(simd, runs);
+        for (class, run) in runs.iter().enumerate() {
+            put(&to_fixed(run), &mut out[class * plane..][start..width]);
+        }
+    }
+}
