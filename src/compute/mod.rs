@@ -6,6 +6,7 @@ mod folded;
 pub mod gpu;
 mod levels;
 mod plan;
+mod tallies;
 mod tile;
 mod training;
 
@@ -14,6 +15,7 @@ pub use folded::{Folded, Lookup, Tap, UnitGroup};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;
 pub use plan::{CERTAIN, Filter, FilterKind, Pass, Plan, SCORE_SCALE, Scorer};
+pub use tallies::{Tallies, Tally};
 pub use tile::{ALIGNMENT, Bands, Segmented, Tile};
 pub use training::{Batch, Epoch, Learner, Rprop};
 

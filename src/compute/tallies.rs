@@ -107,7 +107,8 @@ impl Tallies {
             });
             match joined {
                 Some((index, joined)) => tables[index] = joined,
-                None => tables.push(SharedTable { taps: Vec::new(), rows: 1, tallies: Vec::new() }.with(tally, &self.planes)),
+                None => tables
+                    .push(SharedTable { taps: Vec::new(), rows: 1, tallies: Vec::new() }.with(tally, &self.planes)),
             }
         }
         tables

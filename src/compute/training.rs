@@ -1,6 +1,6 @@
 //! Networks to train together on the same examples.
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayBase, Ix2, ViewRepr};
 
 use crate::learn::network::Shape;
 
@@ -47,7 +47,8 @@ pub struct Learner {
 #[derive(Clone, Debug)]
 pub struct Batch<'a> {
     /// Examples by inputs, standardized, in standard layout.
-    pub inputs: ArrayView2<'a, f32>,
+    // An `ArrayView2`, spelled out because the alias would make `'a` invariant.
+    pub inputs: ArrayBase<ViewRepr<&'a f32>, Ix2, f32>,
     /// Each example's class index.
     pub classes: &'a [u8],
     /// The networks.

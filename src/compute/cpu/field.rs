@@ -40,7 +40,7 @@ impl Grid {
         let mut probabilities = Array3::zeros((classes, height / factor, width / factor));
         for (fine, mut coarse) in self.probabilities.outer_iter().zip(probabilities.outer_iter_mut()) {
             let coarse = coarse.as_slice_mut().expect("a new array is contiguous");
-            dispatch!(level, simd => reduce(simd, fine, counts.as_ref().map(Array2::view), factor, coarse));
+            dispatch!(level, simd => reduce(simd, fine, counts.as_ref().map(|counts| counts.view()), factor, coarse));
         }
         Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
     }

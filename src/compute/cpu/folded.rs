@@ -146,7 +146,12 @@ fn look_up_row<S: Simd>(simd: S, scorer: &FoldedScorer, positions: &Positions, s
             let unusable = (table.len() / scorer.slice - 1) as u16;
             let indices = &mut strip.indices[..width * cell];
             for (line, indices) in indices.chunks_exact_mut(width).enumerate() {
-                positions.indices(&lookup.taps, (row * cell + line, strip.cells.cols().start * cell), unusable, indices);
+                positions.indices(
+                    &lookup.taps,
+                    (row * cell + line, strip.cells.cols().start * cell),
+                    unusable,
+                    indices,
+                );
             }
             let sums = bytemuck::cast_slice_mut(by_cell);
             match scorer.slice {
@@ -217,7 +222,8 @@ fn unshuffle<S: Simd>(simd: S, from: &[i32], to: &mut [i32]) {
     let (evens, odds) = to.split_at_mut(from.len() / 2);
     let halves = evens.chunks_exact_mut(lanes).zip(odds.chunks_exact_mut(lanes));
     for (both, (evens, odds)) in from.chunks_exact(2 * lanes).zip(halves) {
-        let (even, odd) = S::i32s::from_slice(simd, &both[..lanes]).deinterleave(S::i32s::from_slice(simd, &both[lanes..]));
+        let (even, odd) =
+            S::i32s::from_slice(simd, &both[..lanes]).deinterleave(S::i32s::from_slice(simd, &both[lanes..]));
         even.store_slice(evens);
         odd.store_slice(odds);
     }

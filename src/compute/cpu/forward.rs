@@ -86,7 +86,8 @@ impl<'a> Forward<'a> {
             let stride = padded(block.units);
             let (weights, biases) = weights.split_at(block.inputs * stride);
             let sums = &mut self.by_example[..RUN * stride];
-            for (sums, biases) in sums.as_chunks_mut::<PADDING>().0.iter_mut().zip(biases.as_chunks().0.iter().cycle()) {
+            for (sums, biases) in sums.as_chunks_mut::<PADDING>().0.iter_mut().zip(biases.as_chunks().0.iter().cycle())
+            {
                 *sums = *biases;
             }
             let sizes = Sizes { rows: RUN, inner: block.inputs, columns: block.units };

@@ -1,13 +1,27 @@
 //! The SIMD back end.
 
 pub(crate) mod box_sum;
+mod cells;
+mod field;
+mod folded;
+mod forward;
+mod gradient;
 pub(crate) mod head;
 pub(crate) mod levels;
 pub(crate) mod math;
+mod positions;
 pub(crate) mod product;
 pub(crate) mod scores;
+pub(crate) mod segmenter;
+pub(crate) mod tallies;
+mod training;
+mod upsample;
 
 use fearless_simd::Level;
+use ndarray::Array3;
+
+use super::{Backend, Batch, Extraction, Kernel, Plan, Segmented, Trainer};
+use crate::Result;
 
 /// The CPU, at one instruction set.
 #[derive(Clone, Copy, Debug)]
@@ -56,5 +70,23 @@ impl Cpu {
             Level::Neon(_) => "NEON",
             _ => "baseline",
         }
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> String {
+        format!("CPU ({})", self.instruction_set())
+    }
+
+    fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
+        Ok(Box::new(segmenter::Segmenter::new(self.level, plan)))
+    }
+
+    fn extractor(&self, _extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
+        unimplemented!()
+    }
+
+    fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {
+        Ok(Box::new(training::CpuTrainer::new(self.level, batch)))
     }
 }

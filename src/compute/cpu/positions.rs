@@ -60,7 +60,13 @@ impl Positions {
 }
 
 #[simd]
-fn all_valid<S: Simd>(_: S, valid: ArrayView2<u8>, offsets: &[(isize, isize)], margin: usize, area: Rect) -> Array2<u8> {
+fn all_valid<S: Simd>(
+    _: S,
+    valid: ArrayView2<u8>,
+    offsets: &[(isize, isize)],
+    margin: usize,
+    area: Rect,
+) -> Array2<u8> {
     let mut usable = vec![1; area.area()];
     for (row, usable) in usable.chunks_exact_mut(area.width).enumerate() {
         for &(down, right) in offsets {

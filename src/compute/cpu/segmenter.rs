@@ -5,12 +5,11 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, s};
 
 use super::box_sum::row_of;
-use super::counts::CountScorer;
 use super::field::{Grid, inset};
 use super::folded::FoldedScorer;
 use super::levels::valid_in;
 use super::scores::Scores;
-use super::{filter, upsample};
+use super::upsample;
 use crate::class::NO_CLASS;
 use crate::compute::{Kernel, Plan, Scorer, Segmented, Tile};
 use crate::{Rect, Result};
@@ -23,7 +22,6 @@ pub struct Segmenter {
 
 enum Family {
     Folded(FoldedScorer),
-    Counts(CountScorer),
 }
 
 impl Segmenter {
@@ -31,7 +29,7 @@ impl Segmenter {
         let scorer = match &plan.scorer {
             Scorer::Folded(folded) => Family::Folded(FoldedScorer::new(folded.clone())),
             Scorer::Counts { counts, means, classifier } => {
-                Family::Counts(CountScorer::new(counts, means.clone(), classifier.clone()))
+                unimplemented!()
             }
         };
         Self { level, plan: plan.clone(), scorer }
@@ -43,7 +41,6 @@ impl Kernel<Segmented> for Segmenter {
         segment(self.level, &self.plan, tile, |area, scores| {
             match &self.scorer {
                 Family::Folded(scorer) => scorer.score(self.level, tile, area, scores),
-                Family::Counts(scorer) => scorer.score(self.level, tile, area, scores),
             }
             Ok(())
         })
@@ -87,7 +84,7 @@ pub fn segment(
         dispatch!(level, simd => blank_invalid(simd, &mut classes, valid));
     }
     if let Some(filter) = &plan.filter {
-        classes = filter::apply(level, filter, plan.classes, classes.view(), class_margin);
+        unimplemented!()
     }
     Ok(Segmented { classes, probabilities })
 }

@@ -61,7 +61,12 @@ pub fn fit(
     let mut inputs = examples.features.clone();
     standard.apply(&mut inputs);
     let mut lesson = Lesson {
-        batch: Batch { inputs: inputs.view(), classes: &examples.classes, learners: Vec::new(), rprop: Rprop::default() },
+        batch: Batch {
+            inputs: inputs.view(),
+            classes: &examples.classes,
+            learners: Vec::new(),
+            rprop: Rprop::default(),
+        },
         class_count: examples.class_count,
         random: Rng::with_seed(options.seed),
     };

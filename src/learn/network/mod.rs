@@ -5,9 +5,9 @@ mod schedule;
 mod shape;
 mod standard;
 
-use serde::{Deserialize, Serialize};
 pub use fit::{Hidden, NetworkOptions, fit};
 pub use schedule::{Curve, Schedule, Trained};
+use serde::{Deserialize, Serialize};
 pub use shape::{Activation, Block, Dense, Shape};
 pub use standard::Standard;
 

@@ -28,7 +28,8 @@ impl Standard {
         }
         let (means, scales) = (0..features.ncols())
             .map(|feature| {
-                let [mean, square] = [sums[feature], squares[feature]].map(|total| total / f64::max(counts[feature], 1.0));
+                let [mean, square] =
+                    [sums[feature], squares[feature]].map(|total| total / f64::max(counts[feature], 1.0));
                 let variance = square - mean * mean;
                 let varies = variance > square * 1e-10;
                 (mean as f32, if varies { 1.0 / (variance.sqrt() as f32).hypot(floor(feature)) } else { 0.0 })
