@@ -14,6 +14,7 @@ pub mod raster;
 mod rect;
 pub mod report;
 pub mod texture;
+pub mod vector;
 
 pub use engine::{Device, Engine, Observer, Resources};
 pub use error::{Error, Result};

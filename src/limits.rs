@@ -24,5 +24,9 @@ pub const HIDDEN_UNITS: usize = 256;
 pub const MODEL_BYTES: u64 = 256 << 20;
 /// Vertices in a vector layer.
 pub const VERTICES: usize = 50_000_000;
+/// Fields in a vector layer. SQLite takes 2,000 columns, and a GeoPackage needs two for itself.
+pub const FIELDS: usize = 1_998;
+/// Bytes in a GeoJSON or CSV file, or in one part of a shapefile.
+pub const LAYER_BYTES: u64 = 2 << 30;
 /// The size of a network's weight. Sums of these through three layers stay finite.
 pub const WEIGHT: f32 = 1e10;

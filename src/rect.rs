@@ -57,6 +57,13 @@ impl Rect {
         (top < bottom && left < right).then(|| Self::new(top, left, top.abs_diff(bottom), left.abs_diff(right)))
     }
 
+    /// The least rectangle that holds both.
+    pub fn union(&self, other: &Self) -> Self {
+        let (top, left) = (self.top.min(other.top), self.left.min(other.left));
+        let (bottom, right) = (self.bottom().max(other.bottom()), self.right().max(other.right()));
+        Self::new(top, left, top.abs_diff(bottom), left.abs_diff(right))
+    }
+
     /// The rows, as array indices. The rectangle must not start above its array.
     pub const fn rows(&self) -> std::ops::Range<usize> {
         self.top as usize..self.bottom() as usize

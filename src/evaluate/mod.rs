@@ -1,1 +1,5 @@
 //! Scoring class maps and comparing classifiers.
+
+mod confusion;
+
+pub use confusion::{ClassScore, Confusion};

@@ -1,7 +1,7 @@
 //! Between pixels and map coordinates, by a transform or by control points.
 
 use super::{Affine, Crs, Point, Reprojection};
-use crate::Result;
+use crate::{Rect, Result};
 
 /// All that a raster says about its place.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,16 +74,16 @@ impl ToPixels {
         Self { reprojection: Reprojection::IDENTITY, warp: Warp::Affine(affine), wrap: None }
     }
 
-    /// From `from` to the raster whose `centre` pixel is given. Where either names no system, both share one.
+    /// From `from` to a raster of the pixels `rect`. Where either names no system, both share one.
     /// `None` if the raster is not placed.
-    pub fn new(from: Option<&Crs>, georef: &Georef, centre: Point) -> Result<Option<Self>> {
+    pub fn new(from: Option<&Crs>, georef: &Georef, rect: Rect) -> Result<Option<Self>> {
         let Some(grid) = Grid::of(georef) else { return Ok(None) };
         let reprojection = match from.zip(georef.crs.as_ref()) {
             Some((from, to)) => Reprojection::new(from, to)?,
             None => Reprojection::IDENTITY,
         };
         let turn = georef.crs.as_ref().and_then(|crs| crs.projection().ok()?.full_turn());
-        let wrap = turn.map(|turn| (grid.to_map(centre)[0], turn));
+        let wrap = turn.map(|turn| (grid.to_map([rect.width as f64 / 2.0, rect.height as f64 / 2.0])[0], turn));
         Ok(Some(Self { reprojection, warp: grid.to_pixels, wrap }))
     }
 

@@ -58,8 +58,11 @@ fn control_points_place_a_raster() {
         let georef = Georef { transform: None, crs: Some(Crs::Epsg(32618)), control_points: control_points.collect() };
         let (height, width) = georef.pixel_metres(80, 100).unwrap();
         assert!((height * 0.9996 - 3.0).abs() < 1e-4 && (width * 0.9996 - 2.0).abs() < 1e-4);
-        let [col, row] =
-            ToPixels::new(None, &georef, [0.0; 2]).unwrap().unwrap().apply([500_020.0, 3_999_970.0]).unwrap();
+        let [col, row] = ToPixels::new(None, &georef, crate::Rect::of_size(80, 100))
+            .unwrap()
+            .unwrap()
+            .apply([500_020.0, 3_999_970.0])
+            .unwrap();
         assert!((col - 10.0).abs() < 1e-5 && (row - 10.0).abs() < 1e-5);
     }
 }

@@ -1,0 +1,154 @@
+//! A table of features, whatever file it came from.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{Fault, Geometry};
+use crate::class::folded;
+use crate::geo::{Crs, Point};
+use crate::limits;
+
+/// One attribute of one feature.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub enum Value {
+    #[default]
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    Real(f64),
+    Text(String),
+    Blob(Vec<u8>),
+    /// A list or an object, or a whole number too large for the others.
+    Json(Box<serde_json::Value>),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Null => Ok(()),
+            Self::Boolean(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Real(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+            Self::Blob(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02X}")),
+            Self::Json(value) => value.fmt(f),
+        }
+    }
+}
+
+/// A column of attributes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// Its name. No other field of the layer has the same.
+    pub name: String,
+    /// Its GeoPackage type, where the file declares one.
+    pub(super) declared: Option<&'static str>,
+}
+
+/// A row of a layer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Feature {
+    /// Its `id` in GeoJSON or its key in a GeoPackage.
+    pub id: Value,
+    /// Where it is.
+    pub geometry: Option<Geometry>,
+    /// Its attributes, in the order of the layer's fields. Nulls at the end may be left off.
+    pub values: Vec<Value>,
+}
+
+impl Feature {
+    /// Its value for the field at this index.
+    pub fn value(&self, field: usize) -> &Value {
+        self.values.get(field).unwrap_or(&Value::Null)
+    }
+}
+
+/// Features with attributes, in one coordinate system.
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    /// What messages call it: usually its path.
+    pub name: String,
+    /// The system of its coordinates, if it states one.
+    pub crs: Option<Crs>,
+    pub(super) fields: Vec<Field>,
+    pub(super) features: Vec<Feature>,
+    /// The table that it came from, and that table's key, in a GeoPackage.
+    pub(super) table: Option<(String, Option<String>)>,
+    pub(super) files: Vec<PathBuf>,
+    /// What the user should know of how it was read.
+    pub(super) warnings: Vec<String>,
+    vertices: usize,
+}
+
+pub(super) fn check_vertices(count: usize) -> Result<(), Fault> {
+    if count > limits::VERTICES {
+        return Err(format!("it claims more than {} vertices, the limit", limits::VERTICES).into());
+    }
+    Ok(())
+}
+
+impl Layer {
+    /// Its columns.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// Its rows, in the file's order.
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
+    /// Every file that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The index of the field with this name, or failing that with this name in another case.
+    pub fn field(&self, name: &str) -> Option<usize> {
+        let exact = self.fields.iter().position(|field| field.name == name);
+        exact.or_else(|| self.fields.iter().position(|field| folded(&field.name) == folded(name)))
+    }
+
+    /// Adds a field, with a number after its name if that is taken. Returns its index.
+    pub(super) fn add_field(&mut self, name: &str, declared: Option<&'static str>) -> Result<usize, Fault> {
+        if self.fields.len() >= limits::FIELDS {
+            return Err(format!("it has more than {} fields, the limit", limits::FIELDS).into());
+        }
+        let taken: std::collections::HashSet<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
+        let name = unused_name(name, |name| taken.contains(name));
+        self.fields.push(Field { name, declared });
+        Ok(self.fields.len() - 1)
+    }
+
+    pub(super) fn push(&mut self, feature: Feature) -> Result<(), Fault> {
+        self.vertices += feature.geometry.as_ref().map_or(0, |geometry| geometry.vertices().count());
+        check_vertices(self.vertices)?;
+        self.features.push(feature);
+        Ok(())
+    }
+
+    /// The least and the greatest x and y.
+    pub(super) fn envelope(&self) -> Option<[Point; 2]> {
+        super::geometry::envelope(
+            self.features.iter().flat_map(|feature| &feature.geometry).flat_map(Geometry::vertices),
+        )
+    }
+
+    /// Whether its coordinates could be longitudes and latitudes.
+    pub(super) fn fits_degrees(&self) -> bool {
+        self.envelope().into_iter().flatten().all(|[x, y]| x.abs() <= 360.0 && y.abs() <= 90.0)
+    }
+}
+
+/// `name`, or else the first of `name_2`, `name_3` and so on that is not `taken`.
+pub(super) fn unused_name(name: &str, taken: impl Fn(&str) -> bool) -> String {
+    let mut candidate = name.to_owned();
+    for number in 2.. {
+        if !taken(&candidate) {
+            break;
+        }
+        candidate = format!("{name}_{number}");
+    }
+    candidate
+}

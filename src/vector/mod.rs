@@ -1,0 +1,26 @@
+//! Vector layers: reading them, laying their features on an image, and writing them back.
+
+mod bytes;
+mod csv;
+mod dbase;
+mod geojson;
+mod geometry;
+mod geopackage;
+mod layer;
+mod open;
+mod outline;
+mod place;
+mod shapefile;
+mod wkb;
+mod wkt;
+
+pub(crate) use geometry::envelope;
+pub use geometry::{Geometry, Shape};
+pub use layer::{Feature, Field, Layer, Value};
+pub use outline::Outline;
+pub(crate) use outline::{OutlineIndex, Span};
+pub use place::Placement;
+pub(crate) use place::image_extent;
+
+/// What is wrong with a file. The caller adds its name.
+type Fault = Box<dyn std::error::Error + Send + Sync>;
