@@ -5,6 +5,8 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::network::Network;
+use super::{Bayes, Constraints, Kind, Knn, Tree};
+use crate::Result;
 
 /// A trained classifier. `features` is pixels by features, in standard layout and without NaN.
 pub trait Classify: Send + Sync {
@@ -21,12 +23,47 @@ pub trait Classify: Send + Sync {
 pub enum Classifier {
     /// A network trained by RPROP.
     Network(Network),
+    /// A decision tree.
+    Tree(Tree),
+    /// Naive Bayes.
+    Bayes(Bayes),
+    /// Nearest neighbours.
+    Knn(Knn),
+    /// Constraint motion.
+    Constraints(Constraints),
 }
 
 impl Classifier {
+    /// Which kind it is.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Network(_) => Kind::Network,
+            Self::Tree(_) => Kind::Tree,
+            Self::Bayes(_) => Kind::Bayes,
+            Self::Knn(_) => Kind::Knn,
+            Self::Constraints(_) => Kind::Constraints,
+        }
+    }
+
+    /// Checks a classifier that was read from a file. One that passes cannot panic on that many features and classes.
+    pub fn validate(&self, features: usize, classes: usize) -> Result<()> {
+        super::stored::ensure(features > 0, "the classifier has no features")?;
+        match self {
+            Self::Network(network) => network.validate(features, classes),
+            Self::Tree(tree) => tree.validate(features, classes),
+            Self::Bayes(bayes) => bayes.validate(features, classes),
+            Self::Knn(knn) => knn.validate(features, classes),
+            Self::Constraints(constraints) => constraints.validate(features, classes),
+        }
+    }
+
     fn inner(&self) -> &dyn Classify {
         match self {
-            Self::Network(_) => unimplemented!("the network's forward pass"),
+            Self::Network(network) => network,
+            Self::Tree(tree) => tree,
+            Self::Bayes(bayes) => bayes,
+            Self::Knn(knn) => knn,
+            Self::Constraints(constraints) => constraints,
         }
     }
 }

@@ -1,8 +1,9 @@
 //! What learners learn from.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::Rect;
+use super::stored::{all_finite, ensure};
+use crate::{Rect, Result, limits};
 
 /// Labelled feature vectors, none of them NaN.
 #[derive(Clone, Debug)]
@@ -44,4 +45,46 @@ impl Examples {
             origins: self.origins.as_ref().map(|origins| indices.iter().map(|&index| origins[index]).collect()),
         }
     }
+
+    /// The examples of each class.
+    pub fn by_class(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.class_count];
+        for (example, &class) in self.classes.iter().enumerate() {
+            members[usize::from(class)].push(example);
+        }
+        members
+    }
+
+    /// Fails unless there is something to learn from, and the parts agree.
+    pub fn check(&self) -> Result<()> {
+        let count = self.classes.len();
+        ensure(count > 0, "there are no examples to learn from")?;
+        ensure(self.features.ncols() > 0, "the examples have no features")?;
+        let placed = self.origins.as_ref().is_none_or(|origins| origins.len() == count);
+        ensure(self.features.nrows() == count && placed, "the examples' features, classes and origins differ in number")?;
+        ensure(self.class_count <= limits::CLASSES, "the examples have too many classes")?;
+        let known = self.classes.iter().all(|&class| usize::from(class) < self.class_count);
+        ensure(known, "an example's class does not exist")?;
+        ensure(self.features.is_standard_layout(), "the examples' features are not in standard layout")?;
+        ensure(rows(self.features.view()).all(all_finite), "an example has a feature that is not finite")
+    }
+}
+
+/// The rows of an array in standard layout.
+pub(super) fn rows(features: ArrayView2<'_, f32>) -> std::slice::ChunksExact<'_, f32> {
+    features.to_slice().expect("features are in standard layout").chunks_exact(features.ncols())
+}
+
+/// Each feature's mean and standard deviation over some rows. A constant feature's deviation is exactly 0.
+pub(super) fn moments(features: ArrayView2<f32>, members: impl Iterator<Item = usize>) -> (Vec<f32>, Vec<f32>) {
+    let (mut sums, mut count) = (vec![(0.0f64, 0.0f64); features.ncols()], 0.0f64);
+    for member in members {
+        count += 1.0;
+        for ((mean, squares), &value) in sums.iter_mut().zip(features.row(member)) {
+            let step = f64::from(value) - *mean;
+            *mean += step / count;
+            *squares += step * (f64::from(value) - *mean);
+        }
+    }
+    sums.iter().map(|&(mean, squares)| (mean as f32, (squares / count.max(1.0)).sqrt() as f32)).unzip()
 }

@@ -1,10 +1,25 @@
 //! The classifiers.
 
+pub mod bayes;
 mod classifier;
+mod columns;
+pub mod constraints;
+mod costs;
 mod examples;
+mod fit;
+mod folds;
+mod knn;
 pub mod network;
 mod options;
+mod stored;
+pub mod tree;
 
+pub use bayes::Bayes;
 pub use classifier::{Classifier, Classify};
+pub use constraints::Constraints;
 pub use examples::{Examples, Origin};
-pub use options::{FeatureKind, Kind, Metric, Options};
+pub use fit::fit;
+pub use folds::{FOLDS, Folds};
+pub use knn::Knn;
+pub use options::{Kind, Metric, Options};
+pub use tree::Tree;

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::network::Hidden;
+use crate::texture::{Feature, Quantity};
+
 /// A kind of classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -44,23 +47,6 @@ pub enum Metric {
     Length,
 }
 
-/// What a learner needs to know of one feature.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FeatureKind {
-    /// A cell of a triangular distribution. Nearest neighbours standardizes features unless all are cells.
-    Cell,
-    /// Constraint motion takes `ln(x)`.
-    Energy,
-    /// Constraint motion takes `ln(x + 0.01)`.
-    Inertia,
-    /// Constraint motion takes `-ln(1.01 - x)`.
-    Correlation,
-    /// Any other statistic.
-    #[default]
-    Other,
-}
-
 /// Which classifier to train, and how. Each kind ignores the options of the others.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -70,8 +56,18 @@ pub struct Options {
     pub metric: Metric,
     /// Whether a tree is pruned by description length.
     pub prune: bool,
+    /// A network's hidden units. `None` is the number that the papers use for that many classes.
+    pub hidden: Option<Hidden>,
     /// Fixes every random choice.
     pub seed: u64,
-    /// The kind of each feature. Those past its end are [`FeatureKind::Other`].
-    pub features: Vec<FeatureKind>,
+    /// What each feature measures. Nearest neighbours standardizes features unless all are cells of a matrix, and
+    /// constraint motion takes the logarithm of some statistics. Left empty, all count as plain statistics.
+    pub features: Vec<Feature>,
+}
+
+impl Options {
+    /// Whether every feature is a cell of a triangular distribution, so that all have one unit.
+    pub(super) fn all_cells(&self) -> bool {
+        !self.features.is_empty() && self.features.iter().all(|feature| matches!(feature.quantity, Quantity::Cell(..)))
+    }
 }

@@ -1,0 +1,155 @@
+//! Feature sets crossed with classifiers, on one partition.
+
+use std::sync::Arc;
+
+use ndarray::Array3;
+use serde::Serialize;
+
+use super::{Anova, Confusion};
+use crate::compute::Backend;
+use crate::compute::cpu::Cpu;
+use crate::learn::{self, Classify, Examples, FOLDS, Folds, Kind, Options};
+use crate::texture::Feature;
+use crate::{Engine, Error, Observer, Result};
+
+/// One feature set, measured on the windows that all sets of a comparison share.
+#[derive(Clone, Debug)]
+pub struct MeasuredSet {
+    /// Its name.
+    pub name: String,
+    /// What each of its features measures.
+    pub features: Vec<Feature>,
+    /// The windows.
+    pub examples: Examples,
+}
+
+/// What to compare the sets with.
+#[derive(Clone, Debug)]
+pub struct CompareOptions {
+    /// The classifiers.
+    pub kinds: Vec<Kind>,
+    /// How they train, and the seed of the partition. Its kind and features are not used.
+    pub learning: Options,
+    /// Whether folds are whole polygons or blocks even where no windows overlap.
+    pub group: bool,
+}
+
+/// How each set fared with each classifier.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Comparison {
+    /// By set, and then by classifier.
+    pub results: Vec<Trial>,
+    /// Which differences are more than chance.
+    pub anova: Anova,
+    /// The number of windows.
+    pub examples: usize,
+    /// Whether folds were whole polygons or blocks.
+    pub grouped: bool,
+}
+
+/// One set with one classifier.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trial {
+    /// The set's name.
+    pub set: String,
+    /// The classifier.
+    pub classifier: Kind,
+    /// The mean of `folds`.
+    pub accuracy: f64,
+    /// The share of each fold's windows that got their class.
+    pub folds: Vec<f64>,
+    /// Of all folds together.
+    pub confusion: Confusion,
+}
+
+/// Cross-validates every classifier on every set. No fold's training sees its test windows, or any that overlap them.
+pub fn compare(engine: &Engine, backend: &dyn Backend, sets: &[MeasuredSet], options: &CompareOptions) -> Result<Comparison> {
+    let windows = shared_windows(sets, &options.kinds)?;
+    let folds = Folds::new(windows, options.group, options.learning.seed);
+    let splits = splits(engine, windows, &folds)?;
+    engine.observer().begin("Comparing", (sets.len() * options.kinds.len() * FOLDS) as u64);
+    let mut results = Vec::new();
+    for set in sets {
+        for &kind in &options.kinds {
+            let learning = Options { kind, features: set.features.clone(), ..options.learning.clone() };
+            results.push(cross_validate(engine, backend, set, &learning, &splits)?);
+        }
+    }
+    let accuracy = |(set, kind, fold): (usize, usize, usize)| results[set * options.kinds.len() + kind].folds[fold];
+    let anova = Anova::of(Array3::from_shape_fn((sets.len(), options.kinds.len(), FOLDS), accuracy).view());
+    Ok(Comparison { results, anova, examples: windows.classes.len(), grouped: folds.grouped() })
+}
+
+fn shared_windows<'a>(sets: &'a [MeasuredSet], kinds: &[Kind]) -> Result<&'a Examples> {
+    let usage = |message: &str| Err(Error::Usage(message.into()));
+    let (Some(MeasuredSet { examples: first, .. }), false) = (sets.first(), kinds.is_empty()) else {
+        return usage("a comparison needs a feature set and a classifier");
+    };
+    let named_before = |at: usize| sets[..at].iter().any(|set| set.name == sets[at].name);
+    if (0..sets.len()).any(named_before) || (0..kinds.len()).any(|at| kinds[..at].contains(&kinds[at])) {
+        return usage("a feature set or a classifier is named twice");
+    }
+    for MeasuredSet { examples, .. } in sets {
+        examples.check()?;
+        if (&examples.classes, examples.class_count, &examples.origins) != (&first.classes, first.class_count, &first.origins) {
+            return usage("the feature sets of a comparison must be measured on the same windows");
+        }
+    }
+    Ok(first)
+}
+
+/// The examples of one fold.
+struct Split {
+    training: Vec<usize>,
+    testing: Vec<usize>,
+}
+
+fn splits(engine: &Engine, windows: &Examples, folds: &Folds) -> Result<Vec<Split>> {
+    let splits = Vec::from_iter((0..FOLDS).map(|fold| Split { training: folds.training(fold), testing: folds.testing(fold) }));
+    if splits.iter().any(|split| split.testing.is_empty()) {
+        let count = windows.classes.len();
+        return Err(Error::Input(format!("{count} windows are too few for {FOLDS} folds: label more, or use a smaller window")));
+    }
+    if splits.iter().any(|split| split.training.is_empty()) {
+        let cause = "the windows overlap too much to test some apart from the rest: label more, or use a smaller window";
+        return Err(Error::Input(cause.into()));
+    }
+    let lacks_a_class = |split: &&Split| {
+        let mut learnt = vec![false; windows.class_count];
+        split.training.iter().for_each(|&example| learnt[usize::from(windows.classes[example])] = true);
+        split.testing.iter().any(|&example| !learnt[usize::from(windows.classes[example])])
+    };
+    if let lacking @ 1.. = splits.iter().filter(lacks_a_class).count() {
+        engine.observer().warn(&format!(
+            "{lacking} of the {FOLDS} folds test a class with no other windows to learn from, which lowers every accuracy"
+        ));
+    }
+    Ok(splits)
+}
+
+/// Passes on a wish to stop, but not the stages of each fold's training.
+struct Muted(Engine);
+
+impl Observer for Muted {
+    fn cancelled(&self) -> bool {
+        self.0.observer().cancelled()
+    }
+}
+
+fn cross_validate(engine: &Engine, backend: &dyn Backend, set: &MeasuredSet, options: &Options, splits: &[Split]) -> Result<Trial> {
+    let (muted, classes) = (engine.observed_by(Arc::new(Muted(engine.clone()))), set.examples.class_count);
+    let (mut folds, mut confusion) = (Vec::new(), Confusion::new(classes));
+    for split in splits {
+        let (classifier, _) = learn::fit(&muted, backend, &set.examples.select(&split.training), options)?;
+        let tests = set.examples.select(&split.testing);
+        let mut given = vec![0; tests.classes.len()];
+        classifier.classify(Cpu::best().level(), tests.features.view(), &mut given);
+        let pairs = tests.classes.iter().zip(given).map(|(&truth, given)| (truth.into(), given.into()));
+        let of_fold = Confusion::of_pairs(classes, pairs);
+        folds.extend(of_fold.accuracy());
+        confusion.merge(&of_fold);
+        engine.advance(1)?;
+    }
+    let accuracy = folds.iter().sum::<f64>() / FOLDS as f64;
+    Ok(Trial { set: set.name.clone(), classifier: options.kind, accuracy, folds, confusion })
+}

@@ -1,0 +1,153 @@
+//! Constraint motion (Sullins, 1990): each class is a few conjunctions of ranges of the features.
+
+mod code;
+mod motion;
+mod protocol;
+
+use std::ops::RangeInclusive;
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
+use ndarray::ArrayView2;
+pub use protocol::{Protocol, Run, learn_target};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::code::{BITS, PER_WORD, RANGES, Scale, encode, encode_run};
+use self::motion::{Motion, PROCESSORS, Processor, ROUND, Stream};
+use super::columns::{Columns, RUN};
+use super::costs::{Cheapest, Costs};
+use super::stored::{all_finite, ensure};
+use super::{Classify, Examples, Options};
+use crate::{Engine, Result};
+
+/// The examples that each class's processors are shown.
+const LESSON: usize = 20_000;
+
+/// A classifier learned by constraint motion. The class whose best processor misses the fewest constraints wins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constraints {
+    scales: Vec<Scale>,
+    /// For each class. One that had no examples has none.
+    processors: Vec<Vec<Processor>>,
+}
+
+/// What one processor asks of one feature.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constraint {
+    /// The feature.
+    pub feature: usize,
+    /// For each of its five bits, the state that it must have, if any.
+    pub bits: [Option<bool>; BITS],
+    /// The values that pass, in rising order. An open end is infinite.
+    pub ranges: Vec<RangeInclusive<f32>>,
+    /// The same, on the scale from 0 to 8.
+    pub steps: Vec<RangeInclusive<usize>>,
+}
+
+impl Constraints {
+    pub(super) fn fit(engine: &Engine, examples: &Examples, options: &Options) -> Result<Self> {
+        engine.observer().begin("Moving constraints", (examples.class_count * LESSON) as u64);
+        let scales = Scale::fit(examples.features.view(), options);
+        let (codes, members) = (encode(&scales, examples.features.view()), examples.by_class());
+        let learn = |class: usize| {
+            let seed = options.seed.wrapping_add(class as u64);
+            let Some(mut stream) = Stream::new(&codes, &members, class, 0.0, seed) else {
+                return engine.advance(LESSON as u64).map(|()| Vec::new());
+            };
+            let mut motion = Motion::new(&mut stream, scales.len());
+            for _ in 0..LESSON / ROUND {
+                motion.round(&mut stream);
+                engine.advance(ROUND as u64)?;
+            }
+            Ok(motion.processors)
+        };
+        let processors = engine.install(|| (0..members.len()).into_par_iter().map(learn).collect::<Result<_>>())?;
+        Ok(Self { scales, processors })
+    }
+
+    /// For each processor of `class`, its constraints.
+    pub fn of_class(&self, class: usize) -> Vec<Vec<Constraint>> {
+        let all = |processor| (0..self.scales.len()).filter_map(|feature| self.constraint(processor, feature)).collect();
+        self.processors[class].iter().map(all).collect()
+    }
+
+    fn constraint(&self, processor: &Processor, feature: usize) -> Option<Constraint> {
+        let state = |words: &[u32], bit: usize| words[feature / PER_WORD] >> (feature % PER_WORD * BITS + bit) & 1 == 1;
+        let bits = std::array::from_fn(|bit| state(&processor.held, bit).then(|| state(&processor.seed, bit)));
+        let passes = |step: usize| {
+            bits.iter().zip(RANGES).all(|(bit, (from, to))| bit.is_none_or(|set| set == (from..to).contains(&step)))
+        };
+        let mut steps: Vec<RangeInclusive<usize>> = Vec::new();
+        for step in (0..8).filter(|&step| passes(step)) {
+            let start = steps.pop_if(|last| *last.end() == step).map_or(step, |last| *last.start());
+            steps.push(start..=step + 1);
+        }
+        if steps.is_empty() {
+            // Only the ends of ranges pass. The seed lay on one, as that of a constant feature does.
+            let on = |step: &usize| {
+                bits.iter().zip(RANGES).all(|(bit, (from, to))| bit.is_none_or(|set| set == (from..=to).contains(step)))
+            };
+            steps.extend((1..8).filter(on).map(|step| step..=step));
+        }
+        let scale = &self.scales[feature];
+        let ranges = steps.iter().map(|steps| scale.value_at(*steps.start())..=scale.value_at(*steps.end())).collect();
+        bits.iter().any(Option::is_some).then_some(Constraint { feature, bits, ranges, steps })
+    }
+
+    pub(super) fn validate(&self, features: usize, classes: usize) -> Result<()> {
+        ensure(self.scales.len() == features, "the scales do not match the features")?;
+        ensure(self.scales.iter().all(|scale| all_finite(&scale.0)), "a scale is not finite")?;
+        ensure(self.processors.len() == classes, "the processors do not match the classes")?;
+        ensure(self.processors.iter().any(|class| !class.is_empty()), "no class has processors")?;
+        ensure(self.processors.iter().all(|class| class.len() <= PROCESSORS), "a class has too many processors")?;
+        let words = features.div_ceil(PER_WORD);
+        let shaped = |processor: &Processor| processor.seed.len() == words && processor.held.len() == words;
+        ensure(self.processors.iter().flatten().all(shaped), "a processor does not match the features")
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, mut columns: Columns, classes: &mut [u8], probabilities: &mut [f32]) {
+        let mut shares = probabilities.chunks_mut(RUN * self.processors.len());
+        let (mut words, mut all) = (Vec::new(), Vec::new());
+        for (run, classes) in classes.chunks_mut(RUN).enumerate() {
+            encode_run(simd, &self.scales, columns.of_run(simd, run), &mut words);
+            let mut cheapest = Cheapest::new(simd, 0);
+            all.clear();
+            for (class, processors) in (0..=u8::MAX).zip(&self.processors).filter(|(_, class)| !class.is_empty()) {
+                let misses = fewest_misses(simd, processors, &words);
+                cheapest.offer(simd, class, misses);
+                all.push((class, misses));
+            }
+            cheapest.write(classes);
+            if let Some(shares) = shares.next() {
+                cheapest.weigh(simd, &mut all, self.processors.len(), shares);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn fewest_misses<S: Simd>(simd: S, processors: &[Processor], words: &[[u32x16<S>; 2]]) -> Costs<S> {
+    let mut fewest = [u32x16::splat(simd, u32::MAX); 2];
+    for processor in processors {
+        let mut misses = [u32x16::splat(simd, 0); 2];
+        for ((word, &seed), &held) in words.iter().zip(&processor.seed).zip(&processor.held) {
+            for half in 0..2 {
+                misses[half] += ((word[half] ^ seed) & held).count_ones();
+            }
+        }
+        fewest = [fewest[0].min(misses[0]), fewest[1].min(misses[1])];
+    }
+    [fewest[0].to_float::<f32x16<S>>(), fewest[1].to_float::<f32x16<S>>()]
+}
+
+impl Classify for Constraints {
+    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
+        self.weigh(level, features, classes, &mut []);
+    }
+
+    /// Each constraint that a class misses divides its odds by e.
+    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
+        dispatch!(level, simd => self.run(simd, Columns::new(features), classes, probabilities));
+    }
+}
