@@ -49,7 +49,8 @@ impl Anova {
             let parts = [set, classifier, cell - set - classifier, fold, accuracy - mean - cell - fold];
             squares.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part * part);
         }
-        let residual = Effect { df: (sets * classifiers - 1) * (folds - 1), sum_of_squares: squares[4], f: None, p: None };
+        let residual =
+            Effect { df: (sets * classifiers - 1) * (folds - 1), sum_of_squares: squares[4], f: None, p: None };
         Self {
             set: Effect::tested(sets - 1, squares[0], &residual),
             classifier: Effect::tested(classifiers - 1, squares[1], &residual),
@@ -62,7 +63,13 @@ impl Anova {
     /// The rows in their usual order, each with its name.
     pub fn rows(&self) -> [(&'static str, Effect); 5] {
         let Self { set, classifier, interaction, folds, residual } = *self;
-        [("set", set), ("classifier", classifier), ("interaction", interaction), ("folds", folds), ("residual", residual)]
+        [
+            ("set", set),
+            ("classifier", classifier),
+            ("interaction", interaction),
+            ("folds", folds),
+            ("residual", residual),
+        ]
     }
 }
 

@@ -63,7 +63,12 @@ pub struct Trial {
 }
 
 /// Cross-validates every classifier on every set. No fold's training sees its test windows, or any that overlap them.
-pub fn compare(engine: &Engine, backend: &dyn Backend, sets: &[MeasuredSet], options: &CompareOptions) -> Result<Comparison> {
+pub fn compare(
+    engine: &Engine,
+    backend: &dyn Backend,
+    sets: &[MeasuredSet],
+    options: &CompareOptions,
+) -> Result<Comparison> {
     let windows = shared_windows(sets, &options.kinds)?;
     let folds = Folds::new(windows, options.group, options.learning.seed);
     let splits = splits(engine, windows, &folds)?;
@@ -91,7 +96,9 @@ fn shared_windows<'a>(sets: &'a [MeasuredSet], kinds: &[Kind]) -> Result<&'a Exa
     }
     for MeasuredSet { examples, .. } in sets {
         examples.check()?;
-        if (&examples.classes, examples.class_count, &examples.origins) != (&first.classes, first.class_count, &first.origins) {
+        if (&examples.classes, examples.class_count, &examples.origins)
+            != (&first.classes, first.class_count, &first.origins)
+        {
             return usage("the feature sets of a comparison must be measured on the same windows");
         }
     }
@@ -105,13 +112,17 @@ struct Split {
 }
 
 fn splits(engine: &Engine, windows: &Examples, folds: &Folds) -> Result<Vec<Split>> {
-    let splits = Vec::from_iter((0..FOLDS).map(|fold| Split { training: folds.training(fold), testing: folds.testing(fold) }));
+    let splits =
+        Vec::from_iter((0..FOLDS).map(|fold| Split { training: folds.training(fold), testing: folds.testing(fold) }));
     if splits.iter().any(|split| split.testing.is_empty()) {
         let count = windows.classes.len();
-        return Err(Error::Input(format!("{count} windows are too few for {FOLDS} folds: label more, or use a smaller window")));
+        return Err(Error::Input(format!(
+            "{count} windows are too few for {FOLDS} folds: label more, or use a smaller window"
+        )));
     }
     if splits.iter().any(|split| split.training.is_empty()) {
-        let cause = "the windows overlap too much to test some apart from the rest: label more, or use a smaller window";
+        let cause =
+            "the windows overlap too much to test some apart from the rest: label more, or use a smaller window";
         return Err(Error::Input(cause.into()));
     }
     let lacks_a_class = |split: &&Split| {
@@ -136,7 +147,13 @@ impl Observer for Muted {
     }
 }
 
-fn cross_validate(engine: &Engine, backend: &dyn Backend, set: &MeasuredSet, options: &Options, splits: &[Split]) -> Result<Trial> {
+fn cross_validate(
+    engine: &Engine,
+    backend: &dyn Backend,
+    set: &MeasuredSet,
+    options: &Options,
+    splits: &[Split],
+) -> Result<Trial> {
     let (muted, classes) = (engine.observed_by(Arc::new(Muted(engine.clone()))), set.examples.class_count);
     let (mut folds, mut confusion) = (Vec::new(), Confusion::new(classes));
     for split in splits {

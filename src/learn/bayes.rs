@@ -163,7 +163,8 @@ fn classify<S: Simd>(simd: S, scorers: &[Scorer], mut columns: Columns, classes:
 fn weigh<S: Simd>(simd: S, bayes: &Bayes, mut columns: Columns, classes: &mut [u8], probabilities: &mut [f32]) {
     let (scorers, class_count) = (bayes.scorers(), bayes.densities.len());
     let mut all = Vec::with_capacity(scorers.len());
-    for (run, (classes, shares)) in classes.chunks_mut(RUN).zip(probabilities.chunks_mut(RUN * class_count)).enumerate() {
+    for (run, (classes, shares)) in classes.chunks_mut(RUN).zip(probabilities.chunks_mut(RUN * class_count)).enumerate()
+    {
         let columns = columns.of_run(simd, run);
         let mut cheapest = Cheapest::new(simd, scorers[0].class);
         all.clear();

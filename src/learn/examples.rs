@@ -61,7 +61,10 @@ impl Examples {
         ensure(count > 0, "there are no examples to learn from")?;
         ensure(self.features.ncols() > 0, "the examples have no features")?;
         let placed = self.origins.as_ref().is_none_or(|origins| origins.len() == count);
-        ensure(self.features.nrows() == count && placed, "the examples' features, classes and origins differ in number")?;
+        ensure(
+            self.features.nrows() == count && placed,
+            "the examples' features, classes and origins differ in number",
+        )?;
         ensure(self.class_count <= limits::CLASSES, "the examples have too many classes")?;
         let known = self.classes.iter().all(|&class| usize::from(class) < self.class_count);
         ensure(known, "an example's class does not exist")?;

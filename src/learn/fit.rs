@@ -6,7 +6,12 @@ use crate::compute::Backend;
 use crate::{Engine, Result};
 
 /// Trains a classifier. Only a network uses `backend`, and only a network has a learning curve.
-pub fn fit(engine: &Engine, backend: &dyn Backend, examples: &Examples, options: &Options) -> Result<(Classifier, Option<Curve>)> {
+pub fn fit(
+    engine: &Engine,
+    backend: &dyn Backend,
+    examples: &Examples,
+    options: &Options,
+) -> Result<(Classifier, Option<Curve>)> {
     examples.check()?;
     engine.advance(0)?;
     let classifier = match options.kind {

@@ -4,8 +4,8 @@ use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::columns::{Column, Columns, RUN};
 use crate::learn::Options;
+use crate::learn::columns::{Column, Columns, RUN};
 use crate::texture::{Quantity, Statistic};
 
 /// The bits of one feature.
@@ -29,7 +29,7 @@ impl Scale {
             }
         }
         let quantity = |feature: usize| options.features.get(feature).map(|feature| feature.quantity);
-ranges.iter().enumerate().map(|(feature, &range)| Self::spanning(range, quantity(feature))).collect()
+        ranges.iter().enumerate().map(|(feature, &range)| Self::spanning(range, quantity(feature))).collect()
     }
 
     fn spanning((low, high): (f32, f32), quantity: Option<Quantity>) -> Self {

@@ -67,7 +67,8 @@ impl Constraints {
 
     /// For each processor of `class`, its constraints.
     pub fn of_class(&self, class: usize) -> Vec<Vec<Constraint>> {
-        let all = |processor| (0..self.scales.len()).filter_map(|feature| self.constraint(processor, feature)).collect();
+        let all =
+            |processor| (0..self.scales.len()).filter_map(|feature| self.constraint(processor, feature)).collect();
         self.processors[class].iter().map(all).collect()
     }
 

@@ -36,7 +36,11 @@ pub struct Processor {
 impl Processor {
     /// How many constraints an example fails.
     pub fn misses(&self, code: &[u32]) -> u32 {
-        code.iter().zip(&self.seed).zip(&self.held).map(|((code, seed), held)| ((code ^ seed) & held).count_ones()).sum()
+        code.iter()
+            .zip(&self.seed)
+            .zip(&self.held)
+            .map(|((code, seed), held)| ((code ^ seed) & held).count_ones())
+            .sum()
     }
 
     /// The places of the bits in which an example differs from the seed, among the constraints or among the rest.
@@ -62,7 +66,13 @@ pub struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     /// `None` if the target has no examples.
-    pub fn new(codes: &'a [Vec<u32>], members: &'a [Vec<usize>], target: usize, wrong_labels: f64, seed: u64) -> Option<Self> {
+    pub fn new(
+        codes: &'a [Vec<u32>],
+        members: &'a [Vec<usize>],
+        target: usize,
+        wrong_labels: f64,
+        seed: u64,
+    ) -> Option<Self> {
         let targets = members.get(target).filter(|targets| !targets.is_empty())?;
         let others = members.iter().enumerate().filter(|&(class, members)| class != target && !members.is_empty());
         let others = others.map(|(_, members)| members.as_slice()).collect();
@@ -104,7 +114,11 @@ impl Motion {
         let full = |first: usize| (1 << ((features - first).min(PER_WORD) * BITS)) - 1;
         let held: Vec<u32> = (0..features).step_by(PER_WORD).map(full).collect();
         let seeds = std::iter::repeat_with(|| stream.draw_labelled()).filter(|&(_, target)| target).take(PROCESSORS);
-        Self { processors: seeds.map(|(seed, _)| Processor { seed: seed.to_vec(), held: held.clone() }).collect(), votes: vec![vec![Votes::default(); held.len() * 32]; PROCESSORS], rounds: 0 }
+        Self {
+            processors: seeds.map(|(seed, _)| Processor { seed: seed.to_vec(), held: held.clone() }).collect(),
+            votes: vec![vec![Votes::default(); held.len() * 32]; PROCESSORS],
+            rounds: 0,
+        }
     }
 
     /// Collects the votes of [`ROUND`] examples, and moves the constraints.

@@ -55,7 +55,8 @@ impl Knn {
         };
         let scaled = rows(examples.features.view()).flat_map(|row| row.iter().zip(&scales).map(|(x, scale)| x * scale));
         let (scaled, classes) = (scaled.collect(), examples.classes.clone());
-        let mut knn = Self { k: 1, accuracies: Vec::new(), scales, classes, examples: scaled, index: Derived::default() };
+        let mut knn =
+            Self { k: 1, accuracies: Vec::new(), scales, classes, examples: scaled, index: Derived::default() };
         knn.accuracies = knn.cross_validate(engine, examples, &Folds::new(examples, false, options.seed))?;
         // The best k, and of equals the smallest.
         let best = knn.accuracies.iter().copied().fold(0.0, f32::max);
@@ -104,7 +105,8 @@ impl Knn {
     /// One search for the most neighbours scores every k.
     fn cross_validate(&self, engine: &Engine, examples: &Examples, folds: &Folds) -> Result<Vec<f32>> {
         const BATCH: usize = 64;
-        let thinned = |all: Vec<usize>| all.iter().copied().step_by(all.len().div_ceil(TESTS_PER_FOLD).max(1)).collect();
+        let thinned =
+            |all: Vec<usize>| all.iter().copied().step_by(all.len().div_ceil(TESTS_PER_FOLD).max(1)).collect();
         let tests: Vec<Vec<usize>> = (0..FOLDS).map(|fold| thinned(folds.testing(fold))).collect();
         let total: usize = tests.iter().map(Vec::len).sum();
         engine.observer().begin("Choosing the number of neighbours", total as u64);

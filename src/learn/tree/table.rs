@@ -171,7 +171,11 @@ impl Table {
                 if to_beat >= 1.0 {
                     break;
                 }
-                cuts.extend(scan.best(entries, least, to_beat).map(|(threshold, ratio)| Cut { column, threshold, ratio }));
+                cuts.extend(scan.best(entries, least, to_beat).map(|(threshold, ratio)| Cut {
+                    column,
+                    threshold,
+                    ratio,
+                }));
             }
             if !cuts.is_empty() {
                 break;
