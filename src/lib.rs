@@ -10,6 +10,7 @@ pub mod geo;
 pub mod labels;
 pub mod learn;
 pub mod limits;
+pub mod output;
 pub mod raster;
 mod rect;
 pub mod report;

@@ -30,3 +30,13 @@ pub const FIELDS: usize = 1_998;
 pub const LAYER_BYTES: u64 = 2 << 30;
 /// The size of a network's weight. Sums of these through three layers stay finite.
 pub const WEIGHT: f32 = 1e10;
+/// Times that an image can be averaged down along one axis.
+pub const AVERAGING: f64 = 2000.0;
+/// Bytes in a part of an image that can only be decoded whole, such as a tile or an interlaced PNG.
+pub const BLOCK_BYTES: usize = 2 << 30;
+/// Strips or tiles in one raster, read or written.
+pub const BLOCKS: usize = 1 << 25;
+/// Bytes in a VRT, a world file or an `.aux.xml`.
+pub const SIDECAR_BYTES: u64 = 256 << 20;
+/// VRTs inside one another.
+pub const VRT_DEPTH: usize = 3;

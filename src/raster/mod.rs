@@ -1,5 +1,23 @@
 //! Windowed reading and writing of rasters.
 
+mod array;
+mod averaged;
+mod cropped;
+mod image;
+mod positioned;
+mod preview;
+mod read;
+mod sample;
 mod source;
+mod tags;
+mod validity;
+mod write;
 
+pub use array::ArraySource;
+pub use averaged::Averaged;
+pub use cropped::Cropped;
+pub use image::{Image, OpenOptions};
+pub use preview::write_preview;
+pub use sample::Sample;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
+pub use write::{Content, Resume, Sealed, WriteOptions, Writer, Written, write_picture};

@@ -28,6 +28,16 @@ impl SampleType {
     pub fn is_integer(self) -> bool {
         !matches!(self, Self::F32 | Self::F64)
     }
+
+    /// The bytes in one stored sample.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U64 | Self::I64 | Self::F64 => 8,
+        }
+    }
 }
 
 /// Bands by rows by columns, in standard layout and in a type that holds the file's values exactly.
@@ -67,7 +77,7 @@ pub struct Info {
     pub sample_type: SampleType,
     /// Its place on the ground.
     pub georef: Georef,
-    /// The rows and columns of the pieces that it is decoded in.
+    /// The rows and columns of the pieces that it is decoded in: 1 by 1 when any window can be read by itself.
     pub block: (usize, usize),
 }
 
@@ -75,6 +85,20 @@ impl Info {
     /// The whole image.
     pub fn rect(&self) -> Rect {
         Rect::of_size(self.height, self.width)
+    }
+}
+
+/// Says why an image of this size is refused, if it is.
+pub(super) fn check_size(height: usize, width: usize, bands: usize) -> Result<(), String> {
+    use crate::limits::{BANDS, IMAGE_PIXELS, IMAGE_SIDE};
+    if height == 0 || width == 0 || bands == 0 {
+        Err(format!("it is empty: {width} x {height} pixels in {bands} bands"))
+    } else if height.max(width) > IMAGE_SIDE || height as u64 * width as u64 > IMAGE_PIXELS {
+        Err(format!("{width} x {height} pixels are over the limit of {IMAGE_SIDE} a side and {IMAGE_PIXELS} in all"))
+    } else if bands > BANDS {
+        Err(format!("{bands} bands are over the limit of {BANDS}"))
+    } else {
+        Ok(())
     }
 }
 
@@ -88,4 +112,30 @@ pub trait Source: Send + Sync {
 
     /// Lets it keep up to `bytes` of decoded blocks between reads.
     fn set_cache(&self, _bytes: usize) {}
+
+    /// The least memory that reading windows `rows` high needs. It is large only for files that cannot be entered in
+    /// the middle, such as a PNG, which would otherwise be decoded again from the top for every window.
+    fn least_cache(&self, _rows: usize) -> usize {
+        0
+    }
 }
+
+macro_rules! source_behind {
+    ($($pointer:ty),*) => {$(
+        impl<S: Source + ?Sized> Source for $pointer {
+            fn info(&self) -> &Info {
+                (**self).info()
+            }
+            fn read(&self, rect: Rect) -> Result<Pixels> {
+                (**self).read(rect)
+            }
+            fn set_cache(&self, bytes: usize) {
+                (**self).set_cache(bytes);
+            }
+            fn least_cache(&self, rows: usize) -> usize {
+                (**self).least_cache(rows)
+            }
+        }
+    )*};
+}
+source_behind!(&S, Box<S>, std::sync::Arc<S>);

@@ -1,0 +1,75 @@
+//! An image that is already in memory.
+
+use ndarray::{Array2, Array3, CowArray, Ix2, Ix3, s};
+
+use super::sample::{Held, Sample};
+use super::source::{Info, Pixels, Source, check_size};
+use crate::geo::Georef;
+use crate::{Error, Rect, Result};
+
+/// A [`Source`] over an owned or borrowed array of bands by rows by columns, with any strides.
+pub struct ArraySource<'a, T> {
+    info: Info,
+    samples: CowArray<'a, T, Ix3>,
+    valid: Option<CowArray<'a, u8, Ix2>>,
+    nodata: Option<f64>,
+}
+
+impl<'a, T: Sample> ArraySource<'a, T> {
+    /// Takes an array or a view. Messages call it `name`.
+    pub fn new(name: &str, samples: impl Into<CowArray<'a, T, Ix3>>) -> Result<Self> {
+        let samples = samples.into();
+        let (bands, height, width) = samples.dim();
+        check_size(height, width, bands).map_err(|cause| Error::Input(format!("{name}: {cause}")))?;
+        let (name, georef) = (name.to_owned(), Georef::default());
+        let info = Info { name, height, width, bands, sample_type: T::TYPE, georef, block: (1, 1) };
+        Ok(Self { info, samples, valid: None, nodata: None })
+    }
+
+    /// Makes the pixels invalid where `valid` is 0.
+    pub fn with_valid(self, valid: impl Into<CowArray<'a, u8, Ix2>>) -> Result<Self> {
+        let (valid, Info { name, height, width, .. }) = (valid.into(), &self.info);
+        let (rows, columns) = valid.dim();
+        if (rows, columns) != (*height, *width) {
+            return Err(Error::Input(format!(
+                "{name}: it is {width} x {height} pixels, but its mask is {columns} x {rows}"
+            )));
+        }
+        Ok(Self { valid: Some(valid), ..self })
+    }
+
+    /// Makes the pixels invalid where every band equals `nodata`.
+    pub fn with_nodata(self, nodata: Option<f64>) -> Self {
+        Self { nodata, ..self }
+    }
+
+    /// Places it on the ground.
+    pub fn with_georef(mut self, georef: Georef) -> Self {
+        self.info.georef = georef;
+        self
+    }
+}
+
+impl<T: Sample> Source for ArraySource<'_, T> {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn read(&self, rect: Rect) -> Result<Pixels> {
+        let from = rect.intersect(&self.info.rect());
+        let (from, to) = from.map(|from| (from, from.within(&rect))).unwrap_or_default();
+        let mut samples = Array3::<T::Held>::default((self.info.bands, rect.height, rect.width));
+        let window = self.samples.slice(s![.., from.rows(), from.cols()]);
+        samples.slice_mut(s![.., to.rows(), to.cols()]).zip_mut_with(&window, |to, from| *to = from.hold());
+        let mut pixels = Pixels::bounded(Held::wrap(samples), rect, self.info.rect());
+        if let Some(valid) = &self.valid {
+            let (mut keep, window) =
+                (Array2::zeros((rect.height, rect.width)), valid.slice(s![from.rows(), from.cols()]));
+            keep.slice_mut(s![to.rows(), to.cols()]).zip_mut_with(&window, |to, &from| *to = u8::from(from != 0));
+            pixels.keep(keep);
+        }
+        pixels.drop_nodata(self.nodata.as_slice(), T::TYPE);
+        pixels.drop_non_finite();
+        Ok(pixels)
+    }
+}

@@ -1,0 +1,109 @@
+//! JPEG, as a file and as the blocks of a TIFF.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
+
+use zune_jpeg::zune_core::bytestream::{ZByteReaderTrait, ZCursor};
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
+
+use super::blocks::{Blocks, Codec, Layout, Stream};
+use super::cache::Cache;
+use super::input::{Input, damaged, zeroed};
+use super::packing::{Packing, Predictor};
+use crate::Result;
+use crate::raster::source::{SampleType, check_size};
+
+/// Every 8 x 8 pixels take at least one bit.
+pub const PIXELS_PER_BYTE: u64 = 512;
+
+pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<Blocks> {
+    let decoder = start(input.section(0, input.len), true)
+        .map_err(|error| input.fault(format!("damaged JPEG, or a rare kind: {error}")))?;
+    let ((width, height), samples) = (decoder.dimensions().unwrap_or_default(), components(&decoder));
+    check_size(height, width, samples).map_err(|cause| input.fault(cause))?;
+    if (height * width) as u64 > input.len * PIXELS_PER_BYTE {
+        return Err(input.fault(format!("truncated or damaged: it is too short for {width} x {height} pixels")));
+    }
+    let packing = Packing { bits: 8, samples, big_endian: false, predictor: Predictor::None };
+    // A progressive file is held as 16-bit coefficients until its last scan.
+    let working_bytes = if decoder.buffers_all_coefficients() == Some(true) { 2 * samples * height * width } else { 0 };
+    let (sample_type, block) = (SampleType::U8, (height, width));
+    let layout = Layout { height, width, planes: 1, sample_type, packing, block, streams: true, working_bytes };
+    Blocks::new(input, layout, Box::new(Jpeg(input.clone())), cache)
+}
+
+/// Reads the headers. Unless `to_rgb`, components come out as they are stored.
+fn start<R: ZByteReaderTrait>(reader: R, to_rgb: bool) -> io::Result<JpegDecoder<R>> {
+    // Without strictness a truncated file would be padded with grey.
+    let options = DecoderOptions::new_fast().set_max_width(1 << 16).set_max_height(1 << 16).set_strict_mode(true);
+    let mut decoder = JpegDecoder::new_with_options(reader, options);
+    decoder.decode_headers().map_err(damaged)?;
+    let stored = decoder.input_colorspace().unwrap_or(ColorSpace::Luma);
+    decoder.set_options(options.jpeg_set_out_colorspace(if to_rgb && stored != ColorSpace::Luma {
+        ColorSpace::RGB
+    } else {
+        stored
+    }));
+    Ok(decoder)
+}
+
+fn components<R: ZByteReaderTrait>(decoder: &JpegDecoder<R>) -> usize {
+    decoder.options().jpeg_get_out_colorspace().num_components()
+}
+
+/// Starts a block of a TIFF, which must have the size that the TIFF says.
+fn start_block(bytes: Vec<u8>, to_rgb: bool, layout: &Layout) -> io::Result<JpegDecoder<ZCursor<Vec<u8>>>> {
+    let decoder = start(ZCursor::new(bytes), to_rgb)?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    // Some writers pad a lone strip to a whole number of JPEG blocks.
+    if width != layout.block.1
+        || height > layout.block.0.next_multiple_of(16)
+        || components(&decoder) != layout.packing.samples
+    {
+        return Err(damaged("its JPEG data has another size"));
+    }
+    Ok(decoder)
+}
+
+pub fn decode_block(bytes: Vec<u8>, to_rgb: bool, layout: &Layout, rows: &mut [u8]) -> io::Result<()> {
+    let mut decoder = start_block(bytes, to_rgb, layout)?;
+    let len = decoder.output_buffer_size().unwrap_or_default();
+    if len == rows.len() {
+        return decoder.decode_into(rows).map_err(damaged);
+    }
+    let mut padded = zeroed(len)?;
+    decoder.decode_into(&mut padded).map_err(damaged)?;
+    padded.as_slice().read_exact(rows)
+}
+
+pub fn stream_block(bytes: Vec<u8>, to_rgb: bool, layout: &Layout) -> io::Result<Stream> {
+    Ok(Box::new(JpegRows(start_block(bytes, to_rgb, layout)?)))
+}
+
+struct Jpeg(Input);
+
+impl Codec for Jpeg {
+    fn decode(&self, _: &File, _: usize, rows: &mut [u8]) -> io::Result<()> {
+        start(ZCursor::new(std::fs::read(&self.0.path)?), true)?.decode_into(rows).map_err(damaged)
+    }
+
+    fn stream(&self, _: usize) -> io::Result<Stream> {
+        Ok(Box::new(JpegRows(start(self.0.section(0, self.0.len), true)?)))
+    }
+}
+
+/// Must be read in whole rows.
+struct JpegRows<R>(JpegDecoder<R>);
+
+impl<R: ZByteReaderTrait> Read for JpegRows<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let stride = self.0.dimensions().unwrap_or_default().0 * components(&self.0);
+        match self.0.scanline_output().read_scanlines(buffer, stride).map_err(damaged)? {
+            ScanlineReadStatus::RowsProcessed { rows } => Ok(rows * stride),
+            _ => Err(ErrorKind::UnexpectedEof.into()),
+        }
+    }
+}

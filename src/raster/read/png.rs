@@ -1,0 +1,90 @@
+//! PNG files, a row at a time unless they are interlaced.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
+use std::sync::Arc;
+
+use png::ColorType;
+
+use super::blocks::{Blocks, Codec, Layout, Stream};
+use super::cache::Cache;
+use super::description::Description;
+use super::input::{Input, Section, damaged};
+use super::packing::{Packing, Predictor};
+use crate::Result;
+use crate::raster::source::{SampleType, check_size};
+
+/// The most that Deflate can shrink anything.
+pub const DEFLATE_RATIO: u64 = 1032;
+
+type Reader = png::Reader<BufReader<Section>>;
+
+pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description)> {
+    let reader = start(input).map_err(|error| input.fault(format!("damaged PNG: {error}")))?;
+    let info = reader.info();
+    let (height, width) = (info.height as usize, info.width as usize);
+    let (bits, samples) = (info.bit_depth as usize, info.color_type.samples());
+    check_size(height, width, samples).map_err(|cause| input.fault(cause))?;
+    let packing = Packing { bits, samples, big_endian: true, predictor: Predictor::None };
+    if (height * packing.packed_bytes(width)) as u64 > input.len * DEFLATE_RATIO {
+        return Err(input.fault(format!("truncated or damaged: it is too short for {width} x {height} pixels")));
+    }
+    let sample_type = if bits == 16 { SampleType::U16 } else { SampleType::U8 };
+    let (block, streams) = ((height, width), !info.interlaced);
+    let layout = Layout { height, width, planes: 1, sample_type, packing, block, streams, working_bytes: 0 };
+    Ok((Blocks::new(input, layout, Box::new(Png(input.clone())), cache)?, describe(info)))
+}
+
+fn start(input: &Input) -> io::Result<Reader> {
+    let mut decoder = png::Decoder::new(input.section(0, input.len));
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    decoder.read_info().map_err(damaged)
+}
+
+fn describe(info: &png::Info) -> Description {
+    let (mut description, transparent) = (Description::default(), info.trns.as_deref().unwrap_or_default());
+    match info.color_type {
+        ColorType::GrayscaleAlpha | ColorType::Rgba => description.alpha = Some(info.color_type.samples() - 1),
+        ColorType::Indexed => {
+            let colours = info.palette.as_deref().unwrap_or_default().as_chunks().0;
+            let alphas = transparent.iter().chain(std::iter::repeat(&u8::MAX));
+            description.palette =
+                Some(colours.iter().zip(alphas).map(|(&[r, g, b], &alpha)| [r, g, b, alpha]).collect());
+        }
+        // The decoder cuts a transparent colour to one byte a sample, except at 16 bits.
+        ColorType::Grayscale | ColorType::Rgb => {
+            let values = transparent.chunks((info.bit_depth as usize).div_ceil(8));
+            description.nodata =
+                values.map(|bytes| bytes.iter().fold(0.0, |sum, &byte| sum * 256.0 + f64::from(byte))).collect();
+        }
+    }
+    description
+}
+
+struct Png(Input);
+
+impl Codec for Png {
+    fn decode(&self, _: &File, _: usize, rows: &mut [u8]) -> io::Result<()> {
+        start(&self.0)?.next_frame(rows).map(drop).map_err(damaged)
+    }
+
+    fn stream(&self, _: usize) -> io::Result<Stream> {
+        Ok(Box::new(PngRows { reader: start(&self.0)?, row: Cursor::default() }))
+    }
+}
+
+struct PngRows {
+    reader: Reader,
+    row: Cursor<Vec<u8>>,
+}
+
+impl Read for PngRows {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.row.position() == self.row.get_ref().len() as u64 {
+            self.row =
+                Cursor::new(self.reader.next_row().map_err(damaged)?.map_or(Vec::new(), |row| row.data().to_vec()));
+        }
+        self.row.read(buffer)
+    }
+}

@@ -1,0 +1,112 @@
+//! The tags that say what a TIFF's values mean and where they lie, read as GDAL reads them.
+
+use super::directory::Directory;
+use crate::Result;
+use crate::geo::{Crs, GeoKeys, Georef};
+use crate::raster::read::blocks::Layout;
+use crate::raster::read::description::{Description, affine, attribute, children, nodata_value};
+use crate::raster::tags;
+
+/// The key that says whether coordinates are of a pixel's corner (1) or of its centre (2).
+const RASTER_TYPE: u16 = 1025;
+
+pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
+    let mut description =
+        Description { georef: georef(directory)?, palette: palette(directory, layout)?, ..Description::default() };
+    let nodata = directory.text(tags::GDAL_NODATA)?;
+    if !nodata.trim().is_empty() {
+        description.nodata.push(nodata_value(&nodata).map_err(|cause| directory.damaged(cause))?);
+    }
+    let extras = directory.integers(tags::EXTRA_SAMPLES)?;
+    let alpha = extras.iter().position(|kind| matches!(kind, 1 | 2));
+    description.alpha = alpha.and_then(|extra| (layout.bands() + extra).checked_sub(extras.len()));
+    add_metadata(&mut description, &directory.text(tags::GDAL_METADATA)?);
+    Ok(description)
+}
+
+/// Other programs put free text in this tag, so like GDAL we pass over what is not XML.
+fn add_metadata(description: &mut Description, xml: &str) {
+    let Ok(document) = roxmltree::Document::parse(xml) else { return };
+    for item in children(document.root_element(), "Item") {
+        let name = item.attribute("name").unwrap_or_default();
+        if let (Some("colorinterp"), Some(band)) = (item.attribute("role"), attribute(item, "sample")) {
+            description.set_role(band, item.text());
+        } else if let Some(code) = name.strip_prefix(tags::CLASS_ITEM).and_then(|code| code.parse().ok()) {
+            // GDAL escapes these values twice.
+            description
+                .class_names
+                .insert(code, html_escape::decode_html_entities(item.text().unwrap_or_default()).into());
+        }
+    }
+}
+
+fn palette(directory: &Directory, layout: &Layout) -> Result<Option<Vec<[u8; 4]>>> {
+    let bits = layout.packing.bits;
+    match directory.number(tags::PHOTOMETRIC, 1)? {
+        // White is 0.
+        0 if bits <= 8 => {
+            let last = (1 << bits) - 1;
+            Ok(Some(
+                (0..=last)
+                    .rev()
+                    .map(|value: u32| (value * 255 / last) as u8)
+                    .map(|grey| [grey, grey, grey, 255])
+                    .collect(),
+            ))
+        }
+        3 => {
+            let map = directory.integers(tags::COLOUR_MAP)?;
+            if bits > 16 || map.len() != 3 << bits {
+                return Err(directory.damaged("its palette has the wrong size"));
+            }
+            // Channels have 16 bits, but some old programs wrote 8.
+            let shift = if map.iter().all(|&value| value < 256) { 0 } else { 8 };
+            let channel = |index: usize, channel: usize| (map[(channel << bits) + index] >> shift) as u8;
+            Ok(Some(
+                (0..1 << bits).map(|index| [channel(index, 0), channel(index, 1), channel(index, 2), 255]).collect(),
+            ))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn georef(directory: &Directory) -> Result<Georef> {
+    let mut keys: Vec<u16> = directory.integers(tags::GEO_KEYS)?.into_iter().map(|value| value as u16).collect();
+    let mut entries = keys.as_chunks_mut::<4>().0.iter_mut().skip(1);
+    let names_system = keys_name_a_system(&directory.integers(tags::GEO_KEYS)?);
+    // From here on all coordinates are of corners, and the keys say so.
+    let centred =
+        entries.find(|entry| entry[0] == RASTER_TYPE).is_some_and(|entry| std::mem::replace(&mut entry[3], 1) == 2);
+    let half = if centred { 0.5 } else { 0.0 };
+    let mut georef = Georef::default();
+    if names_system {
+        // Keys point at bytes of this text, so each byte must stay one character.
+        let ascii =
+            directory.bytes(tags::GEO_ASCII)?.into_iter().map(|byte| if byte.is_ascii() { byte as char } else { '?' });
+        let ascii = ascii.collect::<String>().trim_end_matches('\0').to_owned();
+        georef.crs =
+            Some(Crs::GeoKeys(GeoKeys { directory: keys, doubles: directory.doubles(tags::GEO_DOUBLES)?, ascii }));
+    }
+    let (scale, ties) = (directory.doubles(tags::PIXEL_SCALE)?, directory.doubles(tags::TIE_POINTS)?);
+    let terms = match (&scale[..], &ties[..], &directory.doubles(tags::TRANSFORMATION)?[..]) {
+        (&[across, down, ..], &[column, row, _, x, y, ..], _) if across != 0.0 && down != 0.0 => {
+            // GDAL takes a negative scale for a mistake, and the image for north-up.
+            [x - column * across, across, 0.0, y + row * down.abs(), 0.0, -down.abs()]
+        }
+        (_, _, &[a, b, _, x, d, e, _, y, _, _, _, _, _, _, _, _]) => [x, a, b, y, d, e],
+        _ => {
+            let points = ties.as_chunks().0.iter();
+            georef.control_points =
+                points.map(|&[column, row, _, x, y, z]| [column + half, row + half, 0.0, x, y, z]).collect();
+            return Ok(georef);
+        }
+    };
+    let [x, a, b, y, d, e] = terms;
+    let terms = [x - (a * half + b * half), a, b, y - (d * half + e * half), d, e];
+    georef.transform = Some(affine(terms).map_err(|cause| directory.damaged(cause))?);
+    Ok(georef)
+}
+
+fn keys_name_a_system(keys: &[u64]) -> bool {
+    keys.chunks_exact(4).skip(1).any(|entry| entry[0] != 0 && entry[0] != u64::from(RASTER_TYPE))
+}

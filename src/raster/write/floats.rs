@@ -1,0 +1,69 @@
+//! Bands of 32-bit floats: features, probabilities and confidence.
+
+use std::borrow::Cow;
+use std::io;
+
+use super::cog::{BLOCK, Cog, Value};
+use super::deflate::deflate;
+use super::legend::metadata;
+use super::pyramid::Coder;
+use crate::geo::Georef;
+use crate::raster::source::SampleType;
+use crate::raster::tags;
+
+const _: () = assert!(cfg!(target_endian = "little"), "floats are written as they lie in memory");
+
+pub struct Floats {
+    pub compress: bool,
+}
+
+impl Floats {
+    pub fn cog(&self, height: usize, width: usize, georef: &Georef, band_names: &[String]) -> Cog {
+        let mut cog = Cog::new(height, width, band_names.len(), SampleType::F32, georef);
+        cog.add_overviews(Self::FIRST_FACTOR);
+        cog.compressed = self.compress;
+        cog.shared_tags.insert(tags::GDAL_NODATA, Value::text("nan"));
+        cog.shared_tags.extend(self.compress.then(|| (tags::PREDICTOR, Value::shorts([3]))));
+        let item = |(band, name)| (format!(r#"name="DESCRIPTION" sample="{band}" role="description""#), name);
+        cog.main_tags.insert(tags::GDAL_METADATA, metadata(band_names.iter().enumerate().map(item)));
+        cog
+    }
+}
+
+impl Coder for Floats {
+    type Value = f32;
+    const EMPTY: f32 = f32::NAN;
+    /// Writing is most of the cost of these files. Overviews from 2 would add a third to it, and these add a twelfth.
+    const FIRST_FACTOR: usize = 4;
+
+    /// The mean of those that are numbers.
+    #[inline(always)]
+    fn merge([a, b, c, d]: [f32; 4]) -> f32 {
+        let (value, count) = (|x: f32| if x.is_nan() { 0.0 } else { x }, |x: f32| if x.is_nan() { 0.0 } else { 1.0 });
+        (value(a) + value(b) + value(c) + value(d)) / (count(a) + count(b) + count(c) + count(d))
+    }
+
+    fn encode<'a>(&self, tile: &'a [f32]) -> Cow<'a, [u8]> {
+        if self.compress { deflate(&predicted(tile)).into() } else { bytemuck::cast_slice(tile).into() }
+    }
+
+    fn summarize(&self, _: &[f32], reduced: &[f32]) -> Vec<u8> {
+        bytemuck::cast_slice(reduced).to_vec()
+    }
+
+    fn reduced(&self, summary: &[u8]) -> io::Result<Vec<f32>> {
+        Ok(bytemuck::pod_collect_to_vec(summary))
+    }
+}
+
+/// TIFF's predictor for floats: each row's bytes are grouped by significance and then differenced.
+fn predicted(tile: &[f32]) -> Vec<u8> {
+    let (mut out, mut grouped) = (Vec::with_capacity(4 * tile.len()), [0u8; 4 * BLOCK + 1]);
+    for row in tile.chunks_exact(BLOCK) {
+        for (group, shift) in grouped[1..].chunks_exact_mut(BLOCK).zip([24, 16, 8, 0]) {
+            group.iter_mut().zip(row).for_each(|(byte, value)| *byte = (value.to_bits() >> shift) as u8);
+        }
+        out.extend(grouped[1..].iter().zip(&grouped).map(|(byte, before)| byte.wrapping_sub(*before)));
+    }
+    out
+}

@@ -1,0 +1,61 @@
+//! Names and colours, in the forms that GDAL and QGIS read.
+
+use html_escape::encode_text;
+
+use super::cog::Value;
+use crate::class::Class;
+
+/// The value of `GDAL_METADATA`, from each item's attributes and text.
+pub fn metadata<'a>(items: impl Iterator<Item = (String, &'a String)>) -> Value {
+    // GDAL unescapes these values twice.
+    let items: String = items
+        .map(|(attributes, text)| format!("  <Item {attributes}>{}</Item>\n", encode_text(&escape(text))))
+        .collect();
+    Value::text(&format!("<GDALMetadata>\n{items}</GDALMetadata>\n"))
+}
+
+/// The value of `COLOUR_MAP` for samples that have this many `values`.
+pub fn colour_map(classes: &[Class], values: usize) -> Value {
+    let mut map = vec![0; 3 * values];
+    for class in classes {
+        for (channel, &level) in class.colour.iter().enumerate() {
+            map[channel * values + class.code as usize] = u16::from(level) * 257;
+        }
+    }
+    Value::shorts(map)
+}
+
+/// An `.aux.xml`, the only place where GDAL looks for the class names of a TIFF. Category names are a list by code,
+/// which only small codes fit. The attribute table holds any.
+pub fn aux_xml(classes: &[Class]) -> String {
+    let mut xml = String::from("<PAMDataset>\n  <PAMRasterBand band=\"1\">\n");
+    let codes: Option<Vec<u16>> = classes.iter().map(|class| class.code.try_into().ok()).collect();
+    if let Some(last) = codes.and_then(|codes| codes.into_iter().max()) {
+        let mut names = vec![String::new(); usize::from(last) + 1];
+        classes.iter().for_each(|class| names[class.code as usize] = escape(&class.name));
+        let names: String = names.iter().map(|name| format!("      <Category>{name}</Category>\n")).collect();
+        xml += &format!("    <CategoryNames>\n{names}    </CategoryNames>\n");
+    }
+    xml += "    <GDALRasterAttributeTable tableType=\"thematic\">\n";
+    // GDAL's numbers for a column's type (integer, real, text) and for its use.
+    let real = u8::from(classes.iter().any(|class| i32::try_from(class.code).is_err()));
+    let columns = [("Value", real, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8)];
+    for (index, (name, kind, usage)) in columns.into_iter().enumerate() {
+        xml += &format!(
+            "      <FieldDefn index=\"{index}\"><Name>{name}</Name><Type>{kind}</Type><Usage>{usage}</Usage></FieldDefn>\n"
+        );
+    }
+    for (index, Class { code, name, colour: [red, green, blue] }) in classes.iter().enumerate() {
+        let name = escape(name);
+        xml += &format!(
+            "      <Row index=\"{index}\"><F>{code}</F><F>{name}</F><F>{red}</F><F>{green}</F><F>{blue}</F></Row>\n"
+        );
+    }
+    xml + "    </GDALRasterAttributeTable>\n  </PAMRasterBand>\n</PAMDataset>\n"
+}
+
+/// XML has no way to hold most control characters.
+fn escape(text: &str) -> String {
+    encode_text(&text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " "))
+        .into_owned()
+}

@@ -1,0 +1,285 @@
+//! Writes Cloud Optimized GeoTIFFs from many threads, in any order, and across interruptions.
+
+mod classes;
+mod cog;
+mod deflate;
+mod floats;
+mod journal;
+mod legend;
+mod picture;
+mod pyramid;
+mod store;
+
+use std::io;
+
+use indicatif::HumanBytes;
+use ndarray::{Array3, ArrayView2, ArrayView3, s};
+use parking_lot::Mutex;
+
+use self::classes::Classes;
+use self::cog::Cog;
+use self::floats::Floats;
+pub(super) use self::picture::encode_png;
+pub use self::picture::write_picture;
+use self::store::Store;
+use super::sample::flat_mut;
+use super::source::check_size;
+use crate::class::Class;
+use crate::geo::Georef;
+use crate::output::{Output, remove_if_present};
+use crate::{Error, Rect, Result, limits};
+
+/// Files beside a raster that GDAL would take to describe the new one. The first is where we put class names.
+const SIDECARS: [&str; 4] = [".aux.xml", ".ovr", ".msk", ".msk.ovr"];
+
+/// What a raster holds.
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// Indices into this list, and [`NO_CLASS`](crate::class::NO_CLASS). The file has the classes' codes.
+    Classes(Vec<Class>),
+    /// 32-bit floats, with NaN for nodata.
+    Floats {
+        /// One name for each band.
+        band_names: Vec<String>,
+    },
+}
+
+/// How to write a raster.
+#[derive(Clone, Debug, Default)]
+pub struct WriteOptions {
+    /// Whether floats are compressed. Classes always are.
+    pub compress: bool,
+    /// If set, finished blocks outlive an interruption.
+    pub resume: Option<Resume>,
+}
+
+/// Saves progress, so that a later run can go on from it.
+#[derive(Clone, Debug)]
+pub struct Resume {
+    /// Text that differs whenever the pixels would: the image, the model, the options.
+    pub fingerprint: String,
+    /// Whether to go on from saved progress, if there is any. Otherwise it is thrown away.
+    pub go_on: bool,
+}
+
+/// What was learned while writing.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// The pixels of each class in each block: rows of blocks by columns of blocks by classes (none for floats).
+    pub counts: Array3<u32>,
+}
+
+enum Kind {
+    Classes(Box<Classes>),
+    Floats(Floats),
+}
+
+/// A raster being written. Dropped unfinished, it leaves nothing but progress that it was asked to save.
+pub struct Writer {
+    kind: Kind,
+    rect: Rect,
+    counts: Mutex<Array3<u32>>,
+    store: Store,
+    /// Last, so that the files in its folder are closed first.
+    output: Output,
+}
+
+impl Writer {
+    /// Written rectangles start at multiples of this, and end at one or at the image's edge.
+    pub const BLOCK: usize = cog::BLOCK;
+
+    /// Refuses at once a raster that is over the limits, or that surely does not fit its disk.
+    pub fn create(
+        output: Output,
+        height: usize,
+        width: usize,
+        georef: &Georef,
+        content: Content,
+        options: &WriteOptions,
+    ) -> Result<Self> {
+        SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
+        let job = format!(
+            "texseg {} {height} {width} {georef:?} {content:?} {}",
+            env!("CARGO_PKG_VERSION"),
+            options.compress
+        );
+        let (kind, cog) = plan(height, width, georef, content, options.compress)
+            .map_err(|cause| Error::in_file(output.path(), cause))?;
+        let classes = if let Kind::Classes(classes) = &kind { classes.list.len() } else { 0 };
+        let mut counts = Array3::zeros((cog.levels[0].down, cog.levels[0].across, classes));
+        let fingerprint = options.resume.as_ref().map(|resume| format!("{job} {}", resume.fingerprint));
+        let store = match (&fingerprint, &options.resume) {
+            (Some(fingerprint), Some(Resume { go_on: true, .. })) if output.has_saved_progress() => {
+                Store::reopen(&output, cog, fingerprint, |tile, summary| kind.count(&mut counts, tile, summary))
+            }
+            _ => Store::create(&output, cog, fingerprint.as_deref()).map(Some),
+        };
+        let changed =
+            "cannot resume: the image, the model or the options have changed; run without --resume to start again";
+        let store = store.map_err(Error::io(output.path()))?.ok_or_else(|| Error::in_file(output.path(), changed))?;
+        let writer = Self { kind, rect: Rect::of_size(height, width), counts: Mutex::new(counts), store, output };
+        match writer.shortage().filter(|_| !writer.store.cog.compressed) {
+            Some(shortage) => {
+                let error = Error::in_file(writer.output.path(), format!("it needs {shortage}"));
+                if writer.store.done() == 0 {
+                    writer.discard();
+                }
+                Err(error)
+            }
+            None => Ok(writer),
+        }
+    }
+
+    /// For compressed floats, whose size cannot be known: a warning if they may not fit the disk.
+    pub fn space_warning(&self) -> Option<String> {
+        let shortage = self.shortage().filter(|_| matches!(self.kind, Kind::Floats(_)))?;
+        Some(format!("{}: it may need up to {shortage}", self.output.path().display()))
+    }
+
+    /// How much more disk the job takes if nothing shrinks, when that is more than is free.
+    fn shortage(&self) -> Option<String> {
+        let (cog, free) = (&self.store.cog, self.output.free_space()?);
+        let (all, left) = (cog.tile_count() as u64, (cog.tile_count() - self.store.done()) as u64);
+        // Summaries add a sixteenth, and compressed tiles are copied once more at the end.
+        let need = (left + left / 16 + if cog.compressed { all } else { 0 }) * cog.tile_bytes() as u64;
+        (need > free).then(|| format!("{} of disk, and {} is free", HumanBytes(need), HumanBytes(free)))
+    }
+
+    /// Whether all of `rect` is written, by this run or the one that it resumes.
+    pub fn has(&self, rect: Rect) -> bool {
+        let bands = 0..self.store.cog.bands;
+        self.blocks(rect).all(|block| bands.clone().all(|band| self.store.journal.has(self.tile(block, band))))
+    }
+
+    /// Writes class indices. Panics if the raster holds floats, or `rect` is not whole blocks of the array's size.
+    pub fn write_classes(&self, rect: Rect, indices: ArrayView2<u8>) -> Result<()> {
+        let Kind::Classes(classes) = &self.kind else { panic!("this raster holds floats") };
+        assert_eq!(indices.dim(), (rect.height, rect.width));
+        for block in self.blocks(rect) {
+            let (tile, part) = (self.tile(block, 0), block.within(&rect));
+            let summary =
+                self.named(pyramid::put(&self.store, &**classes, tile, indices.slice(s![part.rows(), part.cols()])))?;
+            self.kind.count(&mut self.counts.lock(), tile, &summary);
+        }
+        Ok(())
+    }
+
+    /// Writes bands by rows by columns. Panics if the raster holds classes, or as [`write_classes`](Self::write_classes).
+    pub fn write_floats(&self, rect: Rect, values: ArrayView3<f32>) -> Result<()> {
+        let Kind::Floats(floats) = &self.kind else { panic!("this raster holds classes") };
+        assert_eq!(values.dim(), (self.store.cog.bands, rect.height, rect.width));
+        for block in self.blocks(rect) {
+            let part = block.within(&rect);
+            for (band, values) in values.slice(s![.., part.rows(), part.cols()]).outer_iter().enumerate() {
+                self.named(pyramid::put(&self.store, floats, self.tile(block, band), values))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// [`seal`](Self::seal) and [`commit`](Sealed::commit).
+    pub fn finish(self) -> Result<Written> {
+        self.seal()?.commit()
+    }
+
+    /// Builds the overviews, on the current thread pool, and completes the file without yet giving it its name.
+    /// A job with several outputs seals them all before it commits any.
+    pub fn seal(self) -> Result<Sealed> {
+        if !self.has(self.rect) {
+            return Err(Error::in_file(self.output.path(), "not all of its pixels were written"));
+        }
+        let (built, aux_xml) = match &self.kind {
+            Kind::Classes(classes) => {
+                (pyramid::build_overviews(&self.store, &**classes), Some(legend::aux_xml(&classes.list)))
+            }
+            Kind::Floats(floats) => (pyramid::build_overviews(&self.store, floats), None),
+        };
+        self.named(built.and_then(|()| self.store.assemble()))?;
+        Ok(Sealed { output: self.output, aux_xml, written: Written { counts: self.counts.into_inner() } })
+    }
+
+    /// Gives up, and throws saved progress away too.
+    pub fn discard(self) {
+        drop(self.store);
+        // If this fails, the progress merely stays.
+        remove_if_present(&self.output.journal()).ok();
+    }
+
+    fn blocks(&self, rect: Rect) -> impl Iterator<Item = Rect> {
+        rect.tiles(Self::BLOCK, Self::BLOCK).inspect(move |block| {
+            let whole =
+                Rect { height: Self::BLOCK, width: Self::BLOCK, ..*block }.intersect(&self.rect) == Some(*block);
+            assert!(whole && (block.top | block.left) % Self::BLOCK as isize == 0, "{rect:?} is not whole blocks");
+        })
+    }
+
+    fn tile(&self, block: Rect, band: usize) -> usize {
+        self.store.cog.tile(0, block.top as usize / Self::BLOCK, block.left as usize / Self::BLOCK, band)
+    }
+
+    fn named<T>(&self, result: io::Result<T>) -> Result<T> {
+        result.map_err(Error::io(self.output.path()))
+    }
+}
+
+impl Kind {
+    /// Notes the class counts in a tile's summary.
+    fn count(&self, counts: &mut Array3<u32>, tile: usize, summary: &[u8]) {
+        if let Self::Classes(classes) = self {
+            flat_mut(counts)[tile * classes.list.len()..]
+                .iter_mut()
+                .zip(classes.counts(summary))
+                .for_each(|(to, count)| *to = count);
+        }
+    }
+}
+
+fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress: bool) -> Result<(Kind, Cog), String> {
+    check_size(height, width, 1)?;
+    let (count, most, what) = match &content {
+        Content::Classes(list) => (list.len(), limits::CLASSES, "classes"),
+        Content::Floats { band_names } => (band_names.len(), limits::FEATURES, "bands"),
+    };
+    if !(1..=most).contains(&count) {
+        return Err(format!("it would have {count} {what}, and must have 1 to {most}"));
+    }
+    let (cog, kind) = match content {
+        Content::Classes(list) => {
+            let classes = Box::new(Classes::new(list));
+            (classes.cog(height, width, georef), Kind::Classes(classes))
+        }
+        Content::Floats { band_names } => {
+            let floats = Floats { compress };
+            (floats.cog(height, width, georef, &band_names), Kind::Floats(floats))
+        }
+    };
+    if cog.tile_count() > limits::BLOCKS {
+        let size = HumanBytes(cog.tile_count() as u64 * cog.tile_bytes() as u64);
+        return Err(format!(
+            "it would hold {size} in {} tiles, over the limit of {} tiles",
+            cog.tile_count(),
+            limits::BLOCKS
+        ));
+    }
+    Ok((kind, cog))
+}
+
+/// A complete raster that does not have its name yet.
+pub struct Sealed {
+    output: Output,
+    aux_xml: Option<String>,
+    written: Written,
+}
+
+impl Sealed {
+    /// Where the raster is for now, as for [`write_preview`](super::write_preview).
+    pub fn path(&self) -> std::path::PathBuf {
+        self.output.temporary()
+    }
+
+    /// Gives it its name, and replaces or removes the sidecars of any raster that had the name before.
+    pub fn commit(mut self) -> Result<Written> {
+        self.output.commit_with(&SIDECARS.map(|suffix| (suffix, self.aux_xml.take())))?;
+        Ok(self.written)
+    }
+}
