@@ -1,6 +1,7 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
 mod console;
+mod label_flags;
 mod session;
 
 use std::ffi::OsString;

@@ -83,7 +83,8 @@ pub(super) fn read(text: &str) -> Result<Layer, Fault> {
     let kept: Vec<usize> =
         (0..header.len()).filter(|&column| !matches!(place, Place::Text(text) if text == column)).collect();
     for &column in &kept {
-        layer.add_field(header[column].trim(), None)?;
+        let field = layer.add_field(header[column].trim(), None)?;
+        layer.fields[field].is_coordinate = matches!(place, Place::Map(x, y) | Place::Degrees(x, y) if [x, y].contains(&column));
     }
     for row in rows(text, delimiter).skip(header_row + 1) {
         let row = row?;

@@ -44,6 +44,8 @@ pub struct Field {
     pub name: String,
     /// Its GeoPackage type, where the file declares one.
     pub(super) declared: Option<&'static str>,
+    /// Whether it is a CSV file's x or y.
+    pub(crate) is_coordinate: bool,
 }
 
 /// A row of a layer.
@@ -117,7 +119,7 @@ impl Layer {
         }
         let taken: std::collections::HashSet<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
         let name = unused_name(name, |name| taken.contains(name));
-        self.fields.push(Field { name, declared });
+        self.fields.push(Field { name, declared, is_coordinate: false });
         Ok(self.fields.len() - 1)
     }
 

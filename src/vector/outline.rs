@@ -27,6 +27,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub fn len(&self) -> u64 {
+        self.start.abs_diff(self.end) as u64
+    }
+
     /// Its pixels in an array that holds `rect`.
     pub fn cells<'a, T>(&self, array: &'a mut Array2<T>, rect: Rect) -> ndarray::ArrayViewMut1<'a, T> {
         array.slice_mut(s![self.row - rect.top, self.start - rect.left..self.end - rect.left])

@@ -8,7 +8,7 @@ use crate::raster::Info;
 use crate::{Engine, Error, Result};
 
 /// A layer's features on one image.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Placement {
     /// Each feature that reaches the image, with its index in the layer, in order.
     pub outlines: Vec<(usize, Outline)>,

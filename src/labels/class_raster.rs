@@ -1,0 +1,170 @@
+//! Rasters whose pixels are classes: label rasters, and finished maps.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, Axis, Zip};
+
+use crate::class::pack_colour;
+use crate::raster::{Image, Info, OpenOptions, SampleType, Samples, Source};
+use crate::{Error, Rect, Result, limits};
+
+/// About how many pixels one thread reads at a time.
+const TILE_PIXELS: usize = 1 << 20;
+/// A double holds every whole number up to here.
+const LARGEST_CODE: f64 = (1u64 << 53) as f64;
+
+/// What a raster says of its codes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Legend {
+    /// The names of classes.
+    pub names: BTreeMap<i64, String>,
+    /// The colours of codes, used or not.
+    pub colours: BTreeMap<i64, [u8; 3]>,
+    /// The value that marks invalid pixels.
+    pub nodata: Option<f64>,
+}
+
+/// One band of class codes, or three of colours.
+#[derive(Clone)]
+pub struct ClassRaster {
+    /// The pixels, as stored.
+    pub source: Arc<dyn Source>,
+    /// What they mean.
+    pub legend: Legend,
+    files: Vec<PathBuf>,
+}
+
+/// A rectangle of a class raster, a byte to a pixel.
+pub(crate) struct Indexed {
+    /// The code, or the packed colour, that each byte stands for. Some may not occur.
+    pub keys: Vec<i64>,
+    pub bytes: Array2<u8>,
+    pub valid: Option<Array2<u8>>,
+}
+
+impl ClassRaster {
+    /// Codes or colours from any source, with an empty legend.
+    pub fn new(source: Arc<dyn Source>) -> Self {
+        Self { source, legend: Legend::default(), files: Vec::new() }
+    }
+
+    /// Opens a file, with its class names, colour table and nodata.
+    pub fn open(path: &Path) -> Result<Self> {
+        let image = Image::open(&[path], &OpenOptions { as_stored: true, ..OpenOptions::default() })?;
+        let names = image.class_names().iter().filter(|(_, name)| !name.trim().is_empty()).cloned().collect();
+        let colours = (0..).zip(image.palette().unwrap_or_default().iter().map(|c| [c[0], c[1], c[2]])).collect();
+        let legend = Legend { names, colours, nodata: image.nodata() };
+        Ok(Self { legend, files: image.files().to_vec(), source: Arc::new(image) })
+    }
+
+    /// Its size, type and place.
+    pub fn info(&self) -> &Info {
+        self.source.info()
+    }
+
+    /// Every file that it is read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Whether its keys are colours rather than codes.
+    pub(crate) fn is_rgb(&self) -> bool {
+        self.info().bands == 3
+    }
+
+    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Error {
+        Error::in_file(self.info().name.as_ref(), cause)
+    }
+
+    pub(crate) fn check_bands(&self) -> Result<()> {
+        match (self.info().bands, self.info().sample_type) {
+            (1, _) | (3, SampleType::U8) => Ok(()),
+            (bands, _) => Err(self.fault(format!("it has {bands} bands, but classes are one band of codes or 8-bit colours"))),
+        }
+    }
+
+    pub(crate) fn too_many_classes(&self) -> Error {
+        let (values, hint) = match self.is_rgb() {
+            true => ("colours", "A mask needs flat colours, with no JPEG compression or smoothed edges"),
+            false => ("values", "Is it an image rather than classes?"),
+        };
+        self.fault(format!("it has more than {} different {values}, the limit on classes. {hint}", limits::CLASSES))
+    }
+
+    pub(crate) fn read(&self, rect: Rect) -> Result<Indexed> {
+        let pixels = self.source.read(rect)?;
+        let valid = pixels.valid;
+        let (keys, bytes) = match pixels.samples {
+            Samples::U8(bands) if self.is_rgb() => {
+                let [red, green, blue] = [0, 1, 2].map(|band| bands.index_axis(Axis(0), band));
+                let colours = Zip::from(red).and(green).and(blue).map_collect(|&r, &g, &b| pack_colour([r, g, b]) as u32);
+                self.index(colours.view(), valid.as_ref())?
+            }
+            Samples::U8(bands) => ((0..=255).collect(), bands.index_axis_move(Axis(0), 0)),
+            Samples::U16(bands) => self.index(bands.index_axis(Axis(0), 0), valid.as_ref())?,
+            Samples::F32(bands) => self.index(bands.index_axis(Axis(0), 0), valid.as_ref())?,
+            Samples::F64(bands) => self.index(bands.index_axis(Axis(0), 0), valid.as_ref())?,
+        };
+        Ok(Indexed { keys, bytes, valid })
+    }
+
+    /// Numbers the different values in the order in which they appear.
+    fn index<T>(&self, values: ArrayView2<T>, valid: Option<&Array2<u8>>) -> Result<(Vec<i64>, Array2<u8>)>
+    where
+        T: Copy + PartialEq + Into<f64>,
+    {
+        let (mut keys, mut known, mut last) = (Vec::new(), HashMap::new(), None);
+        let mut bytes = Array2::zeros(values.dim());
+        for (row, (mut bytes, values)) in bytes.outer_iter_mut().zip(values.outer_iter()).enumerate() {
+            for (col, (byte, &value)) in bytes.iter_mut().zip(values).enumerate() {
+                match last {
+                    Some((same, index)) if same == value => *byte = index,
+                    _ if valid.is_some_and(|valid| valid[[row, col]] == 0) => {}
+                    _ => {
+                        let key = self.code(value.into())?;
+                        let index = *known.entry(key).or_insert(keys.len());
+                        keys.extend((index == keys.len()).then_some(key));
+                        *byte = u8::try_from(index).map_err(|_| self.too_many_classes())?;
+                        last = Some((value, *byte));
+                    }
+                }
+            }
+        }
+        Ok((keys, bytes))
+    }
+
+    fn code(&self, value: f64) -> Result<i64> {
+        whole(value).ok_or_else(|| self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits")))
+    }
+}
+
+/// `value` as a code, if it is one.
+pub(super) fn whole(value: f64) -> Option<i64> {
+    (value.fract() == 0.0 && value.abs() <= LARGEST_CODE).then_some(value as i64)
+}
+
+/// The height and width of pieces that decode each block of a raster once, in multiples of `step`.
+pub(crate) fn tile_size(info: &Info, step: usize) -> (usize, usize) {
+    let (block_height, block_width) = (info.block.0.max(1), info.block.1.max(1));
+    let width = 1024usize.next_multiple_of(block_width).min(info.width.max(1)).min(TILE_PIXELS / step);
+    let rows = (TILE_PIXELS / width).max(1);
+    let height = if block_height <= rows { rows - rows % block_height } else { block_height.min(4 * rows) };
+    (height.next_multiple_of(step), width.next_multiple_of(step))
+}
+
+impl Indexed {
+    pub fn row(&self, row: usize) -> &[u8] {
+        self.bytes.row(row).to_slice().expect("pixels are in standard layout")
+    }
+
+    pub fn valid_row(&self, row: usize) -> Option<&[u8]> {
+        self.valid.as_ref().map(|valid| valid.row(row).to_slice().expect("pixels are in standard layout"))
+    }
+}
+
+/// Whether all bytes are the same, as in most short runs of a class raster. It has no early exit, and so vectorizes.
+pub(crate) fn is_uniform(bytes: &[u8]) -> bool {
+    bytes.first().is_none_or(|&first| bytes.iter().fold(0, |differs, byte| differs | (byte ^ first)) == 0)
+}

@@ -1,0 +1,154 @@
+//! Which attribute of a layer holds the class, and which classes its values stand for.
+
+use std::collections::BTreeMap;
+
+use super::options::parse_code;
+use super::{Naming, Unlabelled};
+use crate::class::{Class, folded, natural_order};
+use crate::vector::{Layer, Value};
+use crate::{Engine, Result, limits};
+
+/// What GIS programs call a column of row numbers.
+const ROW_NUMBERS: &[&str] = &["id", "fid", "gid", "ogc_fid", "objectid", "oid", "uuid", "globalid", ""];
+/// Past this many features, a field that never repeats a value names features and not classes.
+const FEW_FEATURES: usize = 20;
+const SAMPLES: usize = 4;
+
+/// The classes of several layers.
+pub(super) struct Classes {
+    pub list: Vec<Class>,
+    pub naming: Naming,
+    /// For each layer, the index of each feature's class.
+    pub indices: Vec<Vec<Option<u8>>>,
+}
+
+fn spelling(value: &Value) -> Option<String> {
+    Some(value.to_string().trim().to_owned()).filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
+}
+
+/// What the spellings of one class have in common.
+fn identity(spelling: &str) -> String {
+    parse_code(spelling).map_or_else(|| folded(spelling), |code| code.to_string())
+}
+
+impl Classes {
+    pub fn of(layers: &[Layer], field: Option<&str>, unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
+        let dropped: Vec<String> = unlabelled.iter().flat_map(|values| &values.0).map(|value| identity(value)).collect();
+        let (mut found, mut identities) = (BTreeMap::new(), Vec::new());
+        for layer in layers {
+            let (name, spellings) = spellings(layer, field, engine)?;
+            let mut identify = |spelling: String| {
+                let identity = Some(identity(&spelling)).filter(|identity| !dropped.contains(identity))?;
+                found.entry(identity.clone()).or_insert(spelling);
+                Some(identity)
+            };
+            identities.push(spellings.into_iter().map(|spelling| spelling.and_then(&mut identify)).collect::<Vec<_>>());
+            if found.len() > limits::CLASSES {
+                let limit = limits::CLASSES;
+                return Err(layer.fault(format!("\"{name}\" has more than {limit} different values, the limit on classes")));
+            }
+        }
+        if let Some(layer) = layers.first().filter(|_| found.is_empty()) {
+            return Err(layer.fault(format!("no feature has a class. {}", list_fields(layer))));
+        }
+        let (list, naming) = classes(found.into_values().collect());
+        let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
+        let indices = identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
+        Ok(Self { list, naming, indices })
+    }
+}
+
+/// Whole numbers are their own codes. Other names are numbered in natural order.
+fn classes(mut names: Vec<String>) -> (Vec<Class>, Naming) {
+    let Some(mut codes) = names.iter().map(|name| parse_code(name)).collect::<Option<Vec<i64>>>() else {
+        names.sort_by(|a, b| natural_order(a, b));
+        return (Class::numbered(names), Naming::Names);
+    };
+    codes.sort_unstable();
+    let class = |(index, code): (usize, i64)| Class { code, name: code.to_string(), colour: Class::default_colour(index) };
+    (codes.into_iter().enumerate().map(class).collect(), Naming::Codes)
+}
+
+/// The name of the class field, and each feature's value of it. A layer with no attributes is one class.
+fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(String, Vec<Option<String>>)> {
+    let field = match wanted {
+        Some(name) => Some(layer.field(name).ok_or_else(|| layer.fault(format!("it has no field \"{name}\". {}", list_fields(layer))))?),
+        None => only_field(layer)?,
+    };
+    let Some(field) = field else {
+        let stem = std::path::Path::new(&layer.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        return Ok((stem.clone(), vec![Some(stem); layer.features().len()]));
+    };
+    let name = layer.fields()[field].name.clone();
+    let spellings: Vec<_> = layer.features().iter().map(|feature| spelling(feature.value(field))).collect();
+    let features = || layer.features().iter().zip(&spellings);
+    let unnamed = features().filter(|(feature, class)| class.is_none() && feature.geometry.is_some()).count();
+    let unplaced = features().filter(|(feature, class)| class.is_some() && feature.geometry.is_none()).count();
+    for (count, lack) in [(unnamed, format!("\"{name}\"")), (unplaced, "geometry".to_owned())] {
+        if count > 0 && count < spellings.len() {
+            engine.observer().warn(&format!("{}: features left out for having no {lack}: {count}", layer.name));
+        }
+    }
+    Ok((name, spellings))
+}
+
+/// The values of one field.
+struct Tally {
+    /// The first different ones, up to one more than there may be classes.
+    different: Vec<String>,
+    filled: usize,
+}
+
+impl Tally {
+    fn of(layer: &Layer, field: usize) -> Self {
+        let (mut tally, mut seen) = (Self { different: Vec::new(), filled: 0 }, std::collections::HashSet::new());
+        for spelling in layer.features().iter().filter_map(|feature| spelling(feature.value(field))) {
+            tally.filled += 1;
+            if seen.len() <= limits::CLASSES && seen.insert(identity(&spelling)) {
+                tally.different.push(spelling);
+            }
+        }
+        tally
+    }
+
+    /// How well the values suit classes, from 0 for not at all.
+    fn fit(&self, name: &str) -> u8 {
+        let is_measure = |text: &String| parse_code(text).is_none() && text.replace(',', ".").parse::<f64>().is_ok();
+        let never_repeats = self.different.len() == self.filled;
+        match self.different.len() {
+            count if count == 0 || count > limits::CLASSES || self.different.iter().any(is_measure) => 0,
+            _ if never_repeats && (self.filled > FEW_FEATURES || ROW_NUMBERS.contains(&&*folded(name))) => 1,
+            1 => 2,
+            _ => 3,
+        }
+    }
+}
+
+/// The one field that fits better than the others. `None` if no field has any value.
+fn only_field(layer: &Layer) -> Result<Option<usize>> {
+    let attributes = layer.fields().iter().enumerate().filter(|(_, field)| !field.is_coordinate);
+    let tallies = attributes.map(|(index, field)| (index, field, Tally::of(layer, index))).filter(|(.., tally)| tally.filled > 0);
+    let fits: Vec<(u8, usize)> = tallies.map(|(index, field, tally)| (tally.fit(&field.name), index)).collect();
+    let Some(&(best, index)) = fits.iter().max() else { return Ok(None) };
+    if best > 0 && fits.iter().filter(|(fit, _)| *fit == best).count() == 1 {
+        return Ok(Some(index));
+    }
+    Err(layer.fault(format!("say which field holds the class, with --field NAME. {}", list_fields(layer))))
+}
+
+fn list_fields(layer: &Layer) -> String {
+    let line = |(index, field): (usize, &crate::vector::Field)| {
+        let different = Tally::of(layer, index).different;
+        let samples: Vec<String> = different.iter().take(SAMPLES).map(|text| format!("{:.30}", text.escape_debug().to_string())).collect();
+        let more = match different.len() {
+            0 => "(empty)",
+            count if count > SAMPLES => ", ...",
+            _ => "",
+        };
+        format!("\n  {}: {}{more}", field.name.escape_debug(), samples.join(", "))
+    };
+    match layer.fields() {
+        [] => "It has no fields".to_owned(),
+        fields => format!("Its fields, with some of their values:{}", fields.iter().enumerate().map(line).collect::<String>()),
+    }
+}

@@ -1,0 +1,153 @@
+//! Which classes the values of label rasters stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::survey::{INVALID, Survey};
+use crate::class::{Class, colour_name, pack_colour, parse_colour, unpack_colour};
+use crate::labels::class_raster::whole;
+use crate::labels::options::parse_code;
+use crate::labels::{ClassRaster, Naming, Unlabelled};
+use crate::{Engine, Error, Result, limits};
+
+/// The classes of several label rasters.
+pub(super) struct Classes {
+    pub list: Vec<Class>,
+    pub naming: Naming,
+    pub zero_by_default: bool,
+    /// For each raster, the index of the class of each labelled key.
+    pub indices: Vec<BTreeMap<i64, u8>>,
+}
+
+/// One raster, and the keys in it that count as classes so far.
+struct Keys<'a> {
+    raster: &'a ClassRaster,
+    keys: BTreeSet<i64>,
+}
+
+impl Keys<'_> {
+    fn colour(&self, key: i64) -> Option<[u8; 3]> {
+        if self.raster.is_rgb() { Some(unpack_colour(key)) } else { self.raster.legend.colours.get(&key).copied() }
+    }
+
+    fn has_colours(&self) -> bool {
+        self.keys.iter().all(|&key| self.colour(key).is_some())
+    }
+
+    /// Whether `value`, as a user typed it, means this key.
+    fn is(&self, key: i64, value: &str) -> bool {
+        let named = self.raster.legend.names.get(&key).is_some_and(|name| name.trim().eq_ignore_ascii_case(value));
+        let coloured = parse_colour(value).is_some_and(|colour| self.colour(key) == Some(colour));
+        named || coloured || (!self.raster.is_rgb() && parse_code(value) == Some(key))
+    }
+
+    /// Whether 0 means unlabelled here unless the user says otherwise.
+    fn drops_zero(&self) -> bool {
+        self.raster.legend.nodata.is_none() && self.keys.contains(&0)
+    }
+}
+
+/// The code that a raster's invalid pixels hold.
+pub(super) fn nodata_key(raster: &ClassRaster) -> Option<i64> {
+    raster.legend.nodata.and_then(whole).filter(|_| !raster.is_rgb())
+}
+
+impl Classes {
+    pub fn of(rasters: &[(ClassRaster, Survey)], unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
+        let mut files: Vec<Keys> =
+            rasters.iter().map(|(raster, survey)| Keys { raster, keys: survey.keys.iter().copied().collect() }).collect();
+        let naming = naming(&files, engine)?;
+        let mut zero_by_default = false;
+        if let Some(unlabelled) = unlabelled {
+            for (file, (raster, survey)) in files.iter_mut().zip(rasters) {
+                file.keys.extend(nodata_key(raster).filter(|_| survey.holds(raster.info().rect(), INVALID)));
+            }
+            drop_values(&mut files, unlabelled, engine)?;
+        } else if naming != Naming::Colours {
+            zero_by_default = !drop_zero(&mut files, engine);
+        }
+        let identity = |file: &Keys, key| file.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
+        // Each class takes its name and colour from the first file that has it.
+        let mut first: BTreeMap<i64, (&Keys, i64)> = BTreeMap::new();
+        for (file, &key) in files.iter().flat_map(|file| file.keys.iter().map(move |key| (file, key))) {
+            first.entry(identity(file, key)).or_insert((file, key));
+            if first.len() > limits::CLASSES {
+                return Err(file.raster.too_many_classes());
+            }
+        }
+        let index = |file: &Keys, key: i64| (key, first.range(..identity(file, key)).count() as u8);
+        let indices = files.iter().map(|file| file.keys.iter().map(|&key| index(file, key)).collect()).collect();
+        let list = first.values().enumerate().map(|(index, &(file, key))| class(index, file, key, naming)).collect();
+        Ok(Self { list, naming, zero_by_default, indices })
+    }
+}
+
+fn class(index: usize, file: &Keys, key: i64, naming: Naming) -> Class {
+    let colour = file.colour(key).filter(|_| naming != Naming::Codes).unwrap_or_else(|| Class::default_colour(index));
+    match naming {
+        Naming::Colours => Class { code: index as i64 + 1, name: colour_name(colour), colour },
+        _ => Class { code: key, name: file.raster.legend.names.get(&key).cloned().unwrap_or(key.to_string()), colour },
+    }
+}
+
+fn naming(files: &[Keys], engine: &Engine) -> Result<Naming> {
+    let plain = files.iter().find(|file| !file.has_colours());
+    match (files.iter().find(|file| file.raster.is_rgb()), plain) {
+        (Some(rgb), Some(plain)) => {
+            Err(plain.raster.fault(format!("it holds codes, but {} holds colours", rgb.raster.info().name)))
+        }
+        (Some(_), None) => Ok(Naming::Colours),
+        (None, Some(_)) => Ok(Naming::Codes),
+        (None, None) if palettes_agree(files) => Ok(Naming::Palette),
+        (None, None) => {
+            engine.observer().warn("the masks' palettes differ, so each colour is a class, whatever its index");
+            Ok(Naming::Colours)
+        }
+    }
+}
+
+/// Programs that shrink PNGs give each file a palette of its own, and then an index means nothing.
+fn palettes_agree(files: &[Keys]) -> bool {
+    let unnamed = files.iter().filter(|file| file.raster.legend.names.is_empty());
+    let entries: BTreeSet<_> = unnamed.flat_map(|file| file.keys.iter().map(|&key| (key, file.colour(key)))).collect();
+    let keys: BTreeSet<_> = entries.iter().map(|entry| entry.0).collect();
+    keys.len() == entries.len()
+}
+
+/// Makes 0 unlabelled in the files with no nodata. Returns `false`, and does nothing, if that would leave one class.
+fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
+    let kept = files.iter().flat_map(|file| file.keys.iter().filter(|&&key| key != 0 || !file.drops_zero()));
+    if kept.collect::<BTreeSet<_>>().len() == 1 && files.iter().any(Keys::drops_zero) {
+        return false;
+    }
+    let vivid = |file: &Keys| file.colour(0).filter(|&[red, green, blue]| red != green || green != blue);
+    if let Some((file, colour)) = files.iter().filter(|file| file.drops_zero()).find_map(|file| Some((file, vivid(file)?))) {
+        let (name, colour) = (&file.raster.info().name, colour_name(colour));
+        let advice = "If it is a class, give --unlabelled the colour that is not, or none";
+        engine.observer().warn(&format!("{name}: index 0 ({colour}) is taken as unlabelled. {advice}"));
+    }
+    files.iter_mut().filter(|file| file.drops_zero()).for_each(|file| file.keys.retain(|&key| key != 0));
+    true
+}
+
+fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Engine) -> Result<()> {
+    for value in values {
+        if parse_colour(value).is_none() && files.iter().all(|file| file.raster.is_rgb()) {
+            return Err(Error::Usage(format!("--unlabelled {value}: the masks hold colours, so give one as '#RRGGBB'")));
+        }
+        if parse_colour(value).is_some() && !files.iter().any(Keys::has_colours) {
+            return Err(Error::Usage(format!("--unlabelled {value}: the labels hold codes, so give a number")));
+        }
+        if !files.iter().any(|file| file.keys.iter().any(|&key| file.is(key, value))) {
+            engine.observer().warn(&format!("--unlabelled {value}: no label has that value"));
+        }
+    }
+    for file in files.iter_mut() {
+        file.keys = file.keys.iter().copied().filter(|&key| !values.iter().any(|value| file.is(key, value))).collect();
+    }
+    let promoted = files.iter().find_map(|file| nodata_key(file.raster).filter(|key| file.keys.contains(key)));
+    if let Some(nodata) = promoted.filter(|_| !values.is_empty()) {
+        let both = format!("--unlabelled {},{nodata}", values.join(","));
+        engine.observer().warn(&format!("the labels' nodata, {nodata}, now counts as a class. To leave it out: {both}"));
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! From files or memory to labels.
+
+use std::path::Path;
+
+use super::{ClassRaster, LabelOptions, Labels, drawn, masks};
+use crate::raster::Info;
+use crate::vector::Layer;
+use crate::{Engine, Error, Result};
+
+/// One file's worth of labels.
+#[derive(Clone)]
+pub enum LabelSource {
+    /// Codes or colours, on any grid.
+    Raster(ClassRaster),
+    /// Polygons, lines or points, in any coordinate system.
+    Layer(Layer),
+}
+
+impl LabelSource {
+    /// Opens a vector layer or a label raster, as its extension says. `layer` picks among several layers.
+    pub fn open(path: &Path, layer: Option<&str>) -> Result<Self> {
+        if Layer::is_vector(path) { Layer::open(path, layer).map(Self::Layer) } else { ClassRaster::open(path).map(Self::Raster) }
+    }
+}
+
+impl Labels {
+    /// Reads one file for each image, in order, or one vector layer for all of them, and lays them on the grids that
+    /// `images` give. What is left out or assumed goes to the engine's observer as warnings.
+    pub fn open(paths: &[impl AsRef<Path>], images: &[&Info], options: &LabelOptions, engine: &Engine) -> Result<Self> {
+        check_count(paths.len(), paths.iter().all(|path| Layer::is_vector(path.as_ref())), images.len())?;
+        let sources = paths.iter().map(|path| LabelSource::open(path.as_ref(), options.layer.as_deref()));
+        Self::new(sources.collect::<Result<_>>()?, images, options, engine)
+    }
+
+    /// As [`open`](Self::open), for labels that are already open or in memory.
+    pub fn new(sources: Vec<LabelSource>, images: &[&Info], options: &LabelOptions, engine: &Engine) -> Result<Self> {
+        let (mut rasters, mut layers) = (Vec::new(), Vec::new());
+        for source in sources {
+            match source {
+                LabelSource::Raster(raster) => rasters.push(raster),
+                LabelSource::Layer(layer) => layers.push(layer),
+            }
+        }
+        check_count(rasters.len() + layers.len(), rasters.is_empty(), images.len())?;
+        match (rasters.first(), layers.first()) {
+            (Some(raster), Some(layer)) => Err(Error::Usage(format!(
+                "{} is a raster and {} a vector layer: give labels of one kind",
+                raster.info().name,
+                layer.name
+            ))),
+            (Some(raster), None) if options.field.is_some() || options.layer.is_some() => Err(Error::Usage(format!(
+                "--field and --layer are for vector layers, but {} is a raster",
+                raster.info().name
+            ))),
+            (Some(_), None) => masks::labels(rasters, images, options, engine),
+            (None, _) => drawn::labels(&layers, images, options, engine),
+        }
+    }
+}
+
+fn check_count(files: usize, are_layers: bool, images: usize) -> Result<()> {
+    if images > 0 && (files == images || (files == 1 && are_layers)) {
+        return Ok(());
+    }
+    Err(Error::Usage(format!(
+        "--labels takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}"
+    )))
+}

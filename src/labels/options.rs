@@ -1,0 +1,44 @@
+//! The choices that a user may make about labels.
+
+use std::str::FromStr;
+
+use crate::class::parse_colour;
+use crate::raster::Info;
+
+/// How to read labels. The defaults suit most files.
+#[derive(Clone, Debug, Default)]
+pub struct LabelOptions {
+    /// The attribute that holds the class. `None` takes the only one that fits.
+    pub field: Option<String>,
+    /// The layer, in a file that holds several.
+    pub layer: Option<String>,
+    /// The values that mean no class, in place of a label raster's nodata or 0.
+    pub unlabelled: Option<Unlabelled>,
+    /// The images as their files hold them, where labels are wanted on averaged or cropped grids. A label raster
+    /// with no georeferencing lies on these. Empty when the grids are the files' own.
+    pub native: Vec<Info>,
+}
+
+/// The codes, colours or names that mean no class. It parses from `0`, `#9B9B9B`, `0,255` or `none`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Unlabelled(pub(super) Vec<String>);
+
+impl FromStr for Unlabelled {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let values: Vec<String> = text.split(',').map(|value| value.trim().to_owned()).collect();
+        match values.iter().find(|value| value.is_empty() || (value.starts_with('#') && parse_colour(value).is_none())) {
+            Some(_) => Err("expected a value such as 255, a colour such as '#9B9B9B', or none".to_owned()),
+            None if text.trim().eq_ignore_ascii_case("none") => Ok(Self::default()),
+            None => Ok(Self(values)),
+        }
+    }
+}
+
+/// The whole number that `text` spells, as `7`, `+07` and `7.0` all do.
+pub(super) fn parse_code(text: &str) -> Option<i64> {
+    let text = text.trim();
+    let whole = text.split_once('.').filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
+    whole.map_or(text, |(whole, _)| whole).parse().ok()
+}
