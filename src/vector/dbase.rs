@@ -74,7 +74,7 @@ fn declared_encoding(code_page: Option<&str>, language_driver: u8) -> &'static E
 impl Column {
     fn declared(&self) -> &'static str {
         match self.kind {
-            b'N' if self.decimals == 0 && self.width <= 18 => "INTEGER",
+            b'N' if self.decimals == 0 => "INTEGER",
             b'N' | b'F' => "REAL",
             b'L' => "BOOLEAN",
             b'D' => "DATE",

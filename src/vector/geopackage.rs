@@ -78,7 +78,7 @@ pub(super) fn read(path: &Path, wanted: Option<&str>) -> Result<Layer, Fault> {
         let values = values.collect::<Result<_, Fault>>()?;
         layer.push(Feature { id: value(row.get_ref(1)?, None), geometry, values })?;
     }
-    layer.table = Some((table.clone(), key));
+    layer.key = key;
     Ok(layer)
 }
 

@@ -75,8 +75,8 @@ pub struct Layer {
     pub crs: Option<Crs>,
     pub(super) fields: Vec<Field>,
     pub(super) features: Vec<Feature>,
-    /// The table that it came from, and that table's key, in a GeoPackage.
-    pub(super) table: Option<(String, Option<String>)>,
+    /// The column of a GeoPackage that the features' ids came from.
+    pub(super) key: Option<String>,
     pub(super) files: Vec<PathBuf>,
     /// What the user should know of how it was read.
     pub(super) warnings: Vec<String>,

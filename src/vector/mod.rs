@@ -13,6 +13,7 @@ mod place;
 mod shapefile;
 mod wkb;
 mod wkt;
+mod write;
 
 pub(crate) use geometry::envelope;
 pub use geometry::{Geometry, Shape};

@@ -12,6 +12,8 @@ use crate::{Engine, Error, Result};
 pub struct Placement {
     /// Each feature that reaches the image, with its index in the layer, in order.
     pub outlines: Vec<(usize, Outline)>,
+    /// The system that the layer's coordinates were taken to be in: its own, or else the one assumed.
+    pub crs: Option<Crs>,
     /// What had to be assumed.
     assumption: Option<&'static str>,
 }
@@ -52,9 +54,9 @@ impl Layer {
             && let Ok(Some(to_pixels)) = self.route(Some(&Crs::WGS84), image)
         {
             let assumption = Some("it states no projection, so WGS 84 longitude and latitude are assumed");
-            return Ok(Placement { outlines: self.outlines(&to_pixels, image), assumption });
+            return Ok(Placement { outlines: self.outlines(&to_pixels, image), crs: Some(Crs::WGS84), assumption });
         }
-        Ok(Placement { outlines, assumption })
+        Ok(Placement { outlines, crs: self.crs.clone().or_else(|| image.georef.crs.clone()), assumption })
     }
 
     fn route(&self, crs: Option<&Crs>, image: &Info) -> Result<Option<ToPixels>> {
@@ -73,7 +75,7 @@ impl Layer {
         let outlines = self.outlines(&ToPixels::affine(Affine::IDENTITY.scaled(1.0, down)), image);
         let stated = self.crs.as_ref().filter(|&crs| *crs != Crs::WGS84);
         let assumption = stated.map(|_| "the image has no georeferencing, so its coordinates are taken as pixels");
-        Ok(Placement { outlines, assumption })
+        Ok(Placement { outlines, crs: None, assumption })
     }
 
     fn outlines(&self, to_pixels: &ToPixels, image: &Info) -> Vec<(usize, Outline)> {

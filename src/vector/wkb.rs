@@ -88,3 +88,26 @@ fn inside_arc(start: &[f64], middle: &[f64], end: &[f64]) -> Vec<[f64; 2]> {
     let radius = cx.hypot(cy);
     (1..steps as u32).map(at).map(|(sin, cos)| [start[0] + cx + radius * cos, start[1] + cy + radius * sin]).collect()
 }
+
+/// Appends ISO's dialect, little-endian.
+pub(super) fn write(geometry: &Geometry, out: &mut Vec<u8>) {
+    let stride = geometry.extras.stride();
+    let count = |count: usize, out: &mut Vec<u8>| out.extend((count as u32).to_le_bytes());
+    let doubles = |values: &[f64], out: &mut Vec<u8>| out.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    write_header(geometry.kind, geometry.extras, out);
+    match (geometry.kind, geometry.paths.first()) {
+        (Kind::Point, point) => return doubles(point.map_or(&[f64::NAN; 4][..stride], Vec::as_slice), out),
+        (Kind::LineString, Some(_)) => {}
+        _ => count(geometry.paths.len() + geometry.members.len(), out),
+    }
+    for path in &geometry.paths {
+        count(path.len() / stride, out);
+        doubles(path, out);
+    }
+    geometry.members.iter().for_each(|member| write(member, out));
+}
+
+pub(super) fn write_header(kind: Kind, extras: Extras, out: &mut Vec<u8>) {
+    out.push(1);
+    out.extend((kind as u32 + 1000 * u32::from(extras.z) + 2000 * u32::from(extras.m)).to_le_bytes());
+}

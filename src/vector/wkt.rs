@@ -71,3 +71,20 @@ impl Parser<'_> {
         Ok(vertex.filter(|vertex| vertex.len() == extras.stride()).ok_or(DAMAGED)?)
     }
 }
+
+pub(super) fn write(geometry: &Geometry) -> String {
+    let extras = ["", " Z", " M", " ZM"][usize::from(geometry.extras.z) + 2 * usize::from(geometry.extras.m)];
+    format!("{}{extras} {}", geometry.kind.name().to_uppercase(), body(geometry))
+}
+
+fn body(geometry: &Geometry) -> String {
+    let list = |items: Vec<String>| if items.is_empty() { "EMPTY".to_owned() } else { format!("({})", items.join(",")) };
+    let vertex = |vertex: &[f64]| vertex.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
+    let vertices = |path: &Vec<f64>| path.chunks_exact(geometry.extras.stride()).map(vertex).collect::<Vec<_>>();
+    list(match geometry.kind {
+        Kind::Point | Kind::LineString => geometry.paths.iter().flat_map(vertices).collect(),
+        Kind::Polygon => geometry.paths.iter().map(vertices).map(list).collect(),
+        Kind::GeometryCollection => geometry.members.iter().map(write).collect(),
+        _ => geometry.members.iter().map(body).collect(),
+    })
+}

@@ -1,0 +1,32 @@
+//! Writing CSV, with the geometry as well-known text.
+
+use std::io::Write;
+
+use super::Names;
+use crate::vector::{Fault, Layer, Value, wkt};
+
+pub(super) fn write(layer: &Layer, file: &mut impl Write) -> Result<(), Fault> {
+    let mut names = Names::of(layer);
+    let id = layer.has_ids().then(|| names.claim(layer.id_name()));
+    let fields = id.iter().chain(layer.fields.iter().map(|field| &field.name));
+    let header: Vec<String> = [names.claim("WKT")].into_iter().chain(fields.cloned().map(inert)).collect();
+    // Excel takes a file for UTF-8 only when it starts with this mark.
+    let is_ascii = |value: &Value| !matches!(value, Value::Text(text) if !text.is_ascii());
+    if !header.iter().all(|name| name.is_ascii()) || !layer.features.iter().flat_map(|feature| &feature.values).all(is_ascii) {
+        file.write_all("\u{feff}".as_bytes())?;
+    }
+    let mut writer = csv::Writer::from_writer(file);
+    writer.write_record(header)?;
+    for feature in &layer.features {
+        let values = id.iter().map(|_| &feature.id).chain((0..layer.fields.len()).map(|field| feature.value(field)));
+        let geometry = feature.geometry.as_ref().map(wkt::write).unwrap_or_default();
+        writer.write_record([geometry].into_iter().chain(values.map(|value| inert(value.to_string()))))?;
+    }
+    Ok(writer.flush()?)
+}
+
+/// Puts an apostrophe before what a spreadsheet would run as a formula.
+fn inert(text: String) -> String {
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && !text.parse::<f64>().is_ok_and(f64::is_finite) { format!("'{text}") } else { text }
+}
