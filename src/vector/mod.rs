@@ -11,6 +11,8 @@ mod open;
 mod outline;
 mod place;
 mod shapefile;
+#[cfg(test)]
+mod tests;
 mod wkb;
 mod wkt;
 mod write;

@@ -1,0 +1,99 @@
+//! Scoring class maps.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis};
+use serde_json::json;
+use texseg::evaluate::{Confusion, Evaluation, evaluate};
+use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels};
+use texseg::raster::ArraySource;
+
+use crate::labels_support::*;
+use crate::support::texseg;
+
+/// A map whose nodata is 9.
+fn map(codes: Array2<u16>, names: &[(i64, &str)]) -> ClassRaster {
+    let source = ArraySource::new("map.tif", codes.insert_axis(Axis(0))).unwrap().with_nodata(Some(9.0));
+    let mut map = ClassRaster::new(Arc::new(source));
+    map.legend.nodata = Some(9.0);
+    map.legend.names = names.iter().map(|&(code, name)| (code, name.to_owned())).collect();
+    map
+}
+
+fn score(desk: &Desk, map: ClassRaster, truth: LabelSource) -> texseg::Result<Evaluation> {
+    let labels = Labels::new(vec![truth], &[map.info()], &LabelOptions::default(), &desk.engine)?;
+    evaluate(&[map], &labels, &desk.engine)
+}
+
+fn classes(evaluation: &Evaluation) -> Vec<(i64, &str)> {
+    evaluation.classes.iter().map(|scored| (scored.class.code, scored.class.name.as_str())).collect()
+}
+
+#[test]
+fn counts_equal_a_plain_count_and_nodata_is_apart() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(4));
+    let mut patches = |side: usize| {
+        let noisy = |(row, col): (usize, usize)| if random.u8(..50) == 0 { random.u16(..4) } else { ((row / side + col / side) % 4) as u16 };
+        Array2::from_shape_fn((1100, 1300), noisy).mapv(|class| [0, 5, 700, 9][usize::from(class)])
+    };
+    let (truth, mapped) = (patches(90), patches(130));
+    let index = |code: &u16| [0, 5, 700].iter().position(|known| known == code);
+    let pairs = || truth.iter().zip(&mapped).filter_map(|(truth, mapped)| Some((index(truth)?, index(mapped))));
+    let expected = Confusion::of_pairs(3, pairs().filter_map(|(truth, mapped)| Some((truth, mapped?))));
+    let evaluation = score(&desk, map(mapped.clone(), &[]), LabelSource::Raster(map(truth.clone(), &[]))).unwrap();
+    assert_eq!((&evaluation.confusion, evaluation.accuracy), (&expected, expected.accuracy()));
+    assert_eq!(evaluation.nodata, pairs().filter(|(_, mapped)| mapped.is_none()).count() as u64);
+}
+
+#[test]
+fn names_are_matched_whatever_their_codes() {
+    let desk = Desk::new();
+    let checks = || LabelSource::open(&desk.write("checks.csv", "x,y,cover\n0,0,WATER\n1,0,oak\n2,0,oak\n3,0,sand"), None).unwrap();
+    let codes = || ndarray::array![[3, 2, 1, 3]];
+    let evaluation = score(&desk, map(codes(), &[(1, "bog"), (2, "Oak"), (3, "water")]), checks()).unwrap();
+    assert_eq!(classes(&evaluation), [(1, "bog"), (2, "oak"), (3, "WATER"), (4, "sand")]);
+    assert_eq!(evaluation.confusion.rows(), [[0, 0, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0]]);
+    assert_fails(score(&desk, map(codes(), &[(1, "1"), (2, "2"), (3, "3")]), checks()), &["map.tif", "1, 2, 3", "oak, sand"]);
+    assert_eq!(score(&desk, map(codes(), &[]), checks()).unwrap().accuracy, Some(0.5));
+    assert!(desk.warnings.take().contains("1 = oak, 2 = sand, 3 = WATER"));
+}
+
+#[test]
+fn colours_are_matched_whatever_their_codes() {
+    let desk = Desk::new();
+    let (red, blue) = ([255, 0, 0], [0, 0, 255]);
+    let mask = || LabelSource::open(&desk.png("mask.png", &[red, red, blue, blue]), None).unwrap();
+    let ours = map(ndarray::array![[3, 3, 2, 1]], &[(1, "#000000"), (2, "#0000FF"), (3, "#FF0000")]);
+    let mut paletted = map(ndarray::array![[0, 0, 7, 8]], &[]);
+    paletted.legend.colours = [(0, red), (7, blue), (8, [1; 3])].into();
+    let painted = ClassRaster::open(&desk.png("map.png", &[red, red, blue, red])).unwrap();
+    for map in [ours, paletted, painted] {
+        assert_eq!(score(&desk, map, mask()).unwrap().accuracy, Some(0.75));
+    }
+}
+
+#[test]
+fn zero_beside_one_label_is_a_class_only_if_the_map_has_it() {
+    let desk = Desk::new();
+    let truth = || LabelSource::open(&desk.png("truth.png", &[[0], [0], [2], [2]]), None).unwrap();
+    let score = |codes, names: &[(i64, &str)]| score(&desk, map(codes, names), truth()).unwrap();
+    let binary = score(ndarray::array![[0, 2, 2, 2]], &[(0, "0"), (2, "2")]);
+    assert_eq!((binary.pixels, binary.accuracy), (4, Some(0.75)));
+    let sparse = score(ndarray::array![[1, 3, 2, 2]], &[(1, "1"), (2, "2"), (3, "3")]);
+    assert_eq!((sparse.pixels, sparse.accuracy), (2, Some(1.0)));
+}
+
+#[test]
+fn the_command_prints_figures_or_null() {
+    let desk = Desk::new();
+    let (mapped, truth) = (desk.png("map.png", &[[1]; 5]), desk.png("truth.png", &[[1], [1], [1], [2], [0]]));
+    let run = |flags: &[&str]| texseg().arg("evaluate").arg(&mapped).arg("--labels").arg(&truth).args(flags).output().unwrap();
+    let result: serde_json::Value = serde_json::from_slice(&run(&["--json"]).stdout).unwrap();
+    assert_eq!([&result["accuracy"], &result["kappa"], &result["mean_iou"]], [0.75, 0.0, 0.375]);
+    assert_eq!((&result["confusion"], &result["classes"][1]["precision"]), (&json!([[3, 0], [1, 0]]), &json!(null)));
+    let single: serde_json::Value = serde_json::from_slice(&run(&["--json", "--unlabelled", "0,2"]).stdout).unwrap();
+    assert_eq!((&single["accuracy"], &single["kappa"]), (&json!(1.0), &json!(null)));
+    assert!(String::from_utf8(run(&[]).stdout).unwrap().starts_with("Accuracy 75.00%, kappa 0.000, mean IoU 37.50%, on 4 pixels"));
+    assert_eq!(run(&["--unlabelled", "#12"]).status.code(), Some(2));
+    texseg().arg("evaluate").arg(&mapped).assert().code(2);
+}
