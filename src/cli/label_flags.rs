@@ -17,7 +17,13 @@ pub struct LabelFlags {
     #[arg(long, value_name = "NAME", requires = "labels")]
     layer: Option<String>,
     /// What means no class; separate several with commas [default: a label raster's nodata, or else 0]
-    #[arg(long, alias = "unlabeled", value_name = "VALUE|#RRGGBB|none", requires = "labels", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        alias = "unlabeled",
+        value_name = "VALUE|#RRGGBB|none",
+        requires = "labels",
+        allow_negative_numbers = true
+    )]
     unlabelled: Option<Unlabelled>,
 }
 

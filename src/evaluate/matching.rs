@@ -45,7 +45,8 @@ impl<'a> Matching<'a> {
         let listed: BTreeSet<i64> = map.legend.names.keys().chain(&keys).copied().collect();
         let entries: Vec<Class> = listed.iter().enumerate().map(|(index, &key)| entry(map, key, index)).collect();
         let rule = self.rule(map, &entries, engine)?;
-        let mut known: BTreeMap<_, _> = self.classes.iter().enumerate().rev().map(|(i, class)| (rule.identity(class), i)).collect();
+        let mut known: BTreeMap<_, _> =
+            self.classes.iter().enumerate().rev().map(|(i, class)| (rule.identity(class), i)).collect();
         let mut columns = BTreeMap::new();
         for (key, entry) in listed.into_iter().zip(entries) {
             if keys.contains(&key) && !known.contains_key(&rule.identity(&entry)) {
@@ -56,7 +57,8 @@ impl<'a> Matching<'a> {
             let Some(&column) = known.get(&rule.identity(&entry)) else { continue };
             let label = &self.classes[column];
             let name = if has_name(label) || !has_name(&entry) { label.name.clone() } else { entry.name };
-            let (code, colour) = (if map.is_rgb() { label.code } else { key }, colour(map, key).unwrap_or(label.colour));
+            let (code, colour) =
+                (if map.is_rgb() { label.code } else { key }, colour(map, key).unwrap_or(label.colour));
             self.mapped[column].get_or_insert(Class { code, name, colour });
             columns.insert(key, column);
         }
@@ -77,13 +79,20 @@ impl<'a> Matching<'a> {
             Naming::Names if !is_bare => Rule::Name,
             Naming::Colours if !is_bare || (has_colours && shared(Rule::Colour) > 0) => Rule::Colour,
             Naming::Names | Naming::Colours => {
-                let order: Vec<String> = labels.iter().map(|class| format!("{} = {}", class.code, class.name)).collect();
-                engine.observer().warn(&format!("{}: it names no classes, so {} is assumed", map.info().name, order.join(", ")));
+                let order: Vec<String> =
+                    labels.iter().map(|class| format!("{} = {}", class.code, class.name)).collect();
+                engine.observer().warn(&format!(
+                    "{}: it names no classes, so {} is assumed",
+                    map.info().name,
+                    order.join(", ")
+                ));
                 Rule::Code
             }
             _ if labels.iter().all(has_name) && shared(Rule::Name) == labels.len() => Rule::Name,
             Naming::Palette if named_by_colour || map.is_rgb() => Rule::Colour,
-            Naming::Palette if has_colours && are_all_different(labels) && shared(Rule::Colour) == labels.len() => Rule::Colour,
+            Naming::Palette if has_colours && are_all_different(labels) && shared(Rule::Colour) == labels.len() => {
+                Rule::Colour
+            }
             Naming::Codes | Naming::Palette => Rule::Code,
         };
         // A map that lists its classes and has none of the labels' is not a bad map, but a map of something else.
@@ -99,16 +108,22 @@ impl<'a> Matching<'a> {
         // Labels of 0 and one other value say "this and the rest" only to a map that has a class 0.
         let is_void = |&index: &usize| self.classes[index].code == 0 && self.mapped[index].is_none();
         let void = (0..self.labels.classes().len()).find(is_void).filter(|_| self.labels.zero_by_default);
-        let void = void.filter(|_| self.mapped.iter().flatten().count() > 1 || self.mapped.iter().flatten().any(has_name));
+        let void =
+            void.filter(|_| self.mapped.iter().flatten().count() > 1 || self.mapped.iter().flatten().any(has_name));
         pairs.retain(|&(label, ..)| Some(label) != void);
         // A class that no map has keeps its code, unless a map uses that code for another.
         let mut taken: BTreeSet<i64> = self.mapped.iter().flatten().map(|class| class.code).collect();
         let mut unmapped = |class: Class| {
-            let code = if taken.contains(&class.code) { taken.last().map_or(1, |last| last.saturating_add(1)) } else { class.code };
+            let code = if taken.contains(&class.code) {
+                taken.last().map_or(1, |last| last.saturating_add(1))
+            } else {
+                class.code
+            };
             taken.insert(code);
             Class { code, ..class }
         };
-        let all = self.classes.into_iter().zip(self.mapped).map(|(class, mapped)| mapped.unwrap_or_else(|| unmapped(class)));
+        let all =
+            self.classes.into_iter().zip(self.mapped).map(|(class, mapped)| mapped.unwrap_or_else(|| unmapped(class)));
         let mut sorted: Vec<(usize, Class)> = all.enumerate().collect();
         let mut positions = vec![0; sorted.len()];
         sorted.retain(|(index, _)| Some(*index) != void);
@@ -139,7 +154,13 @@ fn are_all_different(classes: &[Class]) -> bool {
 
 fn list(classes: &[Class], rule: Rule) -> String {
     const SHOWN: usize = 8;
-    let shown = |class: &Class| if rule == Rule::Code && parse_colour(&class.name).is_none() { rule.identity(class) } else { class.name.clone() };
+    let shown = |class: &Class| {
+        if rule == Rule::Code && parse_colour(&class.name).is_none() {
+            rule.identity(class)
+        } else {
+            class.name.clone()
+        }
+    };
     let names: Vec<String> = classes.iter().take(SHOWN).map(shown).collect();
     names.join(", ") + if classes.len() > SHOWN { ", ..." } else { "" }
 }

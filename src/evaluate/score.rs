@@ -66,7 +66,9 @@ pub fn evaluate(maps: &[ClassRaster], labels: &Labels, engine: &Engine) -> Resul
     for (image, map) in maps.iter().enumerate() {
         let counts = count(map, labels, image, engine)?;
         let columns = matching.columns(map, counts.keys().filter_map(|(_, key)| *key).collect(), engine)?;
-        pairs.extend(counts.into_iter().map(|((label, key), count)| (usize::from(label), key.map(|key| columns[&key]), count)));
+        pairs.extend(
+            counts.into_iter().map(|((label, key), count)| (usize::from(label), key.map(|key| columns[&key]), count)),
+        );
     }
     if let Some(map) = maps.first().filter(|_| pairs.is_empty()) {
         return Err(map.fault("no labelled pixel falls on it"));
@@ -86,7 +88,11 @@ pub fn evaluate(maps: &[ClassRaster], labels: &Labels, engine: &Engine) -> Resul
         pixels: confusion.total(),
         nodata,
         contested: (0..maps.len()).map(|image| labels.contested(image)).sum(),
-        classes: classes.into_iter().zip(confusion.scores()).map(|(class, score)| ScoredClass { class, score }).collect(),
+        classes: classes
+            .into_iter()
+            .zip(confusion.scores())
+            .map(|(class, score)| ScoredClass { class, score })
+            .collect(),
         confusion,
     })
 }

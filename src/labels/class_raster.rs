@@ -81,7 +81,9 @@ impl ClassRaster {
     pub(crate) fn check_bands(&self) -> Result<()> {
         match (self.info().bands, self.info().sample_type) {
             (1, _) | (3, SampleType::U8) => Ok(()),
-            (bands, _) => Err(self.fault(format!("it has {bands} bands, but classes are one band of codes or 8-bit colours"))),
+            (bands, _) => {
+                Err(self.fault(format!("it has {bands} bands, but classes are one band of codes or 8-bit colours")))
+            }
         }
     }
 
@@ -99,7 +101,8 @@ impl ClassRaster {
         let (keys, bytes) = match pixels.samples {
             Samples::U8(bands) if self.is_rgb() => {
                 let [red, green, blue] = [0, 1, 2].map(|band| bands.index_axis(Axis(0), band));
-                let colours = Zip::from(red).and(green).and(blue).map_collect(|&r, &g, &b| pack_colour([r, g, b]) as u32);
+                let colours =
+                    Zip::from(red).and(green).and(blue).map_collect(|&r, &g, &b| pack_colour([r, g, b]) as u32);
                 self.index(colours.view(), valid.as_ref())?
             }
             Samples::U8(bands) => ((0..=255).collect(), bands.index_axis_move(Axis(0), 0)),
@@ -136,7 +139,9 @@ impl ClassRaster {
     }
 
     fn code(&self, value: f64) -> Result<i64> {
-        whole(value).ok_or_else(|| self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits")))
+        whole(value).ok_or_else(|| {
+            self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits"))
+        })
     }
 }
 

@@ -73,7 +73,8 @@ impl Drawn {
     fn new((objects, outlines): (Vec<Object>, Vec<Outline>), image: Rect, engine: &Engine) -> Self {
         let mut drawn = Self { objects, index: OutlineIndex::new(&outlines), outlines, contested: 0 };
         let bands = image.tiles(BAND, image.width.max(1)).par_bridge();
-        drawn.contested = engine.install(|| bands.map(|band| drawn.contested_spans(band).iter().map(Span::len).sum::<u64>()).sum());
+        drawn.contested =
+            engine.install(|| bands.map(|band| drawn.contested_spans(band).iter().map(Span::len).sum::<u64>()).sum());
         drawn
     }
 
@@ -83,7 +84,9 @@ impl Drawn {
             let numbers: Vec<String> = tiny.iter().take(NAMED).map(|index| (index + 1).to_string()).collect();
             let (count, more) = (tiny.len(), if tiny.len() > NAMED { ", ..." } else { "" });
             let rows = numbers.join(", ");
-            warnings.push(format!("polygons too small to hold the centre of a pixel of {image}: {count} (rows {rows}{more})"));
+            warnings.push(format!(
+                "polygons too small to hold the centre of a pixel of {image}: {count} (rows {rows}{more})"
+            ));
         }
         if self.contested > 0 {
             warnings.push(format!("pixels of {image} left out because two classes claim them: {}", self.contested));
@@ -121,7 +124,9 @@ impl Drawn {
 
     /// The pixels of `band` that two classes claim, each once. The cost follows the outlines, not the area.
     fn contested_spans(&self, band: Rect) -> Vec<Span> {
-        let claims = |index: usize| self.outlines[index].spans(band).into_iter().map(move |span| (span, self.objects[index].class));
+        let claims = |index: usize| {
+            self.outlines[index].spans(band).into_iter().map(move |span| (span, self.objects[index].class))
+        };
         let mut spans: Vec<(Span, u8)> = self.index.near(band).flat_map(claims).collect();
         spans.sort_unstable();
         let mut contested = Vec::new();

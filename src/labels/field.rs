@@ -23,7 +23,8 @@ pub(super) struct Classes {
 }
 
 fn spelling(value: &Value) -> Option<String> {
-    Some(value.to_string().trim().to_owned()).filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
+    Some(value.to_string().trim().to_owned())
+        .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
 }
 
 /// What the spellings of one class have in common.
@@ -33,7 +34,8 @@ fn identity(spelling: &str) -> String {
 
 impl Classes {
     pub fn of(layers: &[Layer], field: Option<&str>, unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
-        let dropped: Vec<String> = unlabelled.iter().flat_map(|values| &values.0).map(|value| identity(value)).collect();
+        let dropped: Vec<String> =
+            unlabelled.iter().flat_map(|values| &values.0).map(|value| identity(value)).collect();
         let (mut found, mut identities) = (BTreeMap::new(), Vec::new());
         for layer in layers {
             let (name, spellings) = spellings(layer, field, engine)?;
@@ -45,7 +47,9 @@ impl Classes {
             identities.push(spellings.into_iter().map(|spelling| spelling.and_then(&mut identify)).collect::<Vec<_>>());
             if found.len() > limits::CLASSES {
                 let limit = limits::CLASSES;
-                return Err(layer.fault(format!("\"{name}\" has more than {limit} different values, the limit on classes")));
+                return Err(
+                    layer.fault(format!("\"{name}\" has more than {limit} different values, the limit on classes"))
+                );
             }
         }
         if let Some(layer) = layers.first().filter(|_| found.is_empty()) {
@@ -53,7 +57,8 @@ impl Classes {
         }
         let (list, naming) = classes(found.into_values().collect());
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
-        let indices = identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
+        let indices =
+            identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
         Ok(Self { list, naming, indices })
     }
 }
@@ -65,14 +70,19 @@ fn classes(mut names: Vec<String>) -> (Vec<Class>, Naming) {
         return (Class::numbered(names), Naming::Names);
     };
     codes.sort_unstable();
-    let class = |(index, code): (usize, i64)| Class { code, name: code.to_string(), colour: Class::default_colour(index) };
+    let class =
+        |(index, code): (usize, i64)| Class { code, name: code.to_string(), colour: Class::default_colour(index) };
     (codes.into_iter().enumerate().map(class).collect(), Naming::Codes)
 }
 
 /// The name of the class field, and each feature's value of it. A layer with no attributes is one class.
 fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(String, Vec<Option<String>>)> {
     let field = match wanted {
-        Some(name) => Some(layer.field(name).ok_or_else(|| layer.fault(format!("it has no field \"{name}\". {}", list_fields(layer))))?),
+        Some(name) => Some(
+            layer
+                .field(name)
+                .ok_or_else(|| layer.fault(format!("it has no field \"{name}\". {}", list_fields(layer))))?,
+        ),
         None => only_field(layer)?,
     };
     let Some(field) = field else {
@@ -127,7 +137,8 @@ impl Tally {
 /// The one field that fits better than the others. `None` if no field has any value.
 fn only_field(layer: &Layer) -> Result<Option<usize>> {
     let attributes = layer.fields().iter().enumerate().filter(|(_, field)| !field.is_coordinate);
-    let tallies = attributes.map(|(index, field)| (index, field, Tally::of(layer, index))).filter(|(.., tally)| tally.filled > 0);
+    let tallies =
+        attributes.map(|(index, field)| (index, field, Tally::of(layer, index))).filter(|(.., tally)| tally.filled > 0);
     let fits: Vec<(u8, usize)> = tallies.map(|(index, field, tally)| (tally.fit(&field.name), index)).collect();
     let Some(&(best, index)) = fits.iter().max() else { return Ok(None) };
     if best > 0 && fits.iter().filter(|(fit, _)| *fit == best).count() == 1 {
@@ -139,7 +150,8 @@ fn only_field(layer: &Layer) -> Result<Option<usize>> {
 fn list_fields(layer: &Layer) -> String {
     let line = |(index, field): (usize, &crate::vector::Field)| {
         let different = Tally::of(layer, index).different;
-        let samples: Vec<String> = different.iter().take(SAMPLES).map(|text| format!("{:.30}", text.escape_debug().to_string())).collect();
+        let samples: Vec<String> =
+            different.iter().take(SAMPLES).map(|text| format!("{:.30}", text.escape_debug().to_string())).collect();
         let more = match different.len() {
             0 => "(empty)",
             count if count > SAMPLES => ", ...",
@@ -149,6 +161,8 @@ fn list_fields(layer: &Layer) -> String {
     };
     match layer.fields() {
         [] => "It has no fields".to_owned(),
-        fields => format!("Its fields, with some of their values:{}", fields.iter().enumerate().map(line).collect::<String>()),
+        fields => {
+            format!("Its fields, with some of their values:{}", fields.iter().enumerate().map(line).collect::<String>())
+        }
     }
 }

@@ -9,7 +9,8 @@ use crate::raster::Info;
 use crate::{Error, Result, limits};
 
 /// Formats that texseg cannot read are here too, so that their class gets a message and does not go missing.
-const IMAGES: &[&str] = &["tif", "tiff", "jpg", "jpeg", "png", "vrt", "jp2", "ecw", "sid", "bmp", "gif", "webp", "heic"];
+const IMAGES: &[&str] =
+    &["tif", "tiff", "jpg", "jpeg", "png", "vrt", "jp2", "ecw", "sid", "bmp", "gif", "webp", "heic"];
 const LAYERS: &[&str] = &["gpkg", "shp", "geojson"];
 const MASK_FOLDERS: &[&str] = &["masks", "mask", "labels", "label", "annotations", "gt"];
 
@@ -28,17 +29,25 @@ impl ImageClasses {
             different.entry(folded(name)).or_insert_with(|| name.trim().to_owned());
         }
         if different.len() > limits::CLASSES {
-            return Err(Error::Input(format!("{} classes are more than the limit of {}", different.len(), limits::CLASSES)));
+            return Err(Error::Input(format!(
+                "{} classes are more than the limit of {}",
+                different.len(),
+                limits::CLASSES
+            )));
         }
         let mut sorted: Vec<String> = different.into_values().collect();
         sorted.sort_by(|a, b| natural_order(a, b));
         let index: BTreeMap<String, u8> = sorted.iter().map(|name| folded(name)).zip(0..).collect();
-        Ok(Self { of_images: names.iter().map(|name| index[&folded(name.as_ref())]).collect(), classes: Class::numbered(sorted) })
+        Ok(Self {
+            of_images: names.iter().map(|name| index[&folded(name.as_ref())]).collect(),
+            classes: Class::numbered(sorted),
+        })
     }
 
     /// The labels of those images, in the same order, on these grids.
     pub fn on(self, images: &[&Info]) -> Labels {
-        let images = images.iter().zip(self.of_images).map(|(image, class)| (image.rect(), Placed::Whole(class))).collect();
+        let images =
+            images.iter().zip(self.of_images).map(|(image, class)| (image.rect(), Placed::Whole(class))).collect();
         Labels { classes: self.classes, images, files: Vec::new(), naming: Naming::Names, zero_by_default: false }
     }
 }
@@ -55,7 +64,12 @@ pub fn class_folder(folder: &Path) -> Result<(Vec<PathBuf>, ImageClasses)> {
     for subfolder in entries.iter().filter(|entry| entry.is_dir()) {
         let name = text(subfolder.file_name());
         if MASK_FOLDERS.contains(&&*folded(&name)) {
-            return Err(not_classes(folder, "it holds images and masks", &folder.join("IMAGES/*"), &subfolder.join("*")));
+            return Err(not_classes(
+                folder,
+                "it holds images and masks",
+                &folder.join("IMAGES/*"),
+                &subfolder.join("*"),
+            ));
         }
         let images = images(subfolder, &list(subfolder)?)?;
         if images.is_empty() {
@@ -90,14 +104,19 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// The images among a folder's entries. Two that share a stem are an image and its mask.
 fn images(folder: &Path, entries: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let images: Vec<PathBuf> = entries.iter().filter(|entry| has_extension(entry, IMAGES) && !entry.is_dir()).cloned().collect();
+    let images: Vec<PathBuf> =
+        entries.iter().filter(|entry| has_extension(entry, IMAGES) && !entry.is_dir()).cloned().collect();
     let mut stems = BTreeMap::new();
     for image in &images {
         if let Some(twin) = stems.insert(image.file_stem(), image) {
             let mut pair = [twin, image];
             // A mask is most often the PNG, and never the JPEG.
             pair.sort_by_key(|path| (has_extension(path, &["png"]), !has_extension(path, &["jpg", "jpeg"])));
-            let cause = format!("{} and {} look like an image and its mask", text(pair[0].file_name()), text(pair[1].file_name()));
+            let cause = format!(
+                "{} and {} look like an image and its mask",
+                text(pair[0].file_name()),
+                text(pair[1].file_name())
+            );
             let [images, masks] = pair.map(|path| folder.join(format!("*.{}", text(path.extension()))));
             return Err(not_classes(folder, &cause, &images, &masks));
         }

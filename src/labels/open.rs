@@ -19,7 +19,11 @@ pub enum LabelSource {
 impl LabelSource {
     /// Opens a vector layer or a label raster, as its extension says. `layer` picks among several layers.
     pub fn open(path: &Path, layer: Option<&str>) -> Result<Self> {
-        if Layer::is_vector(path) { Layer::open(path, layer).map(Self::Layer) } else { ClassRaster::open(path).map(Self::Raster) }
+        if Layer::is_vector(path) {
+            Layer::open(path, layer).map(Self::Layer)
+        } else {
+            ClassRaster::open(path).map(Self::Raster)
+        }
     }
 }
 

@@ -28,7 +28,8 @@ impl FromStr for Unlabelled {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let values: Vec<String> = text.split(',').map(|value| value.trim().to_owned()).collect();
-        match values.iter().find(|value| value.is_empty() || (value.starts_with('#') && parse_colour(value).is_none())) {
+        match values.iter().find(|value| value.is_empty() || (value.starts_with('#') && parse_colour(value).is_none()))
+        {
             Some(_) => Err("expected a value such as 255, a colour such as '#9B9B9B', or none".to_owned()),
             None if text.trim().eq_ignore_ascii_case("none") => Ok(Self::default()),
             None => Ok(Self(values)),

@@ -24,23 +24,30 @@ impl Region {
         if Layer::is_vector(Path::new(text)) {
             return Self::of_layer(&Layer::open(Path::new(text), layer)?, image, engine);
         }
-        let numbers: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
+        let numbers: Option<Vec<f64>> =
+            text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
         match numbers.as_deref() {
             Some(&[left, bottom, right, top]) if left < right && bottom < top => {
-                let feature = Feature { geometry: Some(Geometry::rectangle([left, bottom], [right, top])), ..Feature::default() };
+                let feature =
+                    Feature { geometry: Some(Geometry::rectangle([left, bottom], [right, top])), ..Feature::default() };
                 let layer = Layer::new(&format!("--region {text}"), image.georef.crs.clone(), &[], [feature])?;
                 Self::of_layer(&layer, image, engine)
             }
-            _ => Err(Error::Usage(format!("--region {text}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer"))),
+            _ => Err(Error::Usage(format!(
+                "--region {text}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer"
+            ))),
         }
     }
 
     /// The union of a layer's polygons.
     pub fn of_layer(layer: &Layer, image: &Info, engine: &Engine) -> Result<Self> {
-        let is_polygon = |index: usize| layer.features()[index].geometry.as_ref().and_then(Geometry::shape) == Some(Shape::Polygon);
+        let is_polygon =
+            |index: usize| layer.features()[index].geometry.as_ref().and_then(Geometry::shape) == Some(Shape::Polygon);
         let placed = layer.place(&[image], engine)?.into_iter().flat_map(|placement| placement.outlines);
-        let outlines: Vec<Outline> =
-            placed.filter(|(index, outline)| is_polygon(*index) && outline.pixels() > 0).map(|(_, outline)| outline).collect();
+        let outlines: Vec<Outline> = placed
+            .filter(|(index, outline)| is_polygon(*index) && outline.pixels() > 0)
+            .map(|(_, outline)| outline)
+            .collect();
         let bounds = outlines.iter().map(Outline::bounds).reduce(|a, b| a.union(&b));
         let bounds = bounds.ok_or_else(|| layer.fault(format!("no polygon holds a pixel of {}", image.name)))?;
         Ok(Self { index: OutlineIndex::new(&outlines), outlines, bounds, files: layer.files().to_vec() })

@@ -23,7 +23,8 @@ pub(super) enum Resampler {
 impl Resampler {
     /// For a `mask` that lies at `place`. `None` unless both it and the image are placed.
     pub fn new(image: &Info, mask: Rect, place: &Georef) -> Result<Option<Self>> {
-        let (Some(grid), Some(to_mask)) = (Grid::of(&image.georef), ToPixels::new(image.georef.crs.as_ref(), place, mask)?)
+        let (Some(grid), Some(to_mask)) =
+            (Grid::of(&image.georef), ToPixels::new(image.georef.crs.as_ref(), place, mask)?)
         else {
             return Ok(None);
         };
@@ -38,7 +39,8 @@ impl Resampler {
 
     /// For a mask that covers the same ground as an image with no place, in pixels of another size.
     pub fn stretched(image: Rect, mask: Rect) -> Self {
-        let scale = Affine::IDENTITY.scaled(mask.width as f64 / image.width as f64, mask.height as f64 / image.height as f64);
+        let scale =
+            Affine::IDENTITY.scaled(mask.width as f64 / image.width as f64, mask.height as f64 / image.height as f64);
         match Grid::of(&Georef { transform: Some(scale), ..Georef::default() }) {
             Some(grid) if image != mask => Self::Warped(Box::new((grid, ToPixels::affine(Affine::IDENTITY)))),
             _ => Self::Shifted(0, 0),
@@ -70,14 +72,18 @@ impl Resampler {
         let (top, left) = (first(rect.top), first(rect.left));
         let cover = Rect::new(top, left, top.abs_diff(rect.bottom()), left.abs_diff(rect.right()));
         for cell in cover.tiles(LATTICE as usize, LATTICE as usize) {
-            let corner = |down, across| self.locate([(cell.left + across) as f64 + 0.5, (cell.top + down) as f64 + 0.5]);
+            let corner =
+                |down, across| self.locate([(cell.left + across) as f64 + 0.5, (cell.top + down) as f64 + 0.5]);
             let corners = [corner(0, 0), corner(0, LATTICE), corner(LATTICE, 0), corner(LATTICE, LATTICE)];
             let ([Some(a), Some(b), Some(c), Some(d)], Some(part)) = (corners, cell.intersect(&rect)) else { continue };
             for row in part.top..part.bottom() {
                 let (start, end) = (between(a, c, row - cell.top), between(b, d, row - cell.top));
                 for col in part.left..part.right() {
                     let [x, y] = between(start, end, col - cell.left).map(|value| value + NUDGE);
-                    let source = [(y as isize).wrapping_sub(window.top) as usize, (x as isize).wrapping_sub(window.left) as usize];
+                    let source = [
+                        (y as isize).wrapping_sub(window.top) as usize,
+                        (x as isize).wrapping_sub(window.left) as usize,
+                    ];
                     if let Some(&class) = classes.get(source).filter(|_| x >= 0.0 && y >= 0.0) {
                         out[[(row - rect.top) as usize, (col - rect.left) as usize]] = class;
                     }

@@ -84,7 +84,8 @@ pub(super) fn read(text: &str) -> Result<Layer, Fault> {
         (0..header.len()).filter(|&column| !matches!(place, Place::Text(text) if text == column)).collect();
     for &column in &kept {
         let field = layer.add_field(header[column].trim(), None)?;
-        layer.fields[field].is_coordinate = matches!(place, Place::Map(x, y) | Place::Degrees(x, y) if [x, y].contains(&column));
+        layer.fields[field].is_coordinate =
+            matches!(place, Place::Map(x, y) | Place::Degrees(x, y) if [x, y].contains(&column));
     }
     for row in rows(text, delimiter).skip(header_row + 1) {
         let row = row?;

@@ -78,7 +78,8 @@ pub(super) fn write(geometry: &Geometry) -> String {
 }
 
 fn body(geometry: &Geometry) -> String {
-    let list = |items: Vec<String>| if items.is_empty() { "EMPTY".to_owned() } else { format!("({})", items.join(",")) };
+    let list =
+        |items: Vec<String>| if items.is_empty() { "EMPTY".to_owned() } else { format!("({})", items.join(",")) };
     let vertex = |vertex: &[f64]| vertex.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
     let vertices = |path: &Vec<f64>| path.chunks_exact(geometry.extras.stride()).map(vertex).collect::<Vec<_>>();
     list(match geometry.kind {

@@ -53,8 +53,10 @@ pub(super) fn nodata_key(raster: &ClassRaster) -> Option<i64> {
 
 impl Classes {
     pub fn of(rasters: &[(ClassRaster, Survey)], unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
-        let mut files: Vec<Keys> =
-            rasters.iter().map(|(raster, survey)| Keys { raster, keys: survey.keys.iter().copied().collect() }).collect();
+        let mut files: Vec<Keys> = rasters
+            .iter()
+            .map(|(raster, survey)| Keys { raster, keys: survey.keys.iter().copied().collect() })
+            .collect();
         let naming = naming(&files, engine)?;
         let mut zero_by_default = false;
         if let Some(unlabelled) = unlabelled {
@@ -65,7 +67,8 @@ impl Classes {
         } else if naming != Naming::Colours {
             zero_by_default = !drop_zero(&mut files, engine);
         }
-        let identity = |file: &Keys, key| file.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
+        let identity =
+            |file: &Keys, key| file.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
         // Each class takes its name and colour from the first file that has it.
         let mut first: BTreeMap<i64, (&Keys, i64)> = BTreeMap::new();
         for (file, &key) in files.iter().flat_map(|file| file.keys.iter().map(move |key| (file, key))) {
@@ -120,7 +123,9 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
         return false;
     }
     let vivid = |file: &Keys| file.colour(0).filter(|&[red, green, blue]| red != green || green != blue);
-    if let Some((file, colour)) = files.iter().filter(|file| file.drops_zero()).find_map(|file| Some((file, vivid(file)?))) {
+    if let Some((file, colour)) =
+        files.iter().filter(|file| file.drops_zero()).find_map(|file| Some((file, vivid(file)?)))
+    {
         let (name, colour) = (&file.raster.info().name, colour_name(colour));
         let advice = "If it is a class, give --unlabelled the colour that is not, or none";
         engine.observer().warn(&format!("{name}: index 0 ({colour}) is taken as unlabelled. {advice}"));
@@ -132,7 +137,9 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
 fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Engine) -> Result<()> {
     for value in values {
         if parse_colour(value).is_none() && files.iter().all(|file| file.raster.is_rgb()) {
-            return Err(Error::Usage(format!("--unlabelled {value}: the masks hold colours, so give one as '#RRGGBB'")));
+            return Err(Error::Usage(format!(
+                "--unlabelled {value}: the masks hold colours, so give one as '#RRGGBB'"
+            )));
         }
         if parse_colour(value).is_some() && !files.iter().any(Keys::has_colours) {
             return Err(Error::Usage(format!("--unlabelled {value}: the labels hold codes, so give a number")));
@@ -147,7 +154,9 @@ fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Eng
     let promoted = files.iter().find_map(|file| nodata_key(file.raster).filter(|key| file.keys.contains(key)));
     if let Some(nodata) = promoted.filter(|_| !values.is_empty()) {
         let both = format!("--unlabelled {},{nodata}", values.join(","));
-        engine.observer().warn(&format!("the labels' nodata, {nodata}, now counts as a class. To leave it out: {both}"));
+        engine
+            .observer()
+            .warn(&format!("the labels' nodata, {nodata}, now counts as a class. To leave it out: {both}"));
     }
     Ok(())
 }

@@ -34,23 +34,31 @@ pub(super) struct Mask {
     labelled: u64,
 }
 
-pub(super) fn labels(rasters: Vec<ClassRaster>, images: &[&Info], options: &LabelOptions, engine: &Engine) -> Result<Labels> {
+pub(super) fn labels(
+    rasters: Vec<ClassRaster>,
+    images: &[&Info],
+    options: &LabelOptions,
+    engine: &Engine,
+) -> Result<Labels> {
     let placed = rasters.iter().zip(images).enumerate();
-    let resamplers = placed.map(|(i, (raster, image))| resampler(raster, image, options.native.get(i).unwrap_or(image)));
+    let resamplers =
+        placed.map(|(i, (raster, image))| resampler(raster, image, options.native.get(i).unwrap_or(image)));
     let resamplers: Vec<Resampler> = resamplers.collect::<Result<_>>()?;
     let files = rasters.iter().flat_map(ClassRaster::files).cloned().collect();
     engine.observer().begin("Reading labels", rasters.iter().map(|raster| raster.info().rect().area() as u64).sum());
     let survey = |raster: ClassRaster| Survey::of(&raster, engine).map(|survey| (raster, survey));
     let surveyed: Vec<Result<_>> = engine.install(|| rasters.into_par_iter().map(survey).collect());
     let surveyed = surveyed.into_iter().collect::<Result<Vec<_>>>()?;
-    let Classes { list, naming, zero_by_default, indices } = Classes::of(&surveyed, options.unlabelled.as_ref(), engine)?;
+    let Classes { list, naming, zero_by_default, indices } =
+        Classes::of(&surveyed, options.unlabelled.as_ref(), engine)?;
     if let Some((raster, _)) = surveyed.first().filter(|_| list.is_empty()) {
         return Err(raster.fault("every pixel is unlabelled. If that value is a class, pass --unlabelled none"));
     }
     let masks = surveyed.into_iter().zip(resamplers).zip(indices).map(|(((raster, survey), resampler), indices)| {
         let invalid = nodata_key(&raster).and_then(|key| indices.get(&key).copied()).unwrap_or(NO_CLASS);
         let keys = survey.keys.iter().enumerate().filter(|(_, key)| indices.contains_key(key));
-        let labelled = keys.fold(if invalid == NO_CLASS { 0 } else { INVALID }, |bits, (position, _)| bits | bit(position));
+        let labelled =
+            keys.fold(if invalid == NO_CLASS { 0 } else { INVALID }, |bits, (position, _)| bits | bit(position));
         Placed::Mask(Box::new(Mask { raster, survey, resampler, indices, invalid, labelled }))
     });
     let images = images.iter().map(|image| image.rect()).zip(masks).collect();
@@ -63,7 +71,8 @@ fn resampler(raster: &ClassRaster, image: &Info, native: &Info) -> Result<Resamp
     let mask = raster.info();
     let placed = [mask, image].iter().all(|info| Grid::of(&info.georef).is_some());
     if !placed && mask.rect() != native.rect() {
-        let (size, wanted) = (format!("{} x {}", mask.width, mask.height), format!("{} x {}", native.width, native.height));
+        let (size, wanted) =
+            (format!("{} x {}", mask.width, mask.height), format!("{} x {}", native.width, native.height));
         let rule = "Labels of another size need georeferencing in both files";
         return Err(raster.fault(format!("it is {size} pixels, but {} is {wanted}. {rule}", image.name)));
     }
@@ -114,7 +123,9 @@ impl Mask {
         let table: [u8; 256] = std::array::from_fn(class);
         pixels.bytes.mapv_inplace(|byte| table[usize::from(byte)]);
         if let Some(valid) = &pixels.valid {
-            Zip::from(&mut pixels.bytes).and(valid).for_each(|class, &valid| *class = if valid == 0 { self.invalid } else { *class });
+            Zip::from(&mut pixels.bytes)
+                .and(valid)
+                .for_each(|class, &valid| *class = if valid == 0 { self.invalid } else { *class });
         }
         Ok(pixels.bytes)
     }

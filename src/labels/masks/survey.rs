@@ -33,7 +33,8 @@ impl Survey {
         let survey = Mutex::new(Self { keys: Vec::new(), cells });
         info.rect().tiles(height, width).par_bridge().try_for_each(|tile| {
             let pixels = raster.read(tile)?;
-            let found: Vec<_> = tile.tiles(CELL, CELL).map(|cell| (cell, keys_in(&pixels, cell.within(&tile)))).collect();
+            let found: Vec<_> =
+                tile.tiles(CELL, CELL).map(|cell| (cell, keys_in(&pixels, cell.within(&tile)))).collect();
             let mut survey = survey.lock().expect("no thread panics");
             found.into_iter().for_each(|(cell, keys)| survey.record(cell, keys));
             if survey.keys.len() > 256 { Err(raster.too_many_classes()) } else { engine.advance(tile.area() as u64) }

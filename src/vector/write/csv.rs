@@ -12,7 +12,9 @@ pub(super) fn write(layer: &Layer, file: &mut impl Write) -> Result<(), Fault> {
     let header: Vec<String> = [names.claim("WKT")].into_iter().chain(fields.cloned().map(inert)).collect();
     // Excel takes a file for UTF-8 only when it starts with this mark.
     let is_ascii = |value: &Value| !matches!(value, Value::Text(text) if !text.is_ascii());
-    if !header.iter().all(|name| name.is_ascii()) || !layer.features.iter().flat_map(|feature| &feature.values).all(is_ascii) {
+    if !header.iter().all(|name| name.is_ascii())
+        || !layer.features.iter().flat_map(|feature| &feature.values).all(is_ascii)
+    {
         file.write_all("\u{feff}".as_bytes())?;
     }
     let mut writer = csv::Writer::from_writer(file);

@@ -45,7 +45,8 @@ fn value(value: &Value) -> Json {
 fn geometry(shape: &Geometry, reprojection: &Reprojection) -> Option<Json> {
     let mut object = json!({ "type": shape.kind.name() });
     if shape.kind == Kind::GeometryCollection {
-        object["geometries"] = shape.members.iter().map(|member| geometry(member, reprojection)).collect::<Option<_>>()?;
+        object["geometries"] =
+            shape.members.iter().map(|member| geometry(member, reprojection)).collect::<Option<_>>()?;
     } else {
         object["coordinates"] = coordinates(shape, reprojection)?;
     }

@@ -39,18 +39,24 @@ pub(super) fn table_name(path: &Path) -> String {
 
 pub(super) fn check_replaceable(path: &Path) -> Result<(), Fault> {
     if has_log(path) {
-        return Err("another program has it open, or left a log of changes beside it. Close it, or choose another name".into());
+        return Err(
+            "another program has it open, or left a log of changes beside it. Close it, or choose another name".into(),
+        );
     }
     if !path.is_file() {
         return Ok(());
     }
     let query = r"SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name <> ?
         AND name NOT LIKE 'gpkg\_%' ESCAPE '\' AND name NOT LIKE 'rtree\_%' ESCAPE '\' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
-    let others: rusqlite::Result<Vec<String>> =
-        connect(path)?.prepare(query).and_then(|mut rows| rows.query_map([table_name(path)], |row| row.get(0))?.collect());
+    let others: rusqlite::Result<Vec<String>> = connect(path)?
+        .prepare(query)
+        .and_then(|mut rows| rows.query_map([table_name(path)], |row| row.get(0))?.collect());
     match others {
         Ok(others) if others.is_empty() => Ok(()),
-        Ok(others) => Err(format!("it holds other layers ({}) and is never replaced. Choose another name", others.join(", ")).into()),
+        Ok(others) => {
+            Err(format!("it holds other layers ({}) and is never replaced. Choose another name", others.join(", "))
+                .into())
+        }
         Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => Ok(()),
         Err(error) => Err(format!("it may hold other layers, and cannot be read: {error}").into()),
     }
@@ -86,8 +92,15 @@ fn add_system(database: &Connection, crs: &Crs) -> rusqlite::Result<i32> {
 }
 
 /// Lists the table among the file's layers.
-fn describe(database: &Connection, layer: &Layer, (table, column): (&str, &str), kind: Option<Kind>, system: i32) -> rusqlite::Result<()> {
-    let bound = |corner: usize, axis: usize, envelope: Option<[[f64; 2]; 2]>| envelope.map(|envelope| envelope[corner][axis]);
+fn describe(
+    database: &Connection,
+    layer: &Layer,
+    (table, column): (&str, &str),
+    kind: Option<Kind>,
+    system: i32,
+) -> rusqlite::Result<()> {
+    let bound =
+        |corner: usize, axis: usize, envelope: Option<[[f64; 2]; 2]>| envelope.map(|envelope| envelope[corner][axis]);
     let extent = layer.envelope();
     database.execute(
         "INSERT INTO gpkg_contents (table_name, data_type, identifier, min_x, min_y, max_x, max_y, srs_id)
@@ -110,7 +123,9 @@ fn geometries(layer: &Layer) -> impl Iterator<Item = &Geometry> {
 /// The one type that all geometries can take. Among multipolygons, a polygon becomes one.
 fn common_kind(layer: &Layer) -> Option<Kind> {
     let widest = geometries(layer).map(|geometry| geometry.kind).max_by_key(|&kind| kind as u8)?;
-    geometries(layer).all(|geometry| geometry.kind == widest || Some(geometry.kind) == widest.member()).then_some(widest)
+    geometries(layer)
+        .all(|geometry| geometry.kind == widest || Some(geometry.kind) == widest.member())
+        .then_some(widest)
 }
 
 fn type_name(kind: Option<Kind>) -> String {
@@ -147,7 +162,9 @@ fn fitting_type(layer: &Layer, value: impl Fn(&Feature) -> &Value) -> &'static s
     let all = |fits: fn(&Value) -> bool| !values.is_empty() && values.iter().all(|value| fits(value));
     if all(|value| matches!(value, Value::Integer(_))) {
         "INTEGER"
-    } else if all(|value| matches!(value, Value::Real(_)) || matches!(value, Value::Integer(n) if n.unsigned_abs() <= 1 << 53)) {
+    } else if all(|value| {
+        matches!(value, Value::Real(_)) || matches!(value, Value::Integer(n) if n.unsigned_abs() <= 1 << 53)
+    }) {
         "REAL"
     } else if all(|value| matches!(value, Value::Boolean(_))) {
         "BOOLEAN"
@@ -176,7 +193,9 @@ fn blob(geometry: &Geometry, kind: Option<Kind>, system: i32) -> Vec<u8> {
     let envelope = envelope(geometry.vertices());
     let mut blob = vec![b'G', b'P', 0, LITTLE_ENDIAN | if envelope.is_some() { HAS_ENVELOPE } else { EMPTY }];
     blob.extend(system.to_le_bytes());
-    blob.extend(envelope.into_iter().flat_map(|[low, high]| [low[0], high[0], low[1], high[1]]).flat_map(f64::to_le_bytes));
+    blob.extend(
+        envelope.into_iter().flat_map(|[low, high]| [low[0], high[0], low[1], high[1]]).flat_map(f64::to_le_bytes),
+    );
     if let Some(multiple) = kind.filter(|&kind| kind != geometry.kind) {
         wkb::write_header(multiple, geometry.extras, &mut blob);
         blob.extend(1u32.to_le_bytes());

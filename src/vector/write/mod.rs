@@ -34,7 +34,12 @@ impl Layer {
             Some(Format::GeoPackage) => geopackage::check_replaceable(path),
             Some(Format::GeoJson) => geojson::to_degrees(self).map(drop),
             Some(Format::Csv) => Ok(()),
-            _ => return Err(Error::Usage(format!("{}: a layer's name must end in .geojson, .gpkg or .csv", path.display()))),
+            _ => {
+                return Err(Error::Usage(format!(
+                    "{}: a layer's name must end in .geojson, .gpkg or .csv",
+                    path.display()
+                )));
+            }
         };
         checked.map_err(|cause| Error::in_file(path, cause))
     }
