@@ -41,7 +41,11 @@ impl Evaluate {
 fn text(evaluation: &Evaluation) -> String {
     let Evaluation { accuracy, kappa, mean_iou, pixels, nodata, contested, classes, .. } = evaluation;
     let kappa = kappa.map_or("-".to_owned(), |kappa| format!("{kappa:.3}"));
-    let mut text = format!("Accuracy {}, kappa {kappa}, mean IoU {}, on {pixels} pixels\n", percent(*accuracy), percent(*mean_iou));
+    let mut text = format!(
+        "Accuracy {}, kappa {kappa}, mean IoU {}, on {pixels} pixels\n",
+        percent(*accuracy),
+        percent(*mean_iou)
+    );
     for (count, reason) in [(nodata, "have no class in the map"), (contested, "two classes of labels claim")] {
         if *count > 0 {
             text += &format!("Left out: {count} labelled pixels that {reason}\n");
@@ -54,9 +58,12 @@ fn text(evaluation: &Evaluation) -> String {
     });
     text += &format!("\n{}", table(header, rows));
     if classes.len() <= WIDEST_MATRIX {
-        let header = ["Labelled \\ mapped".to_owned()].into_iter().chain(classes.iter().map(|scored| scored.class.code.to_string()));
+        let header = ["Labelled \\ mapped".to_owned()]
+            .into_iter()
+            .chain(classes.iter().map(|scored| scored.class.code.to_string()));
         let rows = classes.iter().zip(evaluation.confusion.rows());
-        let rows = rows.map(|(scored, row)| [title(scored)].into_iter().chain(row.iter().map(u64::to_string)).collect());
+        let rows =
+            rows.map(|(scored, row)| [title(scored)].into_iter().chain(row.iter().map(u64::to_string)).collect());
         text += &format!("\n{}", table(header.collect(), rows));
     }
     text

@@ -1,6 +1,7 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
 mod console;
+mod evaluate;
 mod label_flags;
 mod session;
 
@@ -22,11 +23,15 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Evaluate(evaluate::Evaluate),
+}
 
 impl Command {
     fn run(self, session: &Session) -> Result<()> {
-        match self {}
+        match self {
+            Self::Evaluate(command) => command.run(session),
+        }
     }
 }
 

@@ -42,7 +42,8 @@ impl<'a> Matching<'a> {
 
     /// The class of each of the `keys` that occur in `map`.
     pub fn columns(&mut self, map: &ClassRaster, keys: BTreeSet<i64>, engine: &Engine) -> Result<BTreeMap<i64, usize>> {
-        let listed: BTreeSet<i64> = map.legend.names.keys().chain(&keys).copied().collect();
+        let listed: BTreeSet<i64> =
+            map.legend.names.keys().chain(&keys).copied().filter(|&key| !map.is_nodata(key)).collect();
         let entries: Vec<Class> = listed.iter().enumerate().map(|(index, &key)| entry(map, key, index)).collect();
         let rule = self.rule(map, &entries, engine)?;
         let mut known: BTreeMap<_, _> =

@@ -128,7 +128,8 @@ fn count_tile(map: &ClassRaster, labels: &Labels, image: usize, tile: Rect, coun
     }
     for (label, row) in (0..NO_CLASS).zip(&table).take(labels.classes().len()) {
         for (byte, &count) in row.iter().enumerate().filter(|(_, count)| **count > 0) {
-            *counts.entry((label, mapped.keys.get(byte).copied())).or_default() += u64::from(count);
+            let key = mapped.keys.get(byte).copied().filter(|&key| !map.is_nodata(key));
+            *counts.entry((label, key)).or_default() += u64::from(count);
         }
     }
     if counts.len() > (NODATA + 1) * labels.classes().len() { Err(map.too_many_classes()) } else { Ok(()) }

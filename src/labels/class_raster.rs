@@ -14,6 +14,8 @@ use crate::{Error, Rect, Result, limits};
 const TILE_PIXELS: usize = 1 << 20;
 /// A double holds every whole number up to here.
 const LARGEST_CODE: f64 = (1u64 << 53) as f64;
+/// The key of a nodata value that could be no class's code.
+pub(super) const NOT_A_CODE: i64 = i64::MIN;
 
 /// What a raster says of its codes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,7 +24,7 @@ pub struct Legend {
     pub names: BTreeMap<i64, String>,
     /// The colours of codes, used or not.
     pub colours: BTreeMap<i64, [u8; 3]>,
-    /// The value that marks invalid pixels.
+    /// The value that means no class.
     pub nodata: Option<f64>,
 }
 
@@ -52,9 +54,10 @@ impl ClassRaster {
 
     /// Opens a file, with its class names, colour table and nodata.
     pub fn open(path: &Path) -> Result<Self> {
-        let image = Image::open(&[path], &OpenOptions { as_stored: true, ..OpenOptions::default() })?;
-        let names = image.class_names().iter().filter(|(_, name)| !name.trim().is_empty()).cloned().collect();
-        let colours = (0..).zip(image.palette().unwrap_or_default().iter().map(|c| [c[0], c[1], c[2]])).collect();
+        let image = Image::open(&[path.to_owned()], &OpenOptions { stored: true, ..OpenOptions::default() })?;
+        let mut names = image.class_names().clone();
+        names.retain(|_, name| !name.trim().is_empty());
+        let colours = (0..).zip(image.palette().unwrap_or_default()).collect();
         let legend = Legend { names, colours, nodata: image.nodata() };
         Ok(Self { legend, files: image.files().to_vec(), source: Arc::new(image) })
     }
@@ -72,6 +75,13 @@ impl ClassRaster {
     /// Whether its keys are colours rather than codes.
     pub(crate) fn is_rgb(&self) -> bool {
         self.info().bands == 3
+    }
+
+    /// Whether a key is the declared nodata.
+    pub(crate) fn is_nodata(&self, key: i64) -> bool {
+        let declared = self.legend.nodata.and_then(whole);
+        let grey = declared.and_then(|value| u8::try_from(value).ok()).map(|value| pack_colour([value; 3]));
+        key == NOT_A_CODE || Some(key) == if self.is_rgb() { grey } else { declared }
     }
 
     pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Error {
@@ -139,14 +149,16 @@ impl ClassRaster {
     }
 
     fn code(&self, value: f64) -> Result<i64> {
-        whole(value).ok_or_else(|| {
+        // A file of floats may declare its nodata with more digits than they hold, or with fewer.
+        let is_nodata = self.legend.nodata.is_some_and(|nodata| (value / nodata - 1.0).abs() < 1e-5);
+        whole(value).or(is_nodata.then_some(NOT_A_CODE)).ok_or_else(|| {
             self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits"))
         })
     }
 }
 
 /// `value` as a code, if it is one.
-pub(super) fn whole(value: f64) -> Option<i64> {
+fn whole(value: f64) -> Option<i64> {
     (value.fract() == 0.0 && value.abs() <= LARGEST_CODE).then_some(value as i64)
 }
 

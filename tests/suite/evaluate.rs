@@ -8,12 +8,12 @@ use texseg::evaluate::{Confusion, Evaluation, evaluate};
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels};
 use texseg::raster::ArraySource;
 
-use crate::labels_support::*;
+use crate::labels::desk::*;
 use crate::support::texseg;
 
 /// A map whose nodata is 9.
 fn map(codes: Array2<u16>, names: &[(i64, &str)]) -> ClassRaster {
-    let source = ArraySource::new("map.tif", codes.insert_axis(Axis(0))).unwrap().with_nodata(Some(9.0));
+    let source = ArraySource::new("map.tif", codes.insert_axis(Axis(0))).unwrap();
     let mut map = ClassRaster::new(Arc::new(source));
     map.legend.nodata = Some(9.0);
     map.legend.names = names.iter().map(|&(code, name)| (code, name.to_owned())).collect();
@@ -33,7 +33,9 @@ fn classes(evaluation: &Evaluation) -> Vec<(i64, &str)> {
 fn counts_equal_a_plain_count_and_nodata_is_apart() {
     let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(4));
     let mut patches = |side: usize| {
-        let noisy = |(row, col): (usize, usize)| if random.u8(..50) == 0 { random.u16(..4) } else { ((row / side + col / side) % 4) as u16 };
+        let noisy = |(row, col): (usize, usize)| {
+            if random.u8(..50) == 0 { random.u16(..4) } else { ((row / side + col / side) % 4) as u16 }
+        };
         Array2::from_shape_fn((1100, 1300), noisy).mapv(|class| [0, 5, 700, 9][usize::from(class)])
     };
     let (truth, mapped) = (patches(90), patches(130));
@@ -48,12 +50,17 @@ fn counts_equal_a_plain_count_and_nodata_is_apart() {
 #[test]
 fn names_are_matched_whatever_their_codes() {
     let desk = Desk::new();
-    let checks = || LabelSource::open(&desk.write("checks.csv", "x,y,cover\n0,0,WATER\n1,0,oak\n2,0,oak\n3,0,sand"), None).unwrap();
+    let checks = || {
+        LabelSource::open(&desk.write("checks.csv", "x,y,cover\n0,0,WATER\n1,0,oak\n2,0,oak\n3,0,sand"), None).unwrap()
+    };
     let codes = || ndarray::array![[3, 2, 1, 3]];
     let evaluation = score(&desk, map(codes(), &[(1, "bog"), (2, "Oak"), (3, "water")]), checks()).unwrap();
     assert_eq!(classes(&evaluation), [(1, "bog"), (2, "oak"), (3, "WATER"), (4, "sand")]);
     assert_eq!(evaluation.confusion.rows(), [[0, 0, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0]]);
-    assert_fails(score(&desk, map(codes(), &[(1, "1"), (2, "2"), (3, "3")]), checks()), &["map.tif", "1, 2, 3", "oak, sand"]);
+    assert_fails(
+        score(&desk, map(codes(), &[(1, "1"), (2, "2"), (3, "3")]), checks()),
+        &["map.tif", "1, 2, 3", "oak, sand"],
+    );
     assert_eq!(score(&desk, map(codes(), &[]), checks()).unwrap().accuracy, Some(0.5));
     assert!(desk.warnings.take().contains("1 = oak, 2 = sand, 3 = WATER"));
 }
@@ -87,13 +94,19 @@ fn zero_beside_one_label_is_a_class_only_if_the_map_has_it() {
 fn the_command_prints_figures_or_null() {
     let desk = Desk::new();
     let (mapped, truth) = (desk.png("map.png", &[[1]; 5]), desk.png("truth.png", &[[1], [1], [1], [2], [0]]));
-    let run = |flags: &[&str]| texseg().arg("evaluate").arg(&mapped).arg("--labels").arg(&truth).args(flags).output().unwrap();
+    let run = |flags: &[&str]| {
+        texseg().arg("evaluate").arg(&mapped).arg("--labels").arg(&truth).args(flags).output().unwrap()
+    };
     let result: serde_json::Value = serde_json::from_slice(&run(&["--json"]).stdout).unwrap();
     assert_eq!([&result["accuracy"], &result["kappa"], &result["mean_iou"]], [0.75, 0.0, 0.375]);
     assert_eq!((&result["confusion"], &result["classes"][1]["precision"]), (&json!([[3, 0], [1, 0]]), &json!(null)));
     let single: serde_json::Value = serde_json::from_slice(&run(&["--json", "--unlabelled", "0,2"]).stdout).unwrap();
     assert_eq!((&single["accuracy"], &single["kappa"]), (&json!(1.0), &json!(null)));
-    assert!(String::from_utf8(run(&[]).stdout).unwrap().starts_with("Accuracy 75.00%, kappa 0.000, mean IoU 37.50%, on 4 pixels"));
+    assert!(
+        String::from_utf8(run(&[]).stdout)
+            .unwrap()
+            .starts_with("Accuracy 75.00%, kappa 0.000, mean IoU 37.50%, on 4 pixels")
+    );
     assert_eq!(run(&["--unlabelled", "#12"]).status.code(), Some(2));
     texseg().arg("evaluate").arg(&mapped).assert().code(2);
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::survey::{INVALID, Survey};
+use super::survey::Survey;
 use crate::class::{Class, colour_name, pack_colour, parse_colour, unpack_colour};
-use crate::labels::class_raster::whole;
+use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
 use crate::labels::{ClassRaster, Naming, Unlabelled};
 use crate::{Engine, Error, Result, limits};
@@ -46,26 +46,19 @@ impl Keys<'_> {
     }
 }
 
-/// The code that a raster's invalid pixels hold.
-pub(super) fn nodata_key(raster: &ClassRaster) -> Option<i64> {
-    raster.legend.nodata.and_then(whole).filter(|_| !raster.is_rgb())
-}
-
 impl Classes {
     pub fn of(rasters: &[(ClassRaster, Survey)], unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
-        let mut files: Vec<Keys> = rasters
-            .iter()
-            .map(|(raster, survey)| Keys { raster, keys: survey.keys.iter().copied().collect() })
-            .collect();
+        let counts =
+            |raster: &ClassRaster, key| if unlabelled.is_some() { key != NOT_A_CODE } else { !raster.is_nodata(key) };
+        let keys = |raster, survey: &Survey| survey.keys.iter().copied().filter(|&key| counts(raster, key)).collect();
+        let mut files: Vec<Keys> =
+            rasters.iter().map(|(raster, survey)| Keys { raster, keys: keys(raster, survey) }).collect();
         let naming = naming(&files, engine)?;
         let mut zero_by_default = false;
-        if let Some(unlabelled) = unlabelled {
-            for (file, (raster, survey)) in files.iter_mut().zip(rasters) {
-                file.keys.extend(nodata_key(raster).filter(|_| survey.holds(raster.info().rect(), INVALID)));
-            }
-            drop_values(&mut files, unlabelled, engine)?;
-        } else if naming != Naming::Colours {
-            zero_by_default = !drop_zero(&mut files, engine);
+        match unlabelled {
+            Some(unlabelled) => drop_values(&mut files, unlabelled, engine)?,
+            None if naming == Naming::Colours => {}
+            None => zero_by_default = !drop_zero(&mut files, engine),
         }
         let identity =
             |file: &Keys, key| file.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
@@ -151,7 +144,8 @@ fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Eng
     for file in files.iter_mut() {
         file.keys = file.keys.iter().copied().filter(|&key| !values.iter().any(|value| file.is(key, value))).collect();
     }
-    let promoted = files.iter().find_map(|file| nodata_key(file.raster).filter(|key| file.keys.contains(key)));
+    let of_codes = files.iter().filter(|file| !file.raster.is_rgb());
+    let promoted = of_codes.flat_map(|file| file.keys.iter().filter(|&&key| file.raster.is_nodata(key))).next();
     if let Some(nodata) = promoted.filter(|_| !values.is_empty()) {
         let both = format!("--unlabelled {},{nodata}", values.join(","));
         engine

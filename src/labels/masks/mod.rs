@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use ndarray::{Array2, ArrayViewMut2, Axis, Zip, s};
 use rayon::prelude::*;
 
-use self::classes::{Classes, nodata_key};
-use self::survey::{INVALID, Survey, bit};
+use self::classes::Classes;
+use self::survey::{Survey, bit};
 use super::resample::Resampler;
 use super::{ClassRaster, LabelOptions, Labels, Placed};
 use crate::class::NO_CLASS;
@@ -28,8 +28,6 @@ pub(super) struct Mask {
     resampler: Resampler,
     /// The class of each labelled key.
     indices: BTreeMap<i64, u8>,
-    /// The class of invalid pixels, which the user may make one.
-    invalid: u8,
     /// The survey's bits for labelled pixels.
     labelled: u64,
 }
@@ -55,11 +53,9 @@ pub(super) fn labels(
         return Err(raster.fault("every pixel is unlabelled. If that value is a class, pass --unlabelled none"));
     }
     let masks = surveyed.into_iter().zip(resamplers).zip(indices).map(|(((raster, survey), resampler), indices)| {
-        let invalid = nodata_key(&raster).and_then(|key| indices.get(&key).copied()).unwrap_or(NO_CLASS);
         let keys = survey.keys.iter().enumerate().filter(|(_, key)| indices.contains_key(key));
-        let labelled =
-            keys.fold(if invalid == NO_CLASS { 0 } else { INVALID }, |bits, (position, _)| bits | bit(position));
-        Placed::Mask(Box::new(Mask { raster, survey, resampler, indices, invalid, labelled }))
+        let labelled = keys.fold(0, |bits, (position, _)| bits | bit(position));
+        Placed::Mask(Box::new(Mask { raster, survey, resampler, indices, labelled }))
     });
     let images = images.iter().map(|image| image.rect()).zip(masks).collect();
     Ok(Labels { classes: list, images, files, naming, zero_by_default })
@@ -125,7 +121,7 @@ impl Mask {
         if let Some(valid) = &pixels.valid {
             Zip::from(&mut pixels.bytes)
                 .and(valid)
-                .for_each(|class, &valid| *class = if valid == 0 { self.invalid } else { *class });
+                .for_each(|class, &valid| *class = if valid == 0 { NO_CLASS } else { *class });
         }
         Ok(pixels.bytes)
     }

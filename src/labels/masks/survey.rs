@@ -1,18 +1,15 @@
 //! One pass over a label raster, to learn which values it holds and where.
 
-use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use ndarray::{Array2, s};
 use rayon::prelude::*;
 
-use crate::labels::{ClassRaster, Indexed, tile_size};
+use crate::labels::{ClassRaster, Indexed, is_uniform, tile_size};
 use crate::{Engine, Rect, Result};
 
 /// The side of the squares whose contents are remembered.
 const CELL: usize = 128;
-/// The bit of a cell that has invalid pixels.
-pub(super) const INVALID: u64 = 1 << 63;
 
 pub(super) struct Survey {
     /// The keys of valid pixels, in no set order.
@@ -23,7 +20,7 @@ pub(super) struct Survey {
 
 /// The bit of the key at this position in [`Survey::keys`]. The last keys share one.
 pub(super) fn bit(position: usize) -> u64 {
-    1 << position.min(62)
+    1 << position.min(63)
 }
 
 impl Survey {
@@ -42,15 +39,11 @@ impl Survey {
         Ok(survey.into_inner().expect("no thread panics"))
     }
 
-    fn record(&mut self, cell: Rect, keys: BTreeSet<Option<i64>>) {
+    fn record(&mut self, cell: Rect, keys: Vec<i64>) {
         for key in keys {
-            let position = key.map(|key| {
-                self.keys.iter().position(|&known| known == key).unwrap_or_else(|| {
-                    self.keys.push(key);
-                    self.keys.len() - 1
-                })
-            });
-            self.cells[[cell.top as usize / CELL, cell.left as usize / CELL]] |= position.map_or(INVALID, bit);
+            let position = self.keys.iter().position(|&known| known == key).unwrap_or(self.keys.len());
+            self.keys.extend((position == self.keys.len()).then_some(key));
+            self.cells[[cell.top as usize / CELL, cell.left as usize / CELL]] |= bit(position);
         }
     }
 
@@ -61,20 +54,18 @@ impl Survey {
     }
 }
 
-/// The keys in a part of `pixels`, and `None` if some of it is invalid.
-fn keys_in(pixels: &Indexed, part: Rect) -> BTreeSet<Option<i64>> {
-    let (mut seen, mut invalid) = ([false; 256], false);
+/// The keys of the valid pixels in a part of `pixels`.
+fn keys_in(pixels: &Indexed, part: Rect) -> Vec<i64> {
+    let mut seen = [false; 256];
     for row in part.rows() {
         let bytes = &pixels.row(row)[part.cols()];
         match pixels.valid_row(row).map(|valid| &valid[part.cols()]) {
             Some(valid) if valid.contains(&0) => {
-                invalid = true;
                 bytes.iter().zip(valid).for_each(|(&byte, &valid)| seen[usize::from(byte)] |= valid != 0);
             }
-            _ if crate::labels::is_uniform(bytes) => seen[usize::from(bytes[0])] = true,
+            _ if is_uniform(bytes) => seen[usize::from(bytes[0])] = true,
             _ => bytes.iter().for_each(|&byte| seen[usize::from(byte)] = true),
         }
     }
-    let keys = pixels.keys.iter().zip(seen).filter(|(_, seen)| *seen).map(|(&key, _)| Some(key));
-    keys.chain(invalid.then_some(None)).collect()
+    pixels.keys.iter().zip(seen).filter(|(_, seen)| *seen).map(|(&key, _)| key).collect()
 }

@@ -4,7 +4,7 @@ use texseg::Rect;
 use texseg::class::NO_CLASS;
 use texseg::labels::{LabelOptions, Labels, NO_OBJECT, Region, Shape};
 
-use crate::labels_support::*;
+use super::desk::*;
 
 const UTM: &str = r#""crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::32633"}},"#;
 
@@ -30,7 +30,8 @@ fn each_fault_has_its_own_message() {
     let (desk, image) = (Desk::new(), placed(20, 20, 1.0));
     let (near, far) = (square(500_001.0, 5_999_990.0, 4.0), square(700_000.0, 5e6, 4.0));
     let layer = |crs: &str, geometry: &str| {
-        let features = [(r#""id":1,"cover":"oak","by":"Ann""#, geometry), (r#""id":2,"cover":"bog","by":"Bo""#, geometry)];
+        let features =
+            [(r#""id":1,"cover":"oak","by":"Ann""#, geometry), (r#""id":2,"cover":"bog","by":"Bo""#, geometry)];
         desk.write("plots.geojson", collection(crs, &features))
     };
     assert_fails(desk.open(&layer(UTM, &far), &image, Some("cover")), &["plots.geojson", "does not overlap scene.tif"]);
@@ -72,7 +73,10 @@ fn contested_pixels_equal_a_plain_count() {
     let labels = desk.open(&desk.write("a.json", collection("", &features)), &image, None).unwrap();
     let claims = claims.slice(ndarray::s![..90, ..90]);
     assert_eq!(labels.contested(0), claims.iter().filter(|bits| bits.count_ones() > 1).count() as u64);
-    assert_eq!(codes(&labels, 0, &image), claims.mapv(|bits| if bits.count_ones() == 1 { bits.ilog2().into() } else { -1 }));
+    assert_eq!(
+        codes(&labels, 0, &image),
+        claims.mapv(|bits| if bits.count_ones() == 1 { bits.ilog2().into() } else { -1 })
+    );
 }
 
 #[test]
@@ -90,7 +94,8 @@ fn points_as_people_save_them() {
     let (desk, image) = (Desk::new(), placed(3, 3, 100.0));
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     let point = |x: &str, y: &str| format!(r#"{{"type":"Point","coordinates":[{x},{y},12]}}"#);
-    let geojson = [(r#""class":"4""#, &*point("\"15.0008\"", "54.1477")), (r#""class":5"#, &*point("15.0038", "54.1468"))];
+    let geojson =
+        [(r#""class":"4""#, &*point("\"15.0008\"", "54.1477")), (r#""class":5"#, &*point("15.0038", "54.1468"))];
     let geojson = collection("", &[geojson[0], ("", "null"), geojson[1]]);
     let files: [(&str, Vec<u8>); 8] = [
         ("a.csv", "x,y,class\n500050.5,5999950,4\n500250,5999850,5\n".into()),
@@ -100,7 +105,13 @@ fn points_as_people_save_them() {
         ("e.txt", utf16("\u{feff}easting (m)\tnorthing (m)\tclass\n500050\t5999950\t4\n500250\t5999850\t5\n")),
         ("f.csv", "WKT,class\n\"POINT (500050 5999950)\",4\n\"MULTIPOINT Z (500250 5999850 1)\",5\n".into()),
         ("g.geojson", format!("\u{feff}{geojson}").into()),
-        ("h.geojson", geojson.replace("\"15.0008\",54.1477", "500050,5999950").replace("15.0038,54.1468", "500250,5999850").into()),
+        (
+            "h.geojson",
+            geojson
+                .replace("\"15.0008\",54.1477", "500050,5999950")
+                .replace("15.0038,54.1468", "500250,5999850")
+                .into(),
+        ),
     ];
     for (name, contents) in files {
         let labels = desk.open(&desk.write(name, contents), &image, None).unwrap();

@@ -6,7 +6,7 @@ use ndarray::Array2;
 use texseg::geo::{Crs, Reprojection};
 use texseg::raster::{Image, Info, OpenOptions, Source};
 
-use crate::labels_support::*;
+use super::desk::*;
 use crate::support::shared_data;
 
 /// Prints each pixel's class as GDAL burns it, numbered in the order of the names, with -1 for none or for two.
@@ -25,7 +25,7 @@ layer.to_crs(4326).to_file("a.csv", GEOMETRY="AS_WKT")
 "#;
 
 fn info(path: &Path) -> Info {
-    Image::open(&[path], &OpenOptions::default()).unwrap().info().clone()
+    Image::open(&[path.to_owned()], &OpenOptions::default()).unwrap().info().clone()
 }
 
 fn array(text: &str, image: &Info) -> Array2<i64> {
@@ -48,7 +48,8 @@ fn real_layers_equal_gdals_in_every_format() {
     ] {
         let (Some(image), Some(layer), desk) = (shared_data(image), shared_data(layer), Desk::new()) else { return };
         let Some(burnt) = desk.python(BURN, &[&image, &layer, field.as_ref(), "4".as_ref()]) else { return };
-        let (image, ours) = (info(&image), |path: &Path, image: &Info| codes(&desk.open(path, image, Some(field)).unwrap(), 0, image));
+        let (image, ours) =
+            (info(&image), |path: &Path, image: &Info| codes(&desk.open(path, image, Some(field)).unwrap(), 0, image));
         let expected = array(&burnt, &image);
         assert_eq!(differing(&ours(&layer, &image), &expected), 0, "{layer:?}");
         let labelled = expected.iter().filter(|&&code| code > 0).count();

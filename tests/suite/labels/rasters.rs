@@ -9,7 +9,7 @@ use texseg::class::NO_CLASS;
 use texseg::labels::{ClassRaster, LabelKind, LabelOptions, LabelSource, Labels, class_folder};
 use texseg::raster::{ArraySource, Info};
 
-use crate::labels_support::*;
+use super::desk::*;
 
 fn in_memory(codes: Array2<f32>, place: &Info) -> ClassRaster {
     let source = ArraySource::new("truth", codes.insert_axis(Axis(0))).unwrap();
@@ -24,7 +24,7 @@ fn options(unlabelled: Option<&str>) -> LabelOptions {
 fn which_value_is_unlabelled() {
     let (desk, image) = (Desk::new(), plain(1, 4));
     let read = |values: [f32; 4], nodata: Option<f64>, unlabelled: Option<&str>| {
-        let source = ArraySource::new("truth", ndarray::arr3(&[[values]])).unwrap().with_nodata(nodata);
+        let source = ArraySource::new("truth", ndarray::arr3(&[[values]])).unwrap();
         let mut raster = ClassRaster::new(Arc::new(source));
         raster.legend.nodata = nodata;
         let labels = Labels::new(vec![LabelSource::Raster(raster)], &[&image], &options(unlabelled), &desk.engine);
@@ -36,6 +36,7 @@ fn which_value_is_unlabelled() {
     assert_eq!(read([0.0, 1.0, 2.0, 9.0], Some(9.0), Some("none")).unwrap(), [0, 1, 2, 9]);
     assert_eq!(read([0.0, 1.0, 2.0, 9.0], Some(9.0), Some("0,9")).unwrap(), [-1, 1, 2, -1]);
     assert_eq!(read([0.0, 1.0, 2.0, 9.0], None, Some("9")).unwrap(), [0, 1, 2, -1]);
+    assert_eq!(read([0.0, 1.0, 2.0, f32::MIN], Some(-3.40282e38), None).unwrap(), [0, 1, 2, -1]);
     assert_eq!(desk.warnings.take(), "");
     assert_fails(read([0.0; 4], None, None), &["truth", "every pixel is unlabelled"]);
     assert_fails(read([0.0, 1.0, 1.5, 2.0], None, None), &["truth", "1.5"]);
@@ -74,11 +75,16 @@ fn palette_indices_are_codes_unless_the_palettes_differ() {
 #[test]
 fn masks_follow_an_image_that_is_averaged_or_cropped() {
     let (desk, native) = (Desk::new(), placed(300, 420, 1.0));
-    let truth = Array2::from_shape_fn((300, 420), |(row, col)| if row < 140 { (1 + (row * 7 + col) % 5) as f32 } else { 0.0 });
+    let truth =
+        Array2::from_shape_fn((300, 420), |(row, col)| if row < 140 { (1 + (row * 7 + col) % 5) as f32 } else { 0.0 });
     let expected = truth.mapv(|code| if code == 0.0 { -1 } else { code as i64 });
     let mut cropped = placed(100, 90, 1.0);
     cropped.georef.transform = cropped.georef.transform.map(|grid| grid.shifted(30.0, 70.0));
-    let grids = [(placed(100, 140, 3.0), s![1..;3, 1..;3]), (placed(150, 210, 2.0), s![1..;2, 1..;2]), (cropped, s![70..170, 30..120])];
+    let grids = [
+        (placed(100, 140, 3.0), s![1..;3, 1..;3]),
+        (placed(150, 210, 2.0), s![1..;2, 1..;2]),
+        (cropped, s![70..170, 30..120]),
+    ];
     for (image, part) in grids {
         for place in [&native, &plain(300, 420)] {
             let options = LabelOptions { native: vec![native.clone()], ..LabelOptions::default() };
@@ -96,9 +102,15 @@ fn masks_that_do_not_fit_are_refused() {
     let desk = Desk::new();
     let mask = desk.png("mask.png", &[[1], [2], [3]]);
     assert_fails(desk.open(&mask, &plain(1, 4), None), &["mask.png", "3 x 1", "scene.tif is 4 x 1"]);
-    assert_fails(Labels::open(&[&mask], &[&plain(1, 3); 2], &options(None), &desk.engine), &["one file for each image"]);
+    assert_fails(
+        Labels::open(&[&mask], &[&plain(1, 3); 2], &options(None), &desk.engine),
+        &["one file for each image"],
+    );
     let photo: Vec<[u8; 3]> = (0..300u16).map(|i| [i as u8, (i >> 8) as u8, 0]).collect();
-    assert_fails(desk.open(&desk.png("photo.png", &photo), &plain(1, 300), None), &["photo.png", "254 different colours"]);
+    assert_fails(
+        desk.open(&desk.png("photo.png", &photo), &plain(1, 300), None),
+        &["photo.png", "254 different colours"],
+    );
     desk.write("mask.pgw", "1\n0\n0\n-1\n10\n10\n");
     assert_fails(desk.open(&mask, &placed(1, 3, 1.0), None), &["mask.png", "does not overlap"]);
 }
@@ -106,11 +118,14 @@ fn masks_that_do_not_fit_are_refused() {
 #[test]
 fn a_folder_has_a_class_for_each_image_or_subfolder() {
     let desk = Desk::new();
-    for name in ["a/Plot 10.png", "a/plot 9.TIF", "a/plot 9.tfw", "a/bog/2.jpg", "a/bog/1.jpg", "a/._x.png", "a/notes.txt"] {
+    for name in
+        ["a/Plot 10.png", "a/plot 9.TIF", "a/plot 9.tfw", "a/bog/2.jpg", "a/bog/1.jpg", "a/._x.png", "a/notes.txt"]
+    {
         desk.write(name, "");
     }
     let (paths, classes) = class_folder(&desk.path("a")).unwrap();
-    let expected: [PathBuf; 4] = ["a/bog/1.jpg", "a/bog/2.jpg", "a/plot 9.TIF", "a/Plot 10.png"].map(|name| desk.path(name));
+    let expected: [PathBuf; 4] =
+        ["a/bog/1.jpg", "a/bog/2.jpg", "a/plot 9.TIF", "a/Plot 10.png"].map(|name| desk.path(name));
     assert_eq!(paths, expected);
     let labels = classes.on(&[&plain(2, 2); 4]);
     assert_eq!(listed(&labels), ["1 bog", "2 plot 9", "3 Plot 10"]);

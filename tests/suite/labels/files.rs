@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use texseg::output::Output;
 use texseg::vector::{Layer, Value};
 
-use crate::labels_support::*;
+use super::desk::*;
 
 /// The same three stands, the second with no geometry. The archive holds GDAL's shapefile, in Windows-1252.
 fn fixture(extension: &str) -> PathBuf {
@@ -98,7 +98,10 @@ fn a_deleted_row_takes_its_shape_with_it() {
     desk.write("stands.dbf", table);
     std::fs::remove_file(path.with_extension("shx")).unwrap();
     let layer = Layer::open(&path, None).unwrap();
-    assert_eq!((column(&layer, "serial"), pixels(&layer, &desk)), (vec!["-2".to_owned(), "3".to_owned()], vec![(1, 40)]));
+    assert_eq!(
+        (column(&layer, "serial"), pixels(&layer, &desk)),
+        (vec!["-2".to_owned(), "3".to_owned()], vec![(1, 40)])
+    );
     assert_eq!(layer.files().len(), 4);
 }
 
@@ -108,7 +111,8 @@ fn damaged_layers_give_labels_or_a_message() {
     let layer = Layer::open(&unzipped(&desk), None).unwrap();
     let mut files: Vec<PathBuf> = layer.files().to_vec();
     files.extend(["a.gpkg", "a.csv"].map(|name| write(&layer, desk.path(name)).unwrap()));
-    files.extend(["zip", "geojson"].map(|kind| desk.write(&format!("a.{kind}"), std::fs::read(fixture(kind)).unwrap())));
+    files
+        .extend(["zip", "geojson"].map(|kind| desk.write(&format!("a.{kind}"), std::fs::read(fixture(kind)).unwrap())));
     let (mut read, mut refused) = (0, 0);
     for file in files.iter().cycle().take(1_800) {
         let whole = std::fs::read(file).unwrap();

@@ -1,0 +1,7 @@
+//! Labels of every kind.
+
+pub mod desk;
+mod files;
+mod gdal;
+mod layers;
+mod rasters;
