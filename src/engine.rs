@@ -1,8 +1,16 @@
 //! The threads, memory and device that jobs run on.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
+use crate::compute::Backend;
+use crate::compute::cpu::Cpu;
+use crate::compute::fallback::{Guarded, OnFault};
+use crate::compute::gpu::{Adapter, Gpu};
 use crate::{Error, Result};
+
+/// Loading a driver and compiling shaders can take this many seconds, so no shorter job gains from a GPU.
+const GPU_START_SECONDS: f64 = 1.0;
 
 /// Where the kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -55,6 +63,9 @@ pub struct Engine {
     resources: Resources,
     pool: Arc<rayon::ThreadPool>,
     observer: Arc<dyn Observer>,
+    /// Once looked for: the GPU if there is one, or why it did not start.
+    gpu: Arc<OnceLock<Result<Option<Gpu>, String>>>,
+    gpu_given_up: Arc<AtomicBool>,
 }
 
 impl Engine {
@@ -64,7 +75,13 @@ impl Engine {
             .num_threads(resources.threads.unwrap_or(0))
             .build()
             .map_err(|error| Error::Usage(format!("cannot start the worker threads: {error}")))?;
-        Ok(Self { resources, pool: Arc::new(pool), observer: Arc::new(()) })
+        Ok(Self {
+            resources,
+            pool: Arc::new(pool),
+            observer: Arc::new(()),
+            gpu: Arc::default(),
+            gpu_given_up: Arc::default(),
+        })
     }
 
     /// The same engine, reporting to `observer`.
@@ -85,6 +102,36 @@ impl Engine {
     /// Whom jobs report to.
     pub fn observer(&self) -> &dyn Observer {
         &*self.observer
+    }
+
+    /// Where to run a job that would take one core about `cpu_seconds`.
+    ///
+    /// A GPU's first results are checked against the CPU. After a fault, [`Device::Auto`] warns once and goes on
+    /// with the CPU, and [`Device::Gpu`] fails.
+    pub fn backend(&self, cpu_seconds: f64) -> Result<Arc<dyn Backend>> {
+        let cpu = Cpu::best();
+        let on_fault = match self.resources.device {
+            Device::Gpu => OnFault::Fail,
+            Device::Auto if cpu_seconds / self.threads() as f64 > GPU_START_SECONDS => {
+                let (observer, given_up) = (Arc::clone(&self.observer), Arc::clone(&self.gpu_given_up));
+                OnFault::UseCpu { warn: Arc::new(move |message| observer.warn(message)), given_up }
+            }
+            Device::Auto | Device::Cpu => return Ok(Arc::new(cpu)),
+        };
+        Ok(match on_fault.attempt(|| self.gpu())?.flatten() {
+            Some(gpu) => Arc::new(Guarded { gpu: Arc::new(gpu), cpu, on_fault }),
+            None => Arc::new(cpu),
+        })
+    }
+
+    /// Starts the GPU on first use. Having none is an error only if one was asked for.
+    fn gpu(&self) -> Result<Option<Gpu>> {
+        let start = || {
+            let (adapters, asked_for) = (Adapter::all(), self.resources.device == Device::Gpu);
+            let wanted = asked_for || adapters.iter().any(|adapter| !adapter.software);
+            wanted.then(|| Gpu::best_of(&adapters, asked_for).map_err(|error| error.to_string())).transpose()
+        };
+        self.gpu.get_or_init(start).clone().map_err(Error::Device)
     }
 
     /// Runs `work` so that its parallel iterators use this engine's threads.

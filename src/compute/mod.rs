@@ -1,11 +1,15 @@
 //! The kernels, behind one trait. `cpu` and `gpu` hold one file per stage, named alike.
 
+pub(crate) mod agreement;
 mod counts;
 pub mod cpu;
+pub(crate) mod fallback;
 mod folded;
 pub mod gpu;
 mod levels;
+mod pieces;
 mod plan;
+pub(crate) mod synthetic;
 mod tallies;
 mod tile;
 mod training;
@@ -25,6 +29,11 @@ use crate::Result;
 pub trait Backend: Send + Sync {
     /// The instruction set or the adapter, in words.
     fn name(&self) -> String;
+
+    /// Whether it is a GPU, which wants large tiles and several in flight, even from one worker thread.
+    fn is_gpu(&self) -> bool {
+        false
+    }
 
     /// Readies the kernels that turn tiles into classes.
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>>;

@@ -94,7 +94,7 @@ pub fn ln<S: Simd>(x: S::f32s) -> S::f32s {
 }
 
 /// Exponents are cut off here, which keeps products of small results clear of slow subnormal numbers.
-const SATURATION: f32 = 24.0;
+pub const SATURATION: f32 = 24.0;
 
 #[inline(always)]
 pub fn sigmoid<S: Simd>(x: S::f32s) -> S::f32s {

@@ -3,6 +3,7 @@
 pub(crate) mod box_sum;
 mod cells;
 mod field;
+pub(crate) mod filter;
 mod folded;
 mod forward;
 mod gradient;

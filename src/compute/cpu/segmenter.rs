@@ -84,7 +84,7 @@ pub fn segment(
         dispatch!(level, simd => blank_invalid(simd, &mut classes, valid));
     }
     if let Some(filter) = &plan.filter {
-        unimplemented!()
+        classes = super::filter::apply(level, filter, plan.classes, classes.view(), class_margin);
     }
     Ok(Segmented { classes, probabilities })
 }

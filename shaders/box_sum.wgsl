@@ -1,0 +1,98 @@
+// Sums over a sliding square window, for any stage that defines
+//
+//     fn load(layer: i32, row: i32, col: i32) -> Sums
+//     fn store(layer: i32, row: i32, col: i32, sums: Sums)
+//
+// A workgroup sweeps down a strip. Each thread keeps the sums of its columns in registers, adding the row that
+// enters and taking away the row that leaves. Prefix sums along the row, in workgroup memory, then make each
+// window the difference of two numbers. They may wrap: differences stay exact.
+//
+// Constants: LANES numbers are summed, THREADS threads keep COLUMNS columns each, and each lane's row is scanned
+// in SEGMENTS segments of LENGTH. LENGTH is odd, so the scanning threads fall on different memory banks.
+
+alias Sums = array<i32, LANES>;
+
+struct Sweep {
+    // It starts `window / 2` above and left of its element.
+    window: i32,
+    // The rows of results for each workgroup.
+    rows: i32,
+}
+
+var<uniform> sweep: Sweep;
+var<uniform> swept: Area;
+
+const LANE_PITCH = SEGMENTS * LENGTH;
+var<workgroup> prefix: array<i32, LANES * LANE_PITCH>;
+var<workgroup> segment_sums: array<i32, LANES * SEGMENTS>;
+
+// Replaces each number in `prefix` by the sum of those before it in its lane.
+fn scan(thread: i32) {
+    let scans = thread < LANES * SEGMENTS;
+    workgroupBarrier();
+    if scans {
+        var sum = 0;
+        for (var at = 0; at < LENGTH; at++) {
+            sum += prefix[thread * LENGTH + at];
+        }
+        segment_sums[thread] = sum;
+    }
+    workgroupBarrier();
+    if scans {
+        var sum = 0;
+        let own = thread % SEGMENTS;
+        for (var segment = 0; segment < SEGMENTS - 1; segment++) {
+            sum += select(0, segment_sums[thread - own + segment], segment < own);
+        }
+        for (var at = 0; at < LENGTH; at++) {
+            let value = prefix[thread * LENGTH + at];
+            prefix[thread * LENGTH + at] = sum;
+            sum += value;
+        }
+    }
+    workgroupBarrier();
+}
+
+@compute @workgroup_size(THREADS)
+fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
+    let thread = i32(index);
+    let layer = i32(group.z);
+    let before = sweep.window / 2;
+    let after = sweep.window - 1 - before;
+    let strip = THREADS * COLUMNS - sweep.window + 1;
+    let left = swept.left + i32(group.x) * strip;
+    let width = min(strip, swept.left + swept.width - left);
+    let top = swept.top + i32(group.y) * sweep.rows;
+    let bottom = min(top + sweep.rows, swept.top + swept.height);
+
+    var columns: array<Sums, COLUMNS>;
+    for (var row = top - before - after; row < bottom; row++) {
+        for (var own = 0; own < COLUMNS; own++) {
+            let at = own * THREADS + thread;
+            if at < width + before + after {
+                var entering = load(layer, row + after, left - before + at);
+                for (var lane = 0; lane < LANES; lane++) {
+                    columns[own][lane] += entering[lane];
+                }
+                if row >= top {
+                    var leaving = load(layer, row - before, left - before + at);
+                    for (var lane = 0; lane < LANES; lane++) {
+                        prefix[lane * LANE_PITCH + at] = columns[own][lane];
+                        columns[own][lane] -= leaving[lane];
+                    }
+                }
+            }
+        }
+        if row >= top {
+            scan(thread);
+            for (var at = thread; at < width; at += THREADS) {
+                var sums: Sums;
+                for (var lane = 0; lane < LANES; lane++) {
+                    sums[lane] = prefix[lane * LANE_PITCH + at + sweep.window] - prefix[lane * LANE_PITCH + at];
+                }
+                store(layer, row, left + at, sums);
+            }
+            workgroupBarrier();
+        }
+    }
+}

@@ -1,0 +1,13 @@
+// From a window's sums to the hidden units' inputs, eight units at a time, which go to
+//
+//     fn put_hidden(octet: i32, row: i32, col: i32, inputs: mat2x4f)
+
+// For each octet, its scales and then its biases.
+var<storage> scaling: array<mat2x4f>;
+
+fn store(layer: i32, row: i32, col: i32, sums: Sums) {
+    let octet = octets.first + layer;
+    let means = means_of(sums, 1.0);
+    let scale = scaling[2 * octet];
+    put_hidden(octet, row, col, scaling[2 * octet + 1] + mat2x4(scale[0] * means[0], scale[1] * means[1]));
+}

@@ -1,0 +1,30 @@
+// A pixel's class, from scores interpolated between the centres of cells of side 2^SHIFT.
+
+var<uniform> choices_area: Area;
+// A layer for each four of the CLASSES classes. Scores are never negative, and those past the last class are 0.
+var<storage> choices: array<vec4i>;
+
+const GRID = 1 << SHIFT;
+
+fn class_at(row: i32, col: i32) -> u32 {
+    let from_centre = vec2(row, col) - GRID / 2;
+    let cell = from_centre >> vec2u(SHIFT);
+    let far = 2 * (from_centre & vec2(GRID - 1)) + 1;
+    let near = 2 * GRID - far;
+    var best = vec4(-1);
+    var winners = vec4i();
+    for (var quad = 0; quad < (CLASSES + 3) / 4; quad++) {
+        let at = place(choices_area, quad, cell.x, cell.y);
+        var scores = choices[at];
+        if GRID > 1 {
+            let below = at + choices_area.pitch;
+            scores = near.x * (near.y * scores + far.y * choices[at + 1])
+                + far.x * (near.y * choices[below] + far.y * choices[below + 1]);
+        }
+        winners = select(winners, 4 * quad + vec4(0, 1, 2, 3), scores > best);
+        best = max(best, scores);
+    }
+    let most = max(max(best.x, best.y), max(best.z, best.w));
+    let tied = select(vec4(CLASSES), winners, best == vec4(most));
+    return u32(min(min(tied.x, tied.y), min(tied.z, tied.w)));
+}

@@ -1,0 +1,206 @@
+//! A GPU that is checked against the CPU, and that the CPU can stand in for.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use ndarray::{Array3, Axis};
+
+use super::agreement::{Answer, training_disagreement};
+use super::cpu::Cpu;
+use super::{ALIGNMENT, Backend, Batch, Epoch, Extraction, Kernel, Learner, Plan, Segmented, Tile, Trainer};
+use crate::{Error, Rect, Result};
+
+/// The side of the part of a tile that the CPU computes again.
+const CHECKED_SIDE: usize = 64;
+/// Tiles are checked until one has varied results, or this many have not.
+const MOST_CHECKS: usize = 16;
+/// The examples that the CPU trains on again.
+const CHECKED_EXAMPLES: usize = 256;
+/// More disagreement than this is no matter of rounding, even over so few pixels or examples.
+const TOLERANCE: f64 = 0.05;
+
+/// Is told why work moves to the CPU.
+pub(crate) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What happens when the GPU fails.
+#[derive(Clone)]
+pub(crate) enum OnFault {
+    /// The job fails.
+    Fail,
+    /// The CPU takes over.
+    UseCpu {
+        /// Called for the first fault.
+        warn: Warn,
+        /// Whether there has been one. All the jobs of one GPU share it.
+        given_up: Arc<AtomicBool>,
+    },
+}
+
+impl OnFault {
+    /// Tries `work` on the GPU. `None` means that the CPU must do it.
+    pub fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        if self.has_given_up() {
+            return Ok(None);
+        }
+        match (work(), self) {
+            (Err(Error::Device(cause)), Self::Fail) => Err(Error::Device(format!("{cause}; try --device cpu"))),
+            (Err(Error::Device(cause)), Self::UseCpu { warn, given_up }) => {
+                if !given_up.swap(true, Ordering::Relaxed) {
+                    warn(&format!("{cause}; going on with the CPU"));
+                }
+                Ok(None)
+            }
+            (outcome, _) => outcome.map(Some),
+        }
+    }
+
+    fn has_given_up(&self) -> bool {
+        matches!(self, Self::UseCpu { given_up, .. } if given_up.load(Ordering::Relaxed))
+    }
+}
+
+/// The back end that jobs get when they run on a GPU.
+#[derive(Clone)]
+pub(crate) struct Guarded {
+    pub gpu: Arc<dyn Backend>,
+    pub cpu: Cpu,
+    pub on_fault: OnFault,
+}
+
+impl Guarded {
+    /// `step` is the kernel's: its core may be cut at multiples of it.
+    fn kernel<T: Answer + 'static>(
+        &self,
+        step: usize,
+        make: impl Fn(&dyn Backend) -> Result<Box<dyn Kernel<T>>>,
+    ) -> Result<Box<dyn Kernel<T>>> {
+        let cpu = make(&self.cpu)?;
+        Ok(match self.on_fault.attempt(|| make(&*self.gpu))? {
+            Some(gpu) => Box::new(GuardedKernel { guard: self.clone(), gpu, cpu, step, checks: AtomicUsize::new(0) }),
+            None => cpu,
+        })
+    }
+
+    fn judge(&self, disagreement: f64) -> Result<()> {
+        if disagreement <= TOLERANCE {
+            return Ok(());
+        }
+        Err(Error::Device(format!("the GPU {} gave a wrong answer in a check against the CPU", self.gpu.name())))
+    }
+
+    /// Trains for one epoch on a few of the examples, on both devices.
+    fn check_training(&self, batch: &Batch) -> Result<()> {
+        let count = batch.classes.len();
+        let picked: Vec<usize> = (0..count).step_by(count.div_ceil(CHECKED_EXAMPLES).max(1)).collect();
+        let pick = |shares: &[f32]| picked.iter().map(|&at| shares[at]).collect();
+        let learner = |all: &Learner| Learner {
+            shape: all.shape.clone(),
+            weights: all.weights.clone(),
+            training: pick(&all.training),
+            held_out: pick(&all.held_out),
+            // It would drown the gradient of so few examples.
+            decay: 0.0,
+        };
+        let inputs = batch.inputs.select(Axis(0), &picked);
+        let classes: Vec<u8> = picked.iter().map(|&at| batch.classes[at]).collect();
+        let learners = batch.learners.iter().map(learner).collect();
+        let few = Batch { inputs: inputs.view(), classes: &classes, learners, rprop: batch.rprop };
+        self.judge(training_disagreement(&few, &self.cpu, &*self.gpu)?)
+    }
+}
+
+impl Backend for Guarded {
+    fn name(&self) -> String {
+        if self.is_gpu() { self.gpu.name() } else { self.cpu.name() }
+    }
+
+    fn is_gpu(&self) -> bool {
+        !self.on_fault.has_given_up()
+    }
+
+    fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
+        self.kernel(ALIGNMENT, |backend| backend.segmenter(plan))
+    }
+
+    fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
+        self.kernel(extraction.step, |backend| backend.extractor(extraction))
+    }
+
+    fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {
+        let start = || self.check_training(batch).and_then(|()| self.gpu.trainer(batch));
+        Ok(match self.on_fault.attempt(start)? {
+            Some(trainer) => Box::new(GuardedTrainer { guard: self.clone(), batch, trainer, runs: Some(Vec::new()) }),
+            None => self.cpu.trainer(batch)?,
+        })
+    }
+}
+
+struct GuardedKernel<T> {
+    guard: Guarded,
+    gpu: Box<dyn Kernel<T>>,
+    cpu: Box<dyn Kernel<T>>,
+    step: usize,
+    checks: AtomicUsize,
+}
+
+impl<T: Answer> GuardedKernel<T> {
+    /// Computes the middle of the tile again on the CPU. No result leaves the GPU before one such check has passed.
+    fn check(&self, tile: &Tile, answer: &T) -> Result<()> {
+        if self.checks.load(Ordering::Relaxed) >= MOST_CHECKS {
+            return Ok(());
+        }
+        let core = tile.core();
+        let (height, width) = (core.height.min(CHECKED_SIDE), core.width.min(CHECKED_SIDE));
+        let start = |spare: usize| (spare / 2 / self.step * self.step) as isize;
+        let middle = Rect::new(start(core.height - height), start(core.width - width), height, width);
+        let right = self.cpu.run(&tile.piece(middle))?;
+        self.guard.judge(right.disagreement(&answer.part(middle, core, self.step)))?;
+        self.checks.fetch_add(if right.varies() { MOST_CHECKS } else { 1 }, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl<T: Answer> Kernel<T> for GuardedKernel<T> {
+    fn run(&self, tile: &Tile) -> Result<T> {
+        let checked = || self.gpu.run(tile).and_then(|answer| self.check(tile, &answer).map(|()| answer));
+        self.guard.on_fault.attempt(checked)?.map_or_else(|| self.cpu.run(tile), Ok)
+    }
+}
+
+struct GuardedTrainer<'a> {
+    guard: Guarded,
+    batch: &'a Batch<'a>,
+    trainer: Box<dyn Trainer + 'a>,
+    /// While on the GPU, the runs so far. A lost device takes its weights with it, so the CPU repeats them.
+    runs: Option<Vec<(Vec<usize>, usize)>>,
+}
+
+impl GuardedTrainer<'_> {
+    fn attempt<T>(&mut self, work: impl Fn(&mut dyn Trainer) -> Result<T>) -> Result<T> {
+        if let Some(runs) = &self.runs {
+            if let Some(done) = self.guard.on_fault.attempt(|| work(&mut *self.trainer))? {
+                return Ok(done);
+            }
+            self.trainer = self.guard.cpu.trainer(self.batch)?;
+            for (learners, epochs) in runs {
+                self.trainer.run(learners, *epochs)?;
+            }
+            self.runs = None;
+        }
+        work(&mut *self.trainer)
+    }
+}
+
+impl Trainer for GuardedTrainer<'_> {
+    fn run(&mut self, learners: &[usize], epochs: usize) -> Result<Vec<Vec<Epoch>>> {
+        let found = self.attempt(|trainer| trainer.run(learners, epochs))?;
+        if let Some(runs) = &mut self.runs {
+            runs.push((learners.to_vec(), epochs));
+        }
+        Ok(found)
+    }
+
+    fn gradient(&mut self, learner: usize) -> Result<Vec<f32>> {
+        self.attempt(|trainer| trainer.gradient(learner))
+    }
+}

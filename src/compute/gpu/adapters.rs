@@ -1,0 +1,90 @@
+//! Which adapters there are, and which is used.
+
+use serde::Serialize;
+use wgpu::{Backend, DeviceType};
+
+/// One graphics adapter, as one driver offers it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Adapter {
+    /// Its name.
+    pub name: String,
+    /// `discrete`, `integrated`, `virtual`, `software` or `other`.
+    pub kind: &'static str,
+    /// `vulkan`, `metal` or `dx12`.
+    pub interface: &'static str,
+    /// The driver and its version.
+    pub driver: String,
+    /// Whether it runs on the CPU, and so is slower than the SIMD kernels.
+    pub software: bool,
+    /// Why the shaders cannot run on it, if so.
+    pub unfit: Option<String>,
+    #[serde(skip)]
+    pub(super) handle: wgpu::Adapter,
+}
+
+impl Adapter {
+    /// Every adapter, best first. `WGPU_BACKEND=vulkan` and the like narrow the search to one interface.
+    pub fn all() -> Vec<Self> {
+        let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
+        options.flags = wgpu::InstanceFlags::empty();
+        let instance = wgpu::Instance::new(options.with_env());
+        let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        found.sort_by_key(|adapter| {
+            let info = adapter.get_info();
+            (kind(info.device_type).0, info.backend == Backend::Dx12)
+        });
+        found.into_iter().map(Self::describe).collect()
+    }
+
+    fn describe(handle: wgpu::Adapter) -> Self {
+        let info = handle.get_info();
+        Self {
+            name: info.name,
+            kind: kind(info.device_type).1,
+            interface: info.backend.to_str(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+            software: info.device_type == DeviceType::Cpu,
+            unfit: shortfall(&handle.limits()),
+            handle,
+        }
+    }
+}
+
+/// The rank and the name of a kind of adapter.
+fn kind(kind: DeviceType) -> (u8, &'static str) {
+    match kind {
+        DeviceType::DiscreteGpu => (0, "discrete"),
+        DeviceType::IntegratedGpu => (1, "integrated"),
+        DeviceType::VirtualGpu => (2, "virtual"),
+        DeviceType::Other => (3, "other"),
+        DeviceType::Cpu => (4, "software"),
+    }
+}
+
+/// The first limit that the shaders rely on and that is below WebGPU's minimum.
+fn shortfall(limits: &wgpu::Limits) -> Option<String> {
+    let needs = |limits: &wgpu::Limits| {
+        [
+            ("threads in a workgroup", limits.max_compute_invocations_per_workgroup),
+            ("threads along a workgroup", limits.max_compute_workgroup_size_x),
+            ("bytes of workgroup memory", limits.max_compute_workgroup_storage_size),
+            ("storage buffers", limits.max_storage_buffers_per_shader_stage),
+            ("uniform buffers", limits.max_uniform_buffers_per_shader_stage),
+        ]
+    };
+    let mut pairs = needs(limits).into_iter().zip(needs(&wgpu::Limits::defaults()));
+    let ((what, has), (_, needed)) = pairs.find(|((_, has), (_, needed))| has < needed)?;
+    Some(format!("it allows {has} {what}, and the shaders need {needed}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_below_the_minimum_is_named() {
+        assert_eq!(shortfall(&wgpu::Limits::defaults()), None);
+        let few = wgpu::Limits { max_storage_buffers_per_shader_stage: 4, ..wgpu::Limits::defaults() };
+        assert_eq!(shortfall(&few).unwrap(), "it allows 4 storage buffers, and the shaders need 8");
+    }
+}

@@ -1,0 +1,123 @@
+//! Sums over sliding windows: how `box_sum.wgsl` is sized and launched.
+
+use super::context::Context;
+use super::job::{Dispatch, Job};
+use super::shader::{LOOP_BUDGET, Shader, Source, shared, wgsl};
+use crate::{Rect, Result};
+
+const THREADS: usize = 128;
+/// Enough workgroups to fill a large card.
+const WORKGROUPS: usize = 1024;
+
+shared! {
+    struct Sweep { window: i32, rows: i32 }
+}
+
+/// What a stage adds up.
+#[derive(Clone, Copy)]
+pub(super) struct Summands {
+    /// The numbers that its `load` returns: at most 9.
+    pub lanes: usize,
+    /// Its widest window.
+    pub window: usize,
+    /// The turns of the loops in its `load`.
+    pub load_turns: usize,
+    /// The turns of the loops in its `store`.
+    pub store_turns: usize,
+}
+
+/// How a workgroup's strip is shared among its threads.
+#[derive(Clone, Copy)]
+struct Strip {
+    lanes: usize,
+    columns: usize,
+}
+
+impl Strip {
+    /// Wide enough that three quarters of its columns give results, if `memory` allows.
+    fn new(Summands { lanes, window, .. }: Summands, memory: usize) -> Self {
+        let mut strip = Self { lanes, columns: (4 * (window - 1)).div_ceil(THREADS).max(2) };
+        while strip.bytes() > memory {
+            strip.columns -= 1;
+        }
+        strip
+    }
+
+    fn segments(self) -> usize {
+        (THREADS / self.lanes).min(16)
+    }
+
+    fn length(self) -> usize {
+        (THREADS * self.columns + 1).div_ceil(self.segments()) | 1
+    }
+
+    fn bytes(self) -> usize {
+        4 * self.lanes * self.segments() * (self.length() + 1) + 32
+    }
+}
+
+/// A stage that is built on window sums.
+pub(super) struct BoxSum {
+    shader: Shader,
+    strip: Strip,
+    summands: Summands,
+}
+
+impl BoxSum {
+    /// The start of a stage's source, which must go on to define `load` and `store`.
+    pub fn source() -> Source {
+        Source::new("box_sum").with(wgsl!("box_sum"))
+    }
+
+    pub fn new(context: &Context, source: Source, summands: Summands) -> Result<Self> {
+        let strip = Strip::new(summands, context.workgroup_memory());
+        let source = source
+            .constant("THREADS", THREADS)
+            .constant("LANES", strip.lanes)
+            .constant("COLUMNS", strip.columns)
+            .constant("SEGMENTS", strip.segments())
+            .constant("LENGTH", strip.length());
+        Ok(Self { shader: context.compile(source)?, strip, summands })
+    }
+
+    /// Stores the sum for each element of `layers` layers of `area`. `bind` gives the stage its own buffers.
+    pub fn run<'a>(
+        &self,
+        job: &mut Job<'a>,
+        (area, layers): (Rect, usize),
+        window: usize,
+        bind: impl for<'b> FnOnce(Dispatch<'b, 'a>) -> Dispatch<'b, 'a>,
+    ) {
+        let strips = area.width.div_ceil(THREADS * self.strip.columns - window + 1);
+        // A workgroup reads a window's rows before its first result, so it is short only to keep the card busy.
+        let filling = area.height * strips * layers / WORKGROUPS;
+        let rows = filling.clamp(window / 2 + 8, 4 * window + 32).min(self.most_rows(window));
+        let sweep = Sweep { window: window as i32, rows: rows as i32 };
+        let dispatch = bind(job.dispatch(&self.shader)).area("swept", area).uniform("sweep", sweep);
+        dispatch.workgroups([strips, area.height.div_ceil(rows), layers]);
+    }
+
+    /// The rows of results that fit the loop budget. Lavapipe also counts a turn for a loop that no thread enters.
+    fn most_rows(&self, window: usize) -> usize {
+        let Strip { lanes, columns } = self.strip;
+        let Summands { load_turns, store_turns, .. } = self.summands;
+        let filling = (columns + 1) * (lanes + 4 + load_turns) + 8;
+        let each = (columns + 1) * (3 * lanes + 8 + 2 * load_turns + store_turns) + 2 * self.strip.length() + 24;
+        (LOOP_BUDGET.saturating_sub(window * filling) / each).max(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::limits;
+
+    #[test]
+    fn the_widest_window_fits_the_least_workgroup_memory() {
+        let window = *limits::WINDOW.end();
+        for lanes in 1..=9 {
+            let strip = Strip::new(Summands { lanes, window, load_turns: 0, store_turns: 0 }, 16 << 10);
+            assert!(THREADS * strip.columns >= window + THREADS, "{lanes} lanes");
+        }
+    }
+}

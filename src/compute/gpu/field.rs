@@ -1,0 +1,137 @@
+//! The coarse grid: probabilities, their local means and the mean field. `compute::plan` has the arithmetic.
+
+use super::box_sum::BoxSum;
+use super::context::Context;
+use super::job::Job;
+use super::octets::{OCTET, Octets};
+use super::plane::{Plane, regrid};
+use super::shader::{Shader, Source, shared, wgsl};
+use super::tile::Uploaded;
+use crate::compute::{CERTAIN, Pass, Plan, SCORE_SCALE};
+use crate::{Rect, Result};
+
+shared! {
+    struct Sides { cell: i32, factor: i32, keeps_probabilities: i32, keeps_evidence: i32 }
+}
+
+shared! {
+    struct Step { gain: f32, adds_evidence: i32, masked: i32 }
+}
+
+/// A tile's grid. A plane that the plan does not need has no layers.
+pub(super) struct Grid {
+    probabilities: Plane,
+    evidence: Plane,
+    valid: Plane,
+    masked: bool,
+}
+
+/// The stages on the grid.
+pub(super) struct Field {
+    reduce: Shader,
+    sums: BoxSum,
+    soften: Shader,
+    split: Shader,
+    sides: Sides,
+    classes: usize,
+    passes: Vec<Pass>,
+}
+
+impl Field {
+    pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
+        let source = |entry| {
+            Source::new(entry).constant("CERTAIN", CERTAIN as usize).constant("SCORE_SCALE", SCORE_SCALE as usize)
+        };
+        let by_cell =
+            |entry| context.compile(source(entry).with(wgsl!("field_cells")).constant("CLASSES", plan.classes));
+        // Without passes the scores are the evidence: its mean over one cell.
+        let passes = if plan.field.is_empty() { vec![Pass { window: 1, gain: 1.0 }] } else { plan.field.clone() };
+        let widest = passes.iter().map(|pass| pass.window).chain(plan.probabilities).max().unwrap_or(1);
+        let sides = Sides {
+            cell: plan.scorer.cell() as i32,
+            factor: (plan.grid / plan.scorer.cell()) as i32,
+            keeps_probabilities: plan.probabilities.is_some().into(),
+            keeps_evidence: plan.decides_on_grid().into(),
+        };
+        Ok(Self {
+            reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
+            sums: Octets::sums(context, BoxSum::source().with(wgsl!("field")), widest, 0)?,
+            soften: by_cell("soften")?,
+            split: by_cell("split_classes")?,
+            sides,
+            classes: plan.classes,
+            passes,
+        })
+    }
+
+    fn octets(&self) -> usize {
+        self.classes.div_ceil(8)
+    }
+
+    /// The grid, from the probabilities of the scorer's cells.
+    pub fn grid(&self, job: &mut Job, tile: &Uploaded, fine: &Plane) -> Grid {
+        let area = regrid(fine.area, 1, self.sides.factor as usize);
+        let grid = Grid {
+            probabilities: job.plane(area, self.sides.keeps_probabilities as usize * self.octets(), OCTET),
+            evidence: job.plane(area, self.sides.keeps_evidence as usize * self.octets(), OCTET),
+            valid: job.plane(area, 1, 4),
+            masked: tile.masked(),
+        };
+        job.dispatch(&self.reduce)
+            .with(tile)
+            .uniform("sides", self.sides)
+            .plane("fine", fine)
+            .plane("probabilities", &grid.probabilities)
+            .plane("evidence", &grid.evidence)
+            .plane("valid", &grid.valid)
+            .threads([area.width, area.height, self.octets()]);
+        grid
+    }
+
+    /// The final scores of the cells of `area`, with a layer for each four classes.
+    pub fn scores(&self, job: &mut Job, grid: &Grid, area: Rect) -> Plane {
+        let mut reach: usize = self.passes[1..].iter().map(|pass| pass.window / 2).sum();
+        let Pass { window, gain } = self.passes[0];
+        let first = Step { gain, adds_evidence: 0, masked: 1 };
+        let mut scores = self.pass(job, grid, &grid.evidence, area.grown(reach), window, first);
+        for &Pass { window, gain } in &self.passes[1..] {
+            let beliefs = self.beliefs(job, grid, scores);
+            let step = Step { gain: gain * SCORE_SCALE as f32 / CERTAIN as f32, adds_evidence: 1, masked: 1 };
+            reach -= window / 2;
+            scores = self.pass(job, grid, &beliefs, area.grown(reach), window, step);
+        }
+        scores
+    }
+
+    /// The mean probabilities over a window, as a plane of 16-bit numbers for each class.
+    pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
+        let step = Step { gain: 1.0, adds_evidence: 0, masked: 0 };
+        let means = self.pass(job, grid, &grid.probabilities, area, window, step);
+        let planes = job.plane(area, self.classes, 2);
+        let dispatch = job.dispatch(&self.split).plane("scores", &means).plane("planes", &planes);
+        dispatch.threads([area.width / 2, area.height, self.classes.div_ceil(4)]);
+        planes
+    }
+
+    fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
+        let scores = job.plane(area, 2 * self.octets(), 16);
+        self.sums.run(job, (area, self.octets()), window, |dispatch| {
+            dispatch
+                .with(&Octets { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
+                .uniform("field_step", step)
+                .plane("evidence", &grid.evidence)
+                .plane("scores", &scores)
+        });
+        scores
+    }
+
+    fn beliefs(&self, job: &mut Job, grid: &Grid, scores: Plane) -> Plane {
+        let beliefs = job.plane(scores.area, self.octets(), OCTET);
+        job.dispatch(&self.soften)
+            .plane("scores", &scores)
+            .plane("valid", &grid.valid)
+            .plane("beliefs", &beliefs)
+            .threads([scores.area.width, scores.area.height, 1]);
+        beliefs
+    }
+}

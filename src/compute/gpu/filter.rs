@@ -1,0 +1,49 @@
+//! The median and majority filters, at a cost that does not grow with the window.
+
+use super::box_sum::{BoxSum, Summands};
+use super::classes::Classes;
+use super::context::Context;
+use super::job::Job;
+use super::plane::Plane;
+use super::shader::{shared, wgsl};
+use super::tile::Uploaded;
+use crate::Result;
+use crate::compute::{Filter, FilterKind};
+
+shared! {
+    struct Bunch { first: u32 }
+}
+
+pub(super) struct ClassFilter {
+    sums: BoxSum,
+    classes: Classes,
+    window: usize,
+    class_count: usize,
+    /// The classes of one dispatch.
+    bunch: usize,
+}
+
+impl ClassFilter {
+    pub fn new(context: &Context, Filter { kind, window }: Filter, class_count: usize) -> Result<Self> {
+        let median = kind == FilterKind::Median;
+        // A wide window needs a wide strip, which leaves room for fewer lanes.
+        let most_lanes = if window > 65 { 4 } else { 8 };
+        let lanes = (class_count + usize::from(median)).div_ceil(2).min(most_lanes);
+        let bunch = 2 * lanes - usize::from(median);
+        let source = BoxSum::source().with(wgsl!("filter")).flag("MEDIAN", median).constant("BUNCH", bunch);
+        let summands = Summands { lanes, window, load_turns: lanes + 1, store_turns: bunch + 1 };
+        let (sums, classes) = (BoxSum::new(context, source, summands)?, Classes::voted(context)?);
+        Ok(Self { sums, classes, window, class_count, bunch })
+    }
+
+    /// The filtered classes of the tile's core.
+    pub fn run(&self, job: &mut Job, tile: &Uploaded, classes: &Plane) -> Plane {
+        let votes = job.plane(tile.core, 1, 4);
+        for first in (0..self.class_count as u32).step_by(self.bunch) {
+            self.sums.run(job, (tile.core, 1), self.window, |dispatch| {
+                dispatch.uniform("bunch", Bunch { first }).plane("classes", classes).plane("votes", &votes)
+            });
+        }
+        self.classes.run(job, tile, &votes, tile.core)
+    }
+}

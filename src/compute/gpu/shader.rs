@@ -1,0 +1,174 @@
+//! From WGSL files and constants to pipelines.
+//!
+//! The files in `shaders/` declare their buffers without numbers, so that any of them can be joined. Numbers are
+//! added here, and a dispatch binds buffers by name.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use wgpu::naga;
+
+/// The text of `shaders/<name>.wgsl`.
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))
+    };
+}
+pub(super) use wgsl;
+
+/// Debian 12's lavapipe ends an invocation's loops after 65,535 turns in all, and desktop drivers reset a GPU
+/// that is busy for seconds. No invocation may take more turns than this.
+pub(super) const LOOP_BUDGET: usize = 60_000;
+
+/// A shader's text, put together from files and constants. It always has `plane.wgsl`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Source {
+    entry: &'static str,
+    text: String,
+}
+
+impl Source {
+    /// A shader that starts at the function `entry`.
+    pub fn new(entry: &'static str) -> Self {
+        Self { entry, text: wgsl!("plane").to_owned() }
+    }
+
+    pub fn entry(&self) -> &'static str {
+        self.entry
+    }
+
+    /// With more WGSL. The order does not matter.
+    pub fn with(mut self, text: &str) -> Self {
+        self.text += text;
+        self
+    }
+
+    /// With a whole number that takes whichever type its use needs, and can size any array.
+    pub fn constant(self, name: &str, value: usize) -> Self {
+        self.with(&format!("const {name} = {value};\n"))
+    }
+
+    /// With a constant `bool`.
+    pub fn flag(self, name: &str, value: bool) -> Self {
+        self.with(&format!("const {name} = {value};\n"))
+    }
+
+    fn numbered(&self) -> String {
+        let (mut text, mut bindings) = (String::new(), 0..);
+        for line in self.text.lines() {
+            if line.starts_with("var<storage") || line.starts_with("var<uniform") {
+                let _ = write!(text, "@group(0) @binding({}) ", bindings.next().unwrap_or(0));
+            }
+            let _ = writeln!(text, "{line}");
+        }
+        text
+    }
+}
+
+/// A buffer that a shader uses.
+pub(super) struct Binding {
+    pub name: String,
+    pub number: u32,
+    kind: wgpu::BufferBindingType,
+    /// A struct's members, with their offsets.
+    pub members: Vec<(String, usize)>,
+}
+
+/// A compiled pipeline.
+#[derive(Clone)]
+pub(super) struct Shader {
+    pub pipeline: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    pub bindings: Arc<[Binding]>,
+    pub workgroup: [u32; 3],
+}
+
+impl Shader {
+    pub fn compile(device: &wgpu::Device, source: &Source) -> Result<Self, String> {
+        let text = source.numbered();
+        let (bindings, workgroup) = reflect(&text, source.entry)?;
+        // A pipeline that one driver refuses is no fault of the whole device.
+        let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal].map(|it| device.push_error_scope(it));
+        let label = Some(source.entry);
+        let entries: Vec<_> = bindings.iter().map(layout_entry).collect();
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let module = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&groups)),
+            module: &device.create_shader_module(module),
+            entry_point: label,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        match errors.first() {
+            Some(error) => Err(error.to_string()),
+            None => Ok(Self { pipeline, layout, bindings: bindings.into(), workgroup }),
+        }
+    }
+}
+
+/// Validates a shader against plain WebGPU, and finds the buffers and the workgroup size of its entry point.
+fn reflect(text: &str, entry: &str) -> Result<(Vec<Binding>, [u32; 3]), String> {
+    let module = naga::front::wgsl::parse_str(text).map_err(|error| error.emit_to_string(text))?;
+    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), Default::default());
+    let info = validator.validate(&module).map_err(|error| error.emit_to_string(text))?;
+    let index = module.entry_points.iter().position(|point| point.name == entry).ok_or("it has no such entry")?;
+    let used = module.global_variables.iter().filter(|&(handle, _)| !info.get_entry_point(index)[handle].is_empty());
+    let bindings = used.filter_map(|(_, variable)| {
+        let kind = match variable.space {
+            naga::AddressSpace::Storage { access } => {
+                wgpu::BufferBindingType::Storage { read_only: !access.contains(naga::StorageAccess::STORE) }
+            }
+            _ => wgpu::BufferBindingType::Uniform,
+        };
+        let members = members(&module, variable.ty);
+        Some(Binding { name: variable.name.clone()?, number: variable.binding.as_ref()?.binding, kind, members })
+    });
+    Ok((bindings.collect(), module.entry_points[index].workgroup_size))
+}
+
+/// The members of a struct, or of an array's structs.
+fn members(module: &naga::Module, kind: naga::Handle<naga::Type>) -> Vec<(String, usize)> {
+    match &module.types[kind].inner {
+        naga::TypeInner::Array { base, .. } => members(module, *base),
+        naga::TypeInner::Struct { members, .. } => {
+            members.iter().map(|member| (member.name.clone().unwrap_or_default(), member.offset as usize)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn layout_entry(binding: &Binding) -> wgpu::BindGroupLayoutEntry {
+    wgpu::BindGroupLayoutEntry {
+        binding: binding.number,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty: binding.kind, has_dynamic_offset: false, min_binding_size: None },
+        count: None,
+    }
+}
+
+/// A struct that has a twin in WGSL. Each dispatch checks that their members have the same names and offsets.
+pub(super) trait Shared: bytemuck::Pod {
+    const MEMBERS: &[(&str, usize)];
+}
+
+/// Declares a [`Shared`] struct.
+macro_rules! shared {
+    ($(#[$doc:meta])* $seen:vis struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $kind:ty),* $(,)? }) => {
+        $(#[$doc])*
+        #[repr(C)]
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        $seen struct $name { $($(#[$field_doc])* $seen $field: $kind),* }
+
+        impl $crate::compute::gpu::shader::Shared for $name {
+            const MEMBERS: &[(&str, usize)] = &[$((stringify!($field), std::mem::offset_of!($name, $field))),*];
+        }
+    };
+}
+pub(super) use shared;

@@ -1,0 +1,169 @@
+use std::sync::{Arc, Mutex};
+
+use ndarray::Array3;
+
+use super::{cramped_gpu, gpu};
+use crate::compute::cpu::Cpu;
+use crate::compute::fallback::{Guarded, OnFault};
+use crate::compute::gpu::job::Job;
+use crate::compute::gpu::shader::{Source, shared};
+use crate::compute::synthetic::{self, Examples, FoldedSizes};
+use crate::compute::{Backend, Batch, Extraction, Kernel, Plan, Scorer, Segmented, Tile, Trainer};
+use crate::learn::network::{Activation, Shape};
+use crate::{Error, Result};
+
+type Warnings = Arc<Mutex<Vec<String>>>;
+
+/// As `--device auto` and `--device gpu` would guard it.
+fn guard(gpu: impl Backend + 'static) -> (Guarded, Guarded, Warnings) {
+    let (warnings, gpu) = (Warnings::default(), Arc::new(gpu));
+    let log = Arc::clone(&warnings);
+    let warn = Arc::new(move |message: &str| log.lock().unwrap().push(message.to_owned()));
+    let guarded = |on_fault| Guarded { gpu: gpu.clone(), cpu: Cpu::best(), on_fault };
+    (guarded(OnFault::UseCpu { warn, given_up: Arc::default() }), guarded(OnFault::Fail), warnings)
+}
+
+fn job() -> (Plan, Tile, Segmented) {
+    let plan = FoldedSizes::classic(5).plan();
+    let tile = synthetic::tile(1, (96, 128), plan.halo());
+    let right = Cpu::best().segmenter(&plan).unwrap().run(&tile).unwrap();
+    (plan, tile, right)
+}
+
+#[track_caller]
+fn assert_fails<T>(outcome: Result<T>, cause: &str) {
+    match outcome {
+        Err(Error::Device(message)) => assert!(message.contains(cause), "{message}"),
+        _ => panic!("no device error"),
+    }
+}
+
+#[track_caller]
+fn assert_warned_once(warnings: &Warnings, cause: &str) {
+    let warnings = warnings.lock().unwrap();
+    assert!(warnings.len() == 1 && warnings[0].contains(cause), "{warnings:?}");
+}
+
+#[test]
+fn a_device_lost_between_tiles_fails_or_hands_over() {
+    let Some(gpu) = gpu() else { return };
+    let ((auto, strict, warnings), (plan, tile, right)) = (guard(gpu.clone()), job());
+    let kernels = [&auto, &strict].map(|backend| backend.segmenter(&plan).unwrap());
+    assert!(kernels.iter().all(|kernel| kernel.run(&tile).is_ok()) && auto.is_gpu());
+    gpu.context.device.destroy();
+    assert_fails(kernels[1].run(&tile), "was lost");
+    assert_fails(strict.segmenter(&plan), "was lost");
+    assert!(kernels[0].run(&tile).unwrap() == right);
+    assert!(auto.segmenter(&plan).unwrap().run(&tile).unwrap() == right && !auto.is_gpu());
+    assert_warned_once(&warnings, "was lost");
+}
+
+#[test]
+fn a_device_lost_under_tiles_in_flight_stops_every_thread() {
+    let Some(gpu) = gpu() else { return };
+    let (plan, tile, _) = job();
+    let kernel = gpu.segmenter(&plan).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_fails(std::iter::repeat(&tile).try_for_each(|it| kernel.run(it).map(drop)), "GPU"));
+        }
+        kernel.run(&tile).unwrap();
+        gpu.context.device.destroy();
+    });
+}
+
+#[test]
+fn training_goes_on_after_a_loss_as_if_the_cpu_had_done_it_all() {
+    let Some(gpu) = gpu() else { return };
+    let (auto, _, warnings) = guard(gpu.clone());
+    let examples = Examples::new(100, 6, 2);
+    let batch = examples.batch(&[Shape::plain(6, 3, 2, Activation::Relu)], 0.0);
+    let mut trainer = auto.trainer(&batch).unwrap();
+    trainer.run(&[0], 3).unwrap();
+    gpu.context.device.destroy();
+    let right = Cpu::best().trainer(&batch).unwrap().run(&[0], 5).unwrap();
+    assert_eq!(trainer.run(&[0], 2).unwrap()[0], right[0][3..]);
+    assert_warned_once(&warnings, "was lost");
+}
+
+#[test]
+fn a_refused_allocation_is_an_error() {
+    let Some(gpu) = gpu() else { return };
+    let (plan, tile, _) = job();
+    let kernel = gpu.segmenter(&plan).unwrap();
+    gpu.context.pool.create(crate::compute::gpu::buffer::Role::Storage, 1 << 40);
+    assert_fails(kernel.run(&tile), "failed");
+}
+
+#[test]
+fn a_plan_that_cannot_fit_says_so() {
+    let Some(gpu) = cramped_gpu(64 << 10) else { return };
+    let plan = FoldedSizes { windows: vec![(100, 8)], ..FoldedSizes::classic(5) }.plan();
+    assert_fails(gpu.segmenter(&plan).unwrap().run(&synthetic::tile(1, (32, 32), plan.halo())), "cannot fit");
+}
+
+/// Computes with other weights than it is given.
+struct Wrong;
+
+impl Backend for Wrong {
+    fn name(&self) -> String {
+        "Wrong".into()
+    }
+
+    fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
+        let mut plan = plan.clone();
+        if let Scorer::Folded(folded) = &mut plan.scorer {
+            Arc::make_mut(folded).scale[..4].fill(0.0);
+        }
+        Cpu::best().segmenter(&plan)
+    }
+
+    fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
+        let mut extraction = extraction.clone();
+        extraction.counts.matrices.window /= 2;
+        Cpu::best().extractor(&extraction)
+    }
+
+    fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {
+        let mut batch = batch.clone();
+        batch.learners[0].weights.reverse();
+        Cpu::best().trainer(Box::leak(Box::new(batch)))
+    }
+}
+
+#[test]
+fn wrong_classes_never_get_out() {
+    let ((auto, strict, warnings), (plan, tile, right)) = (guard(Wrong), job());
+    assert_fails(strict.segmenter(&plan).unwrap().run(&tile), "wrong answer");
+    let kernel = auto.segmenter(&plan).unwrap();
+    let blank = Tile { valid: Some(ndarray::Array2::zeros((tile.rect().height, tile.rect().width))), ..tile.clone() };
+    kernel.run(&blank).unwrap();
+    assert!(auto.is_gpu(), "a blank tile shows nothing, so the next is checked too");
+    assert!(kernel.run(&tile).unwrap() == right);
+    assert_warned_once(&warnings, "wrong answer");
+}
+
+#[test]
+fn wrong_gradients_never_get_out() {
+    let examples = Examples::new(1000, 6, 2);
+    let batch = examples.batch(&[Shape::plain(6, 3, 2, Activation::Relu)], 0.0);
+    let (auto, strict, warnings) = guard(Wrong);
+    assert_fails(strict.trainer(&batch), "wrong answer");
+    let train = |backend: &dyn Backend| backend.trainer(&batch).unwrap().run(&[0], 2).unwrap();
+    assert_eq!(train(&auto), train(&Cpu::best()));
+    assert_warned_once(&warnings, "wrong answer");
+}
+
+#[test]
+fn a_struct_that_differs_from_its_twin_is_caught() {
+    shared! {
+        struct Unpadded { first: i32, second: [i32; 2] }
+    }
+    let Some(gpu) = gpu() else { return };
+    let text = "struct Padded { first: i32, second: vec2i }\nvar<uniform> padded: Padded;\n\
+                @compute @workgroup_size(1) fn main() { let first = padded.first; }\n";
+    let shader = gpu.context.compile(Source::new("main").with(text)).unwrap();
+    let value = Unpadded { first: 0, second: [0; 2] };
+    let bind = || drop(Job::new(&gpu.context, 1).dispatch(&shader).uniform("padded", value));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(bind)).is_err());
+}

@@ -1,0 +1,150 @@
+use ndarray::Array2;
+
+use super::{ADAPTERS, cramped_gpu, gpu};
+use crate::compute::agreement::Answer;
+use crate::compute::cpu::Cpu;
+use crate::compute::gpu::Gpu;
+use crate::compute::synthetic::{self, FoldedSizes, by_value, local};
+use crate::compute::{Backend, Bands, Channel, Filter, FilterKind, Pass, Plan, Segmented, Tile};
+use crate::learn::network::Activation;
+
+/// With a corner, a stripe and scattered pixels invalid.
+fn with_holes(tile: Tile) -> Tile {
+    let (all, mut random) = (tile.rect(), fastrand::Rng::with_seed(7));
+    let corner = tile.halo + 9;
+    let valid = |(row, col): (usize, usize)| row.max(col) > corner && col % 97 > 6 && random.u8(..50) > 0;
+    Tile { valid: Some(Array2::from_shape_fn((all.height, all.width), valid).mapv(u8::from)), ..tile }
+}
+
+fn run(backend: &dyn Backend, plan: &Plan, tile: &Tile) -> Segmented {
+    backend.segmenter(plan).unwrap().run(tile).unwrap()
+}
+
+#[track_caller]
+fn assert_agrees(gpu: &Gpu, plan: &Plan, tile: &Tile) {
+    let (right, found) = (run(&Cpu::best(), plan, tile), run(gpu, plan, tile));
+    assert!(right.varies(), "a map of one class proves little");
+    assert_eq!(right.probabilities.as_ref().map(|it| it.dim()), found.probabilities.as_ref().map(|it| it.dim()));
+    let share = right.disagreement(&found);
+    assert!(share < 1e-4, "{:.3}% differ", 100.0 * share);
+}
+
+#[track_caller]
+fn assert_agrees_with_and_without_holes(gpu: &Gpu, plan: &Plan, core: (usize, usize)) {
+    let tile = synthetic::tile(3, core, plan.halo());
+    assert_agrees(gpu, plan, &tile);
+    assert_agrees(gpu, plan, &with_holes(tile));
+}
+
+fn field(windows: [usize; 3]) -> Vec<Pass> {
+    windows.into_iter().zip([6.0, 16.0, 16.0]).map(|(window, gain)| Pass { window, gain }).collect()
+}
+
+#[test]
+fn the_classic_folded_network_agrees() {
+    let Some(gpu) = gpu() else { return };
+    assert_agrees_with_and_without_holes(&gpu, &FoldedSizes::classic(5).plan(), (96, 272));
+}
+
+#[test]
+fn a_rich_network_agrees_with_its_field_and_probabilities() {
+    let Some(gpu) = gpu() else { return };
+    let plan = Plan { field: field([5, 3, 3]), probabilities: Some(3), ..FoldedSizes::rich(11).plan() };
+    assert_agrees_with_and_without_holes(&gpu, &plan, (96, 288));
+}
+
+#[test]
+fn every_grid_agrees() {
+    let Some(gpu) = gpu() else { return };
+    let sizes = FoldedSizes { cell: 2, windows: vec![(4, 5), (7, 11)], later: vec![10, 3], ..FoldedSizes::classic(3) };
+    for (sizes, grid, field) in [
+        (FoldedSizes::classic(3), 1, vec![]),
+        (FoldedSizes::classic(3), 1, field([9, 5, 3])),
+        (sizes.clone(), 2, vec![]),
+        (sizes, 8, field([3, 3, 1])),
+    ] {
+        let plan = Plan { grid, field, probabilities: Some(5), ..sizes.plan() };
+        assert_agrees_with_and_without_holes(&gpu, &plan, (112, 128));
+    }
+}
+
+#[test]
+fn sixteen_bit_values_agree_in_a_halo_wider_than_needed() {
+    let Some(gpu) = gpu() else { return };
+    let planes = vec![(local(Channel::grey(3), 9), vec![1]), (local(Channel::band(2), 33), vec![2])];
+    let plan = FoldedSizes { planes, windows: vec![(5, 8)], ..FoldedSizes::classic(5) }.plan();
+    let mut tile = with_holes(synthetic::tile(3, (80, 144), plan.halo() + 3));
+    let Bands::U8(bands) = &tile.bands else { unreachable!() };
+    tile.bands = Bands::U16(bands.mapv(|value| u16::from(value) * 257));
+    assert_agrees(&gpu, &plan, &tile);
+}
+
+#[test]
+fn filters_agree_exactly() {
+    let Some(gpu) = gpu() else { return };
+    let sizes = |classes| FoldedSizes { windows: vec![(3, 8)], ..FoldedSizes::classic(classes) };
+    for (kind, window, classes) in [
+        (FilterKind::Median, 2, 5),
+        (FilterKind::Majority, 25, 5),
+        (FilterKind::Median, 9, 40),
+        (FilterKind::Majority, 4, 40),
+        (FilterKind::Median, 130, 5),
+    ] {
+        let plan = Plan { filter: Some(Filter { kind, window }), ..sizes(classes).plan() };
+        assert_agrees(&gpu, &plan, &with_holes(synthetic::tile(1, (48, 272), plan.halo())));
+    }
+}
+
+#[test]
+fn the_widest_window_agrees_in_the_least_and_the_most_workgroup_memory() {
+    let Some(least) = gpu() else { return };
+    let mut plan = FoldedSizes { windows: vec![(255, 8)], ..FoldedSizes::classic(9) }.plan();
+    plan.probabilities = Some(1);
+    let tile = with_holes(synthetic::tile(1, (144, 160), plan.halo()));
+    let right = run(&Cpu::best(), &plan, &tile);
+    for gpu in [least, Gpu::open(&ADAPTERS[0]).unwrap()] {
+        assert!(right.disagreement(&run(&gpu, &plan, &tile)) < 1e-4);
+    }
+}
+
+#[test]
+fn the_most_units_and_classes_agree() {
+    let Some(gpu) = gpu() else { return };
+    let planes = vec![(by_value(Channel::band(0), 4), vec![1, 2])];
+    let (windows, later) = (vec![(2, 131), (3, 125)], vec![256, crate::limits::CLASSES]);
+    let sizes = FoldedSizes { planes, cell: 4, windows, later, activation: Activation::Relu };
+    let filter = Some(Filter { kind: FilterKind::Majority, window: 3 });
+    let plan = Plan { field: field([1, 1, 3]), filter, probabilities: Some(1), ..sizes.plan() };
+    assert_agrees(&gpu, &plan, &synthetic::tile(1, (32, 32), plan.halo()));
+}
+
+#[test]
+fn a_tile_that_outgrows_the_buffers_is_cut_without_changing_a_pixel() {
+    let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(160 << 10)) else { return };
+    let plan = Plan { field: field([5, 3, 3]), probabilities: Some(3), ..FoldedSizes::rich(11).plan() };
+    let tile = with_holes(synthetic::tile(3, (112, 144), plan.halo()));
+    assert!(run(&roomy, &plan, &tile) == run(&cramped, &plan, &tile));
+}
+
+#[test]
+fn threads_that_share_a_kernel_get_their_own_tiles() {
+    let Some(gpu) = gpu() else { return };
+    let plan = FoldedSizes::classic(5).plan();
+    let kernel = gpu.segmenter(&plan).unwrap();
+    let tiles: Vec<Tile> = (1..5).map(|size| synthetic::tile(1, (16 * size, 48), plan.halo())).collect();
+    let alone: Vec<Segmented> = tiles.iter().map(|tile| kernel.run(tile).unwrap()).collect();
+    std::thread::scope(|scope| {
+        for (tile, alone) in tiles.iter().zip(&alone) {
+            scope.spawn(|| (1..4).for_each(|times| assert!(kernel.repeat(tile, times).unwrap() == *alone)));
+        }
+    });
+}
+
+#[test]
+fn a_tile_with_no_valid_pixel_has_no_class() {
+    let Some(gpu) = gpu() else { return };
+    let plan = FoldedSizes::classic(5).plan();
+    let tile = synthetic::tile(1, (16, 16), plan.halo());
+    let tile = Tile { valid: Some(Array2::zeros((tile.rect().height, tile.rect().width))), ..tile };
+    assert!(run(&gpu, &plan, &tile).classes.iter().all(|&class| class == crate::class::NO_CLASS));
+}

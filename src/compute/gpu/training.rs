@@ -1,0 +1,265 @@
+//! RPROP epochs. Examples and weights stay on the device, and a run of epochs is one submission.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::pod_collect_to_vec;
+
+use super::buffer::Buffer;
+use super::context::Context;
+use super::job::{Bind, Dispatch, Job};
+use super::roster::{Matrix, Member, Roster, slots, widths};
+use super::shader::{Shader, Source, shared, wgsl};
+use crate::Result;
+use crate::compute::cpu::math::SATURATION;
+use crate::compute::{Batch, Epoch, Learner, Rprop, Trainer};
+
+/// The examples that one workgroup sums.
+const SLICE: usize = 256;
+/// The rows and the columns of a product that one workgroup makes.
+const TALL: usize = 64;
+const WIDE: usize = 16;
+/// Keeps a chunk's workgroups within one dispatch, and its slices within the loop budget.
+const LARGEST_CHUNK: usize = 1 << 20;
+
+shared! {
+    struct Chunk { examples: i32, is_first: i32, slots: i32 }
+}
+
+shared! {
+    struct Update { grow: f32, shrink: f32, least: f32, most: f32, record: i32 }
+}
+
+pub(super) struct GpuTrainer<'a> {
+    context: Arc<Context>,
+    batch: &'a Batch<'a>,
+    shaders: Shaders,
+    state: State,
+    chunks: Vec<Examples>,
+}
+
+struct Shaders {
+    forward: Shader,
+    backward: Shader,
+    gradient: Shader,
+    losses: Shader,
+    add_slices: Shader,
+    update: Shader,
+}
+
+impl Shaders {
+    fn new(context: &Context) -> Result<Self> {
+        let source = |entry| {
+            Source::new(entry)
+                .with(wgsl!("training"))
+                .constant("SLICE", SLICE)
+                .constant("SATURATION", SATURATION as usize)
+        };
+        let product = |mode| {
+            let source = source("multiply").with(wgsl!("product")).constant("MODE", mode);
+            context.compile(source.constant("TALL", TALL).constant("WIDE", WIDE))
+        };
+        Ok(Self {
+            forward: product(0)?,
+            backward: product(1)?,
+            gradient: product(2)?,
+            losses: context.compile(source("measure_losses"))?,
+            add_slices: context.compile(source("add_slices"))?,
+            update: context.compile(source("move_weights"))?,
+        })
+    }
+}
+
+/// What lasts from one epoch to the next: a number for each slot of each learner.
+struct State {
+    starts: Vec<usize>,
+    weights: Buffer,
+    gradient: Buffer,
+    steps: Buffer,
+    moves: Buffer,
+    decays: Buffer,
+}
+
+impl State {
+    fn new(context: &Context, batch: &Batch) -> Result<Self> {
+        let (mut starts, mut weights, mut decays) = (Vec::new(), Vec::new(), Vec::new());
+        for learner in &batch.learners {
+            starts.push(weights.len());
+            weights.extend(learner.weights.iter().chain(&[0.0; 2]));
+            for block in learner.shape.blocks() {
+                decays.extend([vec![learner.decay; block.inputs], vec![0.0]].concat().repeat(block.units));
+            }
+            decays.extend([0.0; 2]);
+        }
+        let filled = |value: f32| context.table(&vec![value; weights.len()]);
+        Ok(Self {
+            starts,
+            weights: context.table::<f32>(&weights)?,
+            gradient: filled(0.0)?,
+            steps: filled(batch.rprop.start)?,
+            moves: filled(0.0)?,
+            decays: context.table(&decays)?,
+        })
+    }
+}
+
+impl Bind for State {
+    fn bind<'b, 'a>(&self, dispatch: Dispatch<'b, 'a>) -> Dispatch<'b, 'a> {
+        dispatch
+            .buffer("weights", &self.weights)
+            .buffer("gradient", &self.gradient)
+            .buffer("steps", &self.steps)
+            .buffer("moves", &self.moves)
+            .buffer("decays", &self.decays)
+    }
+}
+
+/// As many examples as fit the device's buffers together.
+struct Examples {
+    range: Range<usize>,
+    inputs: Buffer,
+    classes: Buffer,
+    shares: Buffer,
+}
+
+impl Examples {
+    fn new(context: &Context, batch: &Batch, range: Range<usize>) -> Result<Self> {
+        let inputs = batch.inputs.slice(ndarray::s![range.clone(), ..]);
+        let classes: Vec<u32> = batch.classes[range.clone()].iter().map(|&class| class.into()).collect();
+        let shares = batch.learners.iter().flat_map(|it| range.clone().map(|at| [it.training[at], it.held_out[at]]));
+        Ok(Self {
+            inputs: context.table(inputs.as_slice().expect("examples are in standard layout"))?,
+            classes: context.table(&classes)?,
+            shares: context.table(&shares.collect::<Vec<_>>())?,
+            range,
+        })
+    }
+}
+
+/// The buffers of one run, as they serve one chunk.
+struct Workspace<'a> {
+    examples: &'a Examples,
+    chunk: Chunk,
+    members: Buffer,
+    values: Buffer,
+    deltas: Buffer,
+    partials: Buffer,
+}
+
+impl Bind for Workspace<'_> {
+    fn bind<'b, 'a>(&self, dispatch: Dispatch<'b, 'a>) -> Dispatch<'b, 'a> {
+        dispatch
+            .uniform("chunk", self.chunk)
+            .buffer("examples", &self.examples.inputs)
+            .buffer("classes", &self.examples.classes)
+            .buffer("shares", &self.examples.shares)
+            .structs::<Member>("members", &self.members)
+            .buffer("values", &self.values)
+            .buffer("deltas", &self.deltas)
+            .buffer("partials", &self.partials)
+    }
+}
+
+impl<'a> GpuTrainer<'a> {
+    pub fn new(context: &Arc<Context>, batch: &'a Batch<'a>) -> Result<Self> {
+        let total = |of: fn(&Learner) -> usize| batch.learners.iter().map(of).sum::<usize>();
+        let for_each_example = batch.inputs.ncols().max(total(|learner| widths(&learner.shape).sum()));
+        let slices = context.largest_buffer() / 4 / (SLICE * for_each_example).max(total(slots)).max(1);
+        let (size, count) = ((slices * SLICE).min(LARGEST_CHUNK), batch.classes.len());
+        if size == 0 {
+            return Err(context.too_small());
+        }
+        let chunk = |start| Examples::new(context, batch, start..count.min(start + size));
+        let chunks = (0..count.max(1)).step_by(size).map(chunk).collect::<Result<_>>()?;
+        let (shaders, state) = (Shaders::new(context)?, State::new(context, batch)?);
+        Ok(Self { context: Arc::clone(context), batch, shaders, state, chunks })
+    }
+
+    /// Runs epochs in one submission, and returns every member's slots for each.
+    fn submit(&self, roster: &Roster, epochs: usize) -> Result<Vec<f32>> {
+        let mut job = Job::new(&self.context, 1);
+        let (members, history) = (job.upload(&roster.members), job.scratch(4 * epochs * roster.slots));
+        let gradients = job.record(|job| {
+            for examples in &self.chunks {
+                self.add_gradients(job, roster, &members, examples);
+            }
+        });
+        for epoch in 0..epochs {
+            if epoch > 0 {
+                job.replay(gradients.clone());
+            }
+            let Rprop { grow, shrink, least, most, .. } = self.batch.rprop;
+            job.dispatch(&self.shaders.update)
+                .with(&self.state)
+                .structs::<Member>("members", &members)
+                .uniform("update", Update { grow, shrink, least, most, record: (epoch * roster.slots) as i32 })
+                .buffer("history", &history)
+                .threads([roster.most_slots(), roster.members.len(), 1]);
+        }
+        self.read(job, &history)
+    }
+
+    /// Records the forward and backward passes over one chunk.
+    fn add_gradients(&self, job: &mut Job, roster: &Roster, members: &Buffer, examples: &Examples) {
+        let (shaders, count) = (&self.shaders, examples.range.len());
+        let (is_first, slices) = ((examples.range.start == 0).into(), count.div_ceil(SLICE));
+        let work = Workspace {
+            examples,
+            chunk: Chunk { examples: count as i32, is_first, slots: roster.slots as i32 },
+            members: members.clone(),
+            values: job.scratch(4 * roster.values),
+            deltas: job.scratch(4 * roster.values),
+            partials: job.scratch(4 * slices * roster.slots),
+        };
+        let multiply = |job: &mut Job, shader, matrices: &[Matrix], along, tiles: fn(usize, usize) -> usize| {
+            let across = matrices.iter().map(|it| tiles(it.inputs as usize, it.units as usize)).max().unwrap_or(0);
+            let table = job.upload(matrices);
+            let dispatch = job.dispatch(shader).with(&self.state).with(&work).structs::<Matrix>("matrices", &table);
+            dispatch.workgroups([along, across, matrices.len()]);
+        };
+        for layer in &roster.layers {
+            multiply(job, &shaders.forward, layer, count.div_ceil(TALL), |_, units| units.div_ceil(WIDE));
+        }
+        job.dispatch(&shaders.losses).with(&work).workgroups([slices, roster.members.len(), 1]);
+        for layer in roster.layers[1..].iter().rev() {
+            multiply(job, &shaders.backward, layer, count.div_ceil(TALL), |inputs, _| inputs.div_ceil(WIDE));
+        }
+        let tiles = |inputs: usize, units: usize| (inputs + 1).div_ceil(TALL) * units.div_ceil(WIDE);
+        multiply(job, &shaders.gradient, &roster.layers.concat(), slices, tiles);
+        let dispatch = job.dispatch(&shaders.add_slices).with(&self.state).with(&work);
+        dispatch.threads([roster.most_slots(), roster.members.len(), 1]);
+    }
+
+    fn read(&self, job: Job, buffer: &Buffer) -> Result<Vec<f32>> {
+        job.finish(&[buffer], |bytes| pod_collect_to_vec(bytes[0]))?.ok_or_else(|| self.context.too_small())
+    }
+}
+
+impl Trainer for GpuTrainer<'_> {
+    fn run(&mut self, learners: &[usize], epochs: usize) -> Result<Vec<Vec<Epoch>>> {
+        if learners.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut roster = Roster::default();
+        for &index in learners {
+            roster.add(index, &self.batch.learners[index], self.state.starts[index], self.chunks[0].range.len());
+        }
+        // Only a history that outgrows a buffer needs a second submission.
+        let most = self.context.largest_buffer() / (4 * roster.slots);
+        let mut found = vec![Vec::with_capacity(epochs); learners.len()];
+        for first in (0..epochs).step_by(most) {
+            for record in self.submit(&roster, most.min(epochs - first))?.chunks_exact(roster.slots) {
+                for (member, found) in roster.members.iter().zip(&mut found) {
+                    let (weights, losses) = record[member.slot as usize..].split_at(member.weights as usize);
+                    found.push(Epoch { weights: weights.to_vec(), training_loss: losses[0], held_out_loss: losses[1] });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn gradient(&mut self, learner: usize) -> Result<Vec<f32>> {
+        let all = self.read(Job::new(&self.context, 1), &self.state.gradient)?;
+        Ok(all[self.state.starts[learner]..][..self.batch.learners[learner].weights.len()].to_vec())
+    }
+}
