@@ -1,1 +1,21 @@
-//! Self-contained HTML reports.
+//! Self-contained HTML reports, and summaries in plain text.
+//!
+//! A page is one file with its pictures as inline SVG. It has no script and loads nothing.
+
+mod chart;
+mod comparison;
+mod confusion;
+mod constraints;
+mod hinton;
+mod html;
+mod model;
+mod summary;
+mod tree;
+
+pub use chart::{Chart, Series, charts_page};
+pub use comparison::{comparison_page, comparison_text};
+pub use confusion::evaluation_page;
+pub use model::ModelReport;
+
+/// A label and its value, shown at the top of a page.
+pub type Fact = (String, String);

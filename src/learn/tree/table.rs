@@ -213,7 +213,7 @@ impl Scan {
     /// The threshold with the best gain ratio above `to_beat` that leaves `least` examples on each side.
     fn best(&mut self, entries: &[Entry], least: usize, to_beat: f64) -> Option<(f32, f64)> {
         /// Ratios closer than this differ only by rounding.
-        const TIE: f64 = 1e-7;
+        const TIE: f64 = 1e-6;
         self.next[..self.starts.len()].copy_from_slice(&self.starts);
         let (mut loss, mut best, mut share_to_beat) = (0, None, 1.0 - to_beat - TIE);
         for (at, (entry, &split)) in entries[..entries.len() - least].iter().zip(&self.splits).enumerate() {

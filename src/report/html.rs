@@ -1,0 +1,84 @@
+//! The pieces that pages are made of. Functions take and return markup: users' text goes through [`text`] first.
+
+use std::borrow::Cow;
+
+use super::Fact;
+use crate::class::Class;
+
+/// Text as markup, safe in an element or a quoted attribute.
+pub fn text(text: &str) -> Cow<'_, str> {
+    html_escape::encode_quoted_attribute(text)
+}
+
+/// Text cut to `most` characters, for pictures, where it cannot wrap.
+pub fn shortened(full: &str, most: usize) -> String {
+    if full.chars().count() <= most { full.to_owned() } else { full.chars().take(most - 1).chain(['…']).collect() }
+}
+
+/// The markup of each item, joined.
+pub fn each<T>(items: impl IntoIterator<Item = T>, markup: impl FnMut(T) -> String) -> String {
+    items.into_iter().map(markup).collect()
+}
+
+/// A whole page. The title and the facts are plain text.
+pub fn page(title: &str, facts: &[Fact], body: &str) -> String {
+    let (title, style) = (text(title), include_str!("style.css"));
+    let facts = each(facts, |(label, value)| format!("<div><dt>{}</dt><dd>{}</dd></div>", text(label), text(value)));
+    format!(
+        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
+         <meta name='viewport' content='width=device-width, initial-scale=1'>\
+         <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'\">\
+         <title>{title}</title>\n<style>\n{style}</style></head>\n\
+         <body><main><h1><small>texseg</small>{title}</h1><dl>{facts}</dl>\n{body}</main></body></html>\n"
+    )
+}
+
+/// A titled part of a page, with a note on how to read it.
+pub fn section(heading: &str, note: &str, body: &str) -> String {
+    format!("<section><h2>{heading}</h2><p>{note}</p>\n{body}</section>\n")
+}
+
+/// A picture, with a description for those who cannot see it.
+pub fn svg(width: usize, height: usize, description: &str, body: &str) -> String {
+    let size = format!("width='{width}' height='{height}' viewBox='0 0 {width} {height}'");
+    format!("<svg {size} role='group' aria-label='{description}'>{body}</svg>\n")
+}
+
+/// A table of the given style, whose first column heads the rows.
+pub fn table(style: &str, head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let head = each(head, |cell| format!("<th>{cell}</th>"));
+    let rows = each(rows, |row| {
+        format!("<tr><th>{}</th>{}</tr>\n", row[0], each(&row[1..], |cell| format!("<td>{cell}</td>")))
+    });
+    format!("<table class='{style}'><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table>\n")
+}
+
+/// A colour as `#rrggbb`.
+pub fn colour([red, green, blue]: [u8; 3]) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// A name after a patch of its colour.
+pub fn swatch(rgb: [u8; 3], name: &str) -> String {
+    format!("<span><span class='swatch' style='background:{}'></span><bdi>{}</bdi></span>", colour(rgb), text(name))
+}
+
+/// A class's name after a patch of its colour.
+pub fn class_label(class: &Class) -> String {
+    swatch(class.colour, &class.name)
+}
+
+/// A share in percent, or a dash where it is undefined.
+pub fn percent(share: impl Into<Option<f64>>) -> String {
+    share.into().map_or("–".into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+/// A number to three significant digits, or all its whole ones.
+pub fn number(value: impl Into<f64>) -> String {
+    let value = value.into();
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-4..1e6 => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
