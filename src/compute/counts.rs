@@ -1,7 +1,8 @@
 //! The counts family: every pixel's real co-occurrence matrices.
 
 use super::{Channel, LevelPlane};
-use crate::texture::{FeatureSet, Matrices};
+use crate::learn::network::Network;
+use crate::texture::{ANGLES, FeatureSet, Matrices, Pairs};
 
 /// Where a window's levels come from.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,56 @@ impl Counts {
                 CountLevels::Fixed(plane) => plane.rule.reach(),
                 CountLevels::Equalized { margin, .. } => *margin,
             }
+    }
+
+    /// What each window counts: four angles for each distance. First-order features add a last pairing, of each
+    /// pixel with itself, whose matrix has the levels' histogram on its diagonal.
+    pub(crate) fn pairings(&self) -> Vec<Pairing> {
+        let Matrices { window, pairs, distances, .. } = &self.matrices;
+        let pairing = |distance: usize, (_, down, right): (u16, isize, isize)| {
+            let (rows, cols) = (distance * down.unsigned_abs(), distance * right.unsigned_abs());
+            let (top, bottom) = if down * right < 0 { (rows, 0) } else { (0, rows) };
+            let (height, width, shift) = match pairs {
+                Pairs::Inside => (window.saturating_sub(rows), window.saturating_sub(cols), 0),
+                Pairs::Anchored => (*window, *window, distance as isize / 2),
+            };
+            let ends = [(top, 0), (bottom, cols)].map(|(row, col)| (row as isize - shift, col as isize - shift));
+            if height * width == 0 { Pairing::default() } else { Pairing { height, width, ends } }
+        };
+        let alone = Pairing { height: *window, width: *window, ends: [(0, 0); 2] };
+        let of_matrices = distances.iter().flat_map(|&distance| ANGLES.map(|angle| pairing(distance, angle)));
+        of_matrices.chain((!self.set.first_order().is_empty()).then_some(alone)).collect()
+    }
+}
+
+/// The pairs of one distance and angle: one for each position of a box that starts where the window does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pairing {
+    pub height: usize,
+    pub width: usize,
+    /// The rows below and the columns right of a position at which its two pixels lie. The left one is first.
+    pub ends: [(isize, isize); 2],
+}
+
+/// A network's first layer as one matrix.
+pub(crate) struct FirstLayer {
+    /// Units by features.
+    pub weights: Vec<f32>,
+    pub biases: Vec<f32>,
+}
+
+impl FirstLayer {
+    pub fn of(network: &Network) -> Self {
+        let (shape, mut biases) = (&network.shape, Vec::new());
+        let mut weights = vec![0.0; shape.hidden() * shape.inputs()];
+        for block in shape.blocks().iter().take(shape.first.len()) {
+            for unit in network.weights[block.weights()].chunks_exact(block.inputs + 1) {
+                let start = biases.len() * shape.inputs() + block.first_input;
+                weights[start..start + block.inputs].copy_from_slice(&unit[..block.inputs]);
+                biases.push(unit[block.inputs]);
+            }
+        }
+        Self { weights, biases }
     }
 }
 

@@ -15,6 +15,7 @@ mod tile;
 mod training;
 
 pub use counts::{CountLevels, Counts, Extraction};
+pub(crate) use counts::{FirstLayer, Pairing};
 pub use folded::{Folded, Lookup, Tap, UnitGroup};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;

@@ -2,6 +2,7 @@
 
 pub(crate) mod box_sum;
 mod cells;
+pub mod counts;
 mod field;
 pub(crate) mod filter;
 mod folded;
@@ -83,8 +84,8 @@ impl Backend for Cpu {
         Ok(Box::new(segmenter::Segmenter::new(self.level, plan)))
     }
 
-    fn extractor(&self, _extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
-        unimplemented!()
+    fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
+        Ok(Box::new(counts::Extractor { level: self.level, extraction: extraction.clone() }))
     }
 
     fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {

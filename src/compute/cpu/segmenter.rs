@@ -5,6 +5,7 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, s};
 
 use super::box_sum::row_of;
+use super::counts::CountScorer;
 use super::field::{Grid, inset};
 use super::folded::FoldedScorer;
 use super::levels::valid_in;
@@ -22,6 +23,7 @@ pub struct Segmenter {
 
 enum Family {
     Folded(FoldedScorer),
+    Counts(CountScorer),
 }
 
 impl Segmenter {
@@ -29,7 +31,7 @@ impl Segmenter {
         let scorer = match &plan.scorer {
             Scorer::Folded(folded) => Family::Folded(FoldedScorer::new(folded.clone())),
             Scorer::Counts { counts, means, classifier } => {
-                unimplemented!()
+                Family::Counts(CountScorer::new(counts, means.clone(), classifier.clone()))
             }
         };
         Self { level, plan: plan.clone(), scorer }
@@ -41,6 +43,7 @@ impl Kernel<Segmented> for Segmenter {
         segment(self.level, &self.plan, tile, |area, scores| {
             match &self.scorer {
                 Family::Folded(scorer) => scorer.score(self.level, tile, area, scores),
+                Family::Counts(scorer) => scorer.score(self.level, tile, area, scores),
             }
             Ok(())
         })

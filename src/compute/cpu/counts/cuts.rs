@@ -1,0 +1,161 @@
+//! Where each window's levels start: the exact cuts that equalize it.
+//!
+//! Level `i` starts at the first value with `2 * smaller + equal > 2 * N * i / levels`, among the window's `N`.
+//! Neighbouring windows are the lanes of one histogram, which slides down.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::values::{NO_VALUE, Values};
+use crate::compute::cpu::math::{Aligned, RUN};
+
+/// A block whose values span more than this is ranked first, so that its histogram stays small.
+const WIDEST_SPAN: u32 = 2048;
+/// The search for a cut passes over this many bins at a time.
+const LEAP: usize = 8;
+
+/// The cuts of a block's windows.
+#[derive(Default)]
+pub struct Cuts {
+    /// By row, cut and window: the least value of the next level.
+    pub values: Vec<[u32; RUN]>,
+    bins: Bins,
+}
+
+/// The histogram's bins for the pixels under one vector of windows.
+#[derive(Default)]
+struct Bins {
+    /// Each pixel's bin, row by row. Invalid pixels have the last.
+    of_pixels: Vec<u32>,
+    /// Each bin's value, then one that is above them all.
+    values: Vec<u32>,
+    sorted: Vec<u64>,
+}
+
+impl Bins {
+    #[inline(always)]
+    fn assign(&mut self, block: &Values, left: usize, width: usize) {
+        self.of_pixels.clear();
+        for row in 0..block.height {
+            self.of_pixels.extend_from_slice(&block.row(row)[left..left + width]);
+        }
+        self.values.clear();
+        if block.span <= WIDEST_SPAN {
+            self.values.extend(0..=block.span);
+        } else {
+            self.rank();
+        }
+        self.values.resize((self.values.len() + 1).next_multiple_of(LEAP), block.span);
+        let invalid = self.values.len() as u32;
+        for bin in &mut self.of_pixels {
+            *bin = invalid.min(*bin);
+        }
+    }
+
+    fn rank(&mut self) {
+        let valid = self.of_pixels.iter().zip(0..).filter(|(value, _)| **value != NO_VALUE);
+        self.sorted.clear();
+        self.sorted.extend(valid.map(|(&value, pixel)| u64::from(value) << 32 | pixel));
+        self.sorted.sort_unstable();
+        for equal in self.sorted.chunk_by(|a, b| a >> 32 == b >> 32) {
+            for &entry in equal {
+                self.of_pixels[entry as u32 as usize] = self.values.len() as u32;
+            }
+            self.values.push((equal[0] >> 32) as u32);
+        }
+    }
+}
+
+/// Finds the cuts of `count` windows of side `side` in each of `rows`, which count from the block's first.
+#[simd]
+pub fn find<S: Simd>(
+    simd: S,
+    cuts: &mut Cuts,
+    block: &Values,
+    rows: &[usize],
+    count: usize,
+    side: usize,
+    levels: usize,
+) {
+    let lanes = S::i32s::LEN;
+    let width = side + lanes - 1;
+    cuts.values.resize(rows.len() * (levels - 1), [0; RUN]);
+    // Which windows hold the pixel in each column.
+    let mut holders = Aligned::zeros(width * lanes);
+    for (index, held) in holders.iter_mut().enumerate() {
+        *held = i32::from((index / lanes).wrapping_sub(index % lanes) < side);
+    }
+    for left in (0..count).step_by(lanes) {
+        cuts.bins.assign(block, left, width);
+        let Bins { of_pixels, values, .. } = &cuts.bins;
+        let mut histogram = Aligned::<i32>::zeros((values.len() + 1) * lanes);
+        let mut held = 0..0;
+        for (&top, out) in rows.iter().zip(cuts.values.chunks_exact_mut(levels - 1)) {
+            for row in held.start..held.end.min(top) {
+                tally::<S, false>(simd, &mut histogram, &of_pixels[row * width..][..width], &holders);
+            }
+            for row in held.end.max(top)..top + side {
+                tally::<S, true>(simd, &mut histogram, &of_pixels[row * width..][..width], &holders);
+            }
+            held = top..top + side;
+            let (bins, invalid) = histogram.split_at(values.len() * lanes);
+            let valid = S::i32s::splat(simd, (side * side) as i32) - S::i32s::from_slice(simd, invalid);
+            search(simd, bins, valid, out, left);
+            if block.span > WIDEST_SPAN {
+                for cut in out.iter_mut().flat_map(|cuts| &mut cuts[left..left + lanes]) {
+                    *cut = values[*cut as usize];
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn tally<S: Simd, const ADD: bool>(simd: S, histogram: &mut [i32], bins: &[u32], holders: &[i32]) {
+    let lanes = S::i32s::LEN;
+    for (&bin, holders) in bins.iter().zip(holders.chunks_exact(lanes)) {
+        let counts = &mut histogram[bin as usize * lanes..][..lanes];
+        let (old, change) = (S::i32s::from_slice(simd, counts), S::i32s::from_slice(simd, holders));
+        if ADD { old + change } else { old - change }.store_slice(counts);
+    }
+}
+
+/// Writes the bin at which each level starts.
+#[inline(always)]
+fn search<S: Simd>(simd: S, bins: &[i32], valid: S::i32s, cuts: &mut [[u32; RUN]], left: usize) {
+    let (lanes, levels) = (S::i32s::LEN, cuts.len() as i32 + 1);
+    let (mut start, mut smaller) = (0, S::i32s::splat(simd, 0));
+    // The half keeps a rounded quotient clear of whole numbers. Dividing in two steps keeps it small enough for that.
+    let divide = |number: S::i32s| ((number.to_float::<S::f32s>() + 0.5) * (1.0 / levels as f32)).to_int::<S::i32s>();
+    let quotient = divide(valid + valid);
+    let remainder = valid + valid - quotient * levels;
+    for (level, out) in (1..).zip(cuts) {
+        let target = quotient * level + divide(remainder * level);
+        // A window with no valid pixel must not hold the search back, nor keep it going.
+        let empty = valid.simd_eq(0);
+        for leap in bins[start * lanes..bins.len() - LEAP * lanes].chunks_exact(LEAP * lanes) {
+            let mut passed = S::i32s::splat(simd, 0);
+            for counts in leap.chunks_exact(lanes) {
+                passed += S::i32s::from_slice(simd, counts);
+            }
+            passed += smaller;
+            if (passed + passed).simd_gt(target).any_true() {
+                break;
+            }
+            (start, smaller) = (start + LEAP, passed);
+        }
+        let target = empty.select(S::i32s::splat(simd, -1), target);
+        let (mut cut, mut below) = (S::i32s::splat(simd, start as i32), smaller);
+        for leap in bins[start * lanes..].chunks_exact(LEAP * lanes) {
+            for counts in leap.chunks_exact(lanes) {
+                let through = below + S::i32s::from_slice(simd, counts);
+                cut = (below + through).simd_le(target).select(cut + 1, cut);
+                below = through;
+            }
+            if (below + below).simd_gt(target).all_true() {
+                break;
+            }
+        }
+        cut.bitcast::<S::u32s>().store_slice(&mut out[left..left + lanes]);
+    }
+}

@@ -1,0 +1,18 @@
+//! The counts family: every pixel's real matrices, their features, and any classifier on those.
+//!
+//! Windows go through in runs of neighbours, one to a lane. `sliding` or `equalized` counts their pairs, `features`
+//! measures the matrices, and `export` or `scorer` takes the result.
+
+mod cuts;
+mod equalized;
+mod export;
+mod features;
+mod scorer;
+mod sliding;
+mod statistics;
+mod values;
+mod windows;
+
+pub(crate) use export::Extractor;
+pub use export::features_at;
+pub(crate) use scorer::CountScorer;
