@@ -94,6 +94,11 @@ impl Engine {
         self.pool.current_num_threads()
     }
 
+    /// Where the kernels are asked to run.
+    pub fn device(&self) -> Device {
+        self.resources.device
+    }
+
     /// The memory budget in bytes.
     pub fn memory(&self) -> usize {
         self.resources.memory

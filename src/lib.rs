@@ -1,5 +1,6 @@
 //! Segments large aerial mosaics by texture.
 
+pub mod bench;
 pub mod class;
 pub mod cli;
 pub mod compute;

@@ -1,6 +1,8 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
+mod bench;
 mod console;
+mod devices;
 mod evaluate;
 mod label_flags;
 mod session;
@@ -25,12 +27,16 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Evaluate(evaluate::Evaluate),
+    Bench(bench::Bench),
+    Devices(devices::Devices),
 }
 
 impl Command {
     fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Evaluate(command) => command.run(session),
+            Self::Bench(command) => command.run(session),
+            Self::Devices(command) => command.run(session),
         }
     }
 }

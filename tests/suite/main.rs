@@ -1,5 +1,7 @@
 //! Tests through the command and the public API. They share one binary, which links once.
 
+mod backends;
+mod bench;
 mod counts;
 mod counts_reference;
 mod evaluate;

@@ -23,12 +23,14 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// Every adapter, best first. `WGPU_BACKEND=vulkan` and the like narrow the search to one interface.
+    /// Every adapter, best first. `WGPU_BACKEND` (an interface) and `WGPU_ADAPTER_NAME` (part of a name) narrow it.
     pub fn all() -> Vec<Self> {
         let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
         options.flags = wgpu::InstanceFlags::empty();
         let instance = wgpu::Instance::new(options.with_env());
         let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
+        found.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted));
         found.sort_by_key(|adapter| {
             let info = adapter.get_info();
             (kind(info.device_type).0, info.backend == Backend::Dx12)
@@ -47,6 +49,20 @@ impl Adapter {
             unfit: shortfall(&handle.limits()),
             handle,
         }
+    }
+}
+
+/// Without a desktop session, Mesa's layer for ordering adapters prints errors as it looks for one. This turns the
+/// layer off there.
+///
+/// # Safety
+///
+/// It sets an environment variable, so no other thread may be running.
+pub unsafe fn quiet_drivers() {
+    let is_set = |name| std::env::var_os(name).is_some();
+    if cfg!(target_os = "linux") && !["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].into_iter().any(is_set) {
+        // SAFETY: the caller has no other thread.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
 }
 

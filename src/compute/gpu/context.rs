@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 /// What all the kernels on one device share.
 pub(super) struct Context {
-    pub name: String,
+    pub adapter: Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
@@ -43,7 +43,7 @@ impl Context {
         device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(describe(&error)))));
         device.set_device_lost_callback(move |_, _| drop(on_loss.set(LOST.to_owned())));
         let pool = Pool::new(device.clone());
-        Ok(Self { name: adapter.name.clone(), device, queue, limits, pool, shaders: Mutex::default(), fault })
+        Ok(Self { adapter: adapter.clone(), device, queue, limits, pool, shaders: Mutex::default(), fault })
     }
 
     /// The most bytes in one buffer.
@@ -125,7 +125,7 @@ impl Context {
     }
 
     fn error(&self, what: impl Display) -> Error {
-        Error::Device(format!("the GPU {} {what}", self.name))
+        Error::Device(format!("the GPU {} {what}", self.adapter.name))
     }
 }
 

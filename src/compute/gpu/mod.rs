@@ -27,7 +27,7 @@ mod training;
 
 use std::sync::Arc;
 
-pub use adapters::Adapter;
+pub use adapters::{Adapter, quiet_drivers};
 use ndarray::Array3;
 
 use self::context::Context;
@@ -66,6 +66,11 @@ impl Gpu {
         Self::within(adapter, &adapter.handle.limits())
     }
 
+    /// The adapter that it runs on.
+    pub fn adapter(&self) -> &Adapter {
+        &self.context.adapter
+    }
+
     /// Starts one adapter as if it had no more than the limits in `ceiling`.
     fn within(adapter: &Adapter, ceiling: &wgpu::Limits) -> Result<Self> {
         match &adapter.unfit {
@@ -77,7 +82,7 @@ impl Gpu {
 
 impl Backend for Gpu {
     fn name(&self) -> String {
-        self.context.name.clone()
+        self.adapter().name.clone()
     }
 
     fn is_gpu(&self) -> bool {

@@ -88,10 +88,12 @@ fn filters_agree_exactly() {
         (FilterKind::Majority, 25, 5),
         (FilterKind::Median, 9, 40),
         (FilterKind::Majority, 4, 40),
-        (FilterKind::Median, 130, 5),
+        (FilterKind::Median, 130, 40),
+        (FilterKind::Majority, 255, 8),
     ] {
         let plan = Plan { filter: Some(Filter { kind, window }), ..sizes(classes).plan() };
-        assert_agrees(&gpu, &plan, &with_holes(synthetic::tile(1, (48, 272), plan.halo())));
+        let tile = with_holes(synthetic::tile(1, (48, 272), plan.halo()));
+        assert!(run(&gpu, &plan, &tile) == run(&Cpu::best(), &plan, &tile), "{kind:?} {window}");
     }
 }
 

@@ -1,0 +1,66 @@
+//! Timing within a budget.
+
+use std::time::Instant;
+
+use crate::Result;
+
+/// Nothing is timed that would take more seconds than this for one round.
+const LONGEST_ROUND: f64 = 2.0;
+/// No measurement starts after this many seconds.
+const LAST_START: f64 = 100.0;
+/// More rounds than this are never needed to drown the timer's noise.
+const MOST_ROUNDS: usize = 4096;
+
+pub struct Clock {
+    start: Instant,
+    /// A measurement must last this many seconds.
+    enough: f64,
+}
+
+/// The seconds that one unit of work took in a series of growing jobs, which foretells the next.
+#[derive(Default)]
+pub struct Pace(f64);
+
+impl Clock {
+    pub fn start(quick: bool) -> Self {
+        Self { start: Instant::now(), enough: if quick { 0.01 } else { 0.3 } }
+    }
+
+    /// Whether there is time for one round of that much work.
+    pub fn allows(&self, pace: &Pace, work: f64) -> bool {
+        pace.0 * work < LONGEST_ROUND && self.start.elapsed().as_secs_f64() < LAST_START
+    }
+
+    /// The rounds a second that `run(rounds)` makes, each of that much work. Tries that end too soon warm it up.
+    pub fn rate(&self, pace: &mut Pace, work: f64, mut run: impl FnMut(usize) -> Result<()>) -> Result<Option<f64>> {
+        if !self.allows(pace, work) {
+            return Ok(None);
+        }
+        let mut rounds = 1;
+        loop {
+            let seconds = timed(|| run(rounds))?.1;
+            if seconds >= self.enough || rounds == MOST_ROUNDS {
+                pace.0 = seconds / (rounds as f64 * work);
+                return Ok(Some(rounds as f64 / seconds));
+            }
+            rounds = ((rounds as f64 * 1.5 * self.enough / seconds).ceil() as usize).min(MOST_ROUNDS);
+        }
+    }
+}
+
+/// What `work` gives, and the seconds that it took.
+pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_would_take_too_long_is_not_started() {
+        let rate = Clock::start(true).rate(&mut Pace(1.0), 10.0, |_| panic!("it was started"));
+        assert_eq!(rate.unwrap(), None);
+    }
+}
