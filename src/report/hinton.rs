@@ -1,5 +1,7 @@
 //! A network's weights as Hinton diagrams, with inputs laid out as the matrices that they come from.
 
+use std::collections::BTreeMap;
+
 use super::html::{each, number, section, shortened, svg, table, text};
 use crate::class::Class;
 use crate::learn::network::{Block, Network};
@@ -113,32 +115,46 @@ impl Panel {
     }
 }
 
-/// Squares for weights, gathered into one path for each sign.
-struct Squares {
-    /// The weight that fills a cell.
-    full: f32,
-    paths: [String; 2],
+/// The weight that fills a square: the largest fiftieth do, since a few huge ones would hide the rest.
+fn full_weight(weights: impl Iterator<Item = f32>) -> f32 {
+    let mut sizes: Vec<f32> = weights.map(f32::abs).collect();
+    let rank = sizes.len() / 50;
+    sizes.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.max(f32::MIN_POSITIVE)
 }
 
-impl Squares {
-    /// Scaled so that the largest fiftieth of `weights` fill their cells: a few huge ones would hide the rest.
-    fn scaled_for(weights: impl Iterator<Item = f32>) -> Self {
-        let mut sizes: Vec<f32> = weights.map(f32::abs).collect();
-        let rank = sizes.len() / 50;
-        let full = *sizes.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1;
-        Self { full: full.max(f32::MIN_POSITIVE), paths: Default::default() }
+/// The full weight of each input, and the same in words. All shares have one, and each statistic has its own,
+/// because their units differ.
+fn full_weights(panels: &[Panel], units: &[(usize, &[f32])], inputs: usize) -> (Vec<f32>, String) {
+    let mut alike: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for panel in panels {
+        for &(row, _, input) in &panel.cells {
+            alike.entry(if panel.title.is_empty() { &panel.rows[row] } else { "cells" }).or_default().push(input);
+        }
     }
+    let (mut fulls, mut words) = (vec![0.0; inputs], Vec::new());
+    for (name, inputs) in alike {
+        let full = full_weight(units.iter().flat_map(|(_, weights)| inputs.iter().map(|&input| weights[input])));
+        inputs.iter().for_each(|&input| fulls[input] = full);
+        words.push(format!("{} for {}", number(full), text(name)));
+    }
+    (fulls, words.join(", "))
+}
 
-    fn add(&mut self, (x, y): (usize, usize), weight: f32) {
-        let side = (CELL - 1) as f32 * (weight.abs() / self.full).min(1.0).sqrt();
+/// Squares, gathered into one path for each sign.
+#[derive(Default)]
+struct Squares([String; 2]);
+
+impl Squares {
+    /// Adds a weight, given as a share of the full one.
+    fn add(&mut self, (x, y): (usize, usize), share: f32) {
+        let side = (CELL - 1) as f32 * share.abs().min(1.0).sqrt();
         let inset = (CELL as f32 - side) / 2.0;
         let (x, y) = (x as f32 + inset, y as f32 + inset);
-        self.paths[usize::from(weight < 0.0)] += &format!("M{x:.1} {y:.1}h{side:.1}v{side:.1}h-{side:.1}z");
+        self.0[usize::from(share < 0.0)] += &format!("M{x:.1} {y:.1}h{side:.1}v{side:.1}h-{side:.1}z");
     }
 
-    /// The squares added since the last call.
-    fn take(&mut self) -> String {
-        let [plus, minus] = std::mem::take(&mut self.paths);
+    fn paths(self) -> String {
+        let [plus, minus] = self.0;
         format!("<path class='plus' d='{plus}'/><path class='minus' d='{minus}'/>")
     }
 }
@@ -146,14 +162,14 @@ impl Squares {
 fn first_layer(network: &Network, block: &Block, names: &[String]) -> String {
     let units = network.weights[block.weights()].chunks_exact(block.inputs + 1).take(MOST_WEIGHTS / block.inputs);
     let units: Vec<(usize, &[f32])> = (block.first_unit + 1..).zip(units).collect();
-    let mut squares = Squares::scaled_for(units.iter().flat_map(|(_, weights)| &weights[..block.inputs]).copied());
+    let panels = panels(names);
+    let (fulls, scale) = full_weights(&panels, &units, block.inputs);
     let (first, last) = (block.first_unit + 1, block.first_unit + block.units);
     let drawn =
         if units.len() < block.units { format!(", of which the first {} are drawn", units.len()) } else { "".into() };
     let mut body =
         format!("<details{}><summary>Units {first} to {last}{drawn}</summary>", if first == 1 { " open" } else { "" });
-    body += &format!("<p>A full square is {} or more.</p>", number(squares.full));
-    let panels = panels(names);
+    body += &format!("<p>A full square is at least {scale}.</p>");
     let mut rest = panels.as_slice();
     while !rest.is_empty() {
         let mut right = MARGIN;
@@ -162,21 +178,21 @@ fn first_layer(network: &Network, block: &Block, names: &[String]) -> String {
             right <= WIDTH
         });
         let (band, later) = rest.split_at(fitting.count().max(1));
-        body += &draw_band(band, block.first_input, &units, &mut squares);
+        body += &draw_band(band, block.first_input, &units, &fulls);
         rest = later;
     }
     body + &strongest(&units, names) + "</details>"
 }
 
 /// Some panels side by side, with a row for each unit.
-fn draw_band(panels: &[Panel], first_input: usize, units: &[(usize, &[f32])], squares: &mut Squares) -> String {
+fn draw_band(panels: &[Panel], first_input: usize, units: &[(usize, &[f32])], fulls: &[f32]) -> String {
     const TITLES: usize = 38;
     let height = panels.iter().map(Panel::height).max().unwrap_or(0);
     let top = |row: usize| TITLES + row * height;
     let mut body = each(units.iter().enumerate(), |(row, (unit, _))| {
         format!("<text y='{}'>unit {unit}</text>", top(row) + height / 2 - 6)
     });
-    let mut left = MARGIN;
+    let (mut left, mut squares) = (MARGIN, Squares::default());
     for panel in panels {
         let id = first_input + panel.cells[0].2;
         body += &format!("<defs><g id='frame{id}'>{}</g></defs>", panel.frame());
@@ -192,12 +208,12 @@ fn draw_band(panels: &[Panel], first_input: usize, units: &[(usize, &[f32])], sq
             body += &format!("<use href='#frame{id}' x='{left}' y='{}'/>", top(row));
             for &(cell_row, cell_column, input) in &panel.cells {
                 let (x, y) = panel.corner(cell_row, cell_column);
-                squares.add((left + x, top(row) + y), weights[input]);
+                squares.add((left + x, top(row) + y), weights[input] / fulls[input]);
             }
         }
         left += panel.width();
     }
-    svg(left, top(units.len()), "Hinton diagram of the first hidden layer", &(body + &squares.take()))
+    svg(left, top(units.len()), "Hinton diagram of the first hidden layer", &(body + &squares.paths()))
 }
 
 fn strongest(units: &[(usize, &[f32])], names: &[String]) -> String {
@@ -215,10 +231,10 @@ fn strongest(units: &[(usize, &[f32])], names: &[String]) -> String {
 
 /// A fully connected layer, with a row for each unit.
 fn dense(network: &Network, block: &Block, name: impl Fn(usize) -> String) -> String {
-    const LEFT: usize = 150;
+    const LEFT: usize = 180;
     const PITCH: usize = CELL + 2;
     let weights = &network.weights[block.weights()];
-    let mut squares = Squares::scaled_for(weights.iter().copied());
+    let (full, mut squares) = (full_weight(weights.iter().copied()), Squares::default());
     let left = |input: usize| LEFT + input * PITCH + if input == block.inputs { CELL / 2 } else { 0 };
     let mut body = each(0..=block.inputs, |input| {
         let label = if input == block.inputs { "bias".into() } else { (input + 1).to_string() };
@@ -231,9 +247,9 @@ fn dense(network: &Network, block: &Block, name: impl Fn(usize) -> String) -> St
              <rect class='frame' x='{LEFT}' y='{y}' width='{width}' height='{CELL}'/>",
             text(&shortened(&name(unit), 20))
         );
-        weights.iter().enumerate().for_each(|(input, &weight)| squares.add((left(input), y), weight));
+        weights.iter().enumerate().for_each(|(input, &weight)| squares.add((left(input), y), weight / full));
     }
     let picture =
-        svg(left(block.inputs) + 2 * CELL, (block.units + 1) * PITCH + 2, "Hinton diagram", &(body + &squares.take()));
-    format!("{picture}<p>A full square is {} or more.</p>", number(squares.full))
+        svg(left(block.inputs) + 2 * CELL, (block.units + 1) * PITCH + 2, "Hinton diagram", &(body + &squares.paths()));
+    format!("{picture}<p>A full square is at least {}.</p>", number(full))
 }
