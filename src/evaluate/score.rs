@@ -103,7 +103,8 @@ fn count(map: &ClassRaster, labels: &Labels, image: usize, engine: &Engine) -> R
     let workers = (engine.memory() / 2 / (height * width * BYTES_PER_PIXEL)).clamp(1, engine.threads());
     let tiles = std::sync::Mutex::new(map.info().rect().tiles(height, width));
     let next = || tiles.lock().expect("no thread panics").next();
-    labels.set_cache(engine.memory() / 4);
+    let rasters = || labels.raster(image).into_iter().chain([map]);
+    rasters().for_each(|raster| raster.set_cache(engine.memory() / 8));
     let work = |_| {
         let mut counts = Counts::new();
         while let Some(tile) = next() {
@@ -115,6 +116,7 @@ fn count(map: &ClassRaster, labels: &Labels, image: usize, engine: &Engine) -> R
         Ok(counts)
     };
     let parts: Vec<Counts> = engine.install(|| (0..workers).into_par_iter().map(work).collect::<Result<_>>())?;
+    rasters().for_each(|raster| raster.source.set_cache(0));
     let mut counts = Counts::new();
     parts.into_iter().flatten().for_each(|(pair, count)| *counts.entry(pair).or_default() += count);
     Ok(counts)

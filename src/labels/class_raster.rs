@@ -12,6 +12,10 @@ use crate::{Error, Rect, Result, limits};
 
 /// About how many pixels one thread reads at a time.
 const TILE_PIXELS: usize = 1 << 20;
+/// How far apart the rows that threads read at once may lie.
+const CACHED_ROWS: usize = 1024;
+/// A raster of up to this many bytes costs little to decode again.
+const SMALL_FILE: usize = 4 << 20;
 /// A double holds every whole number up to here.
 const LARGEST_CODE: f64 = (1u64 << 53) as f64;
 /// The key of a nodata value that could be no class's code.
@@ -75,6 +79,13 @@ impl ClassRaster {
     /// Whether its keys are colours rather than codes.
     pub(crate) fn is_rgb(&self) -> bool {
         self.info().bands == 3
+    }
+
+    /// Lets it keep `bytes` of decoded blocks, or as many more as spare it decoding a large PNG over and over.
+    pub(crate) fn set_cache(&self, bytes: usize) {
+        self.source.set_cache(
+            Some(self.source.least_cache(CACHED_ROWS)).filter(|&least| least > SMALL_FILE).unwrap_or(0).max(bytes),
+        );
     }
 
     /// Whether a key is the declared nodata.

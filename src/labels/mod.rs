@@ -137,10 +137,13 @@ impl Labels {
 
     /// Lets label rasters keep up to `bytes` of decoded blocks, in all, between reads.
     pub fn set_cache(&self, bytes: usize) {
-        for (_, placed) in &self.images {
-            if let Placed::Mask(mask) = placed {
-                mask.raster.source.set_cache(bytes / self.images.len());
-            }
-        }
+        (0..self.images())
+            .filter_map(|image| self.raster(image))
+            .for_each(|raster| raster.set_cache(bytes / self.images()));
+    }
+
+    /// The label raster of an image, if it has one.
+    pub(crate) fn raster(&self, image: usize) -> Option<&ClassRaster> {
+        if let Placed::Mask(mask) = &self.images[image].1 { Some(&mask.raster) } else { None }
     }
 }

@@ -44,7 +44,13 @@ pub(super) fn labels(
     let resamplers: Vec<Resampler> = resamplers.collect::<Result<_>>()?;
     let files = rasters.iter().flat_map(ClassRaster::files).cloned().collect();
     engine.observer().begin("Reading labels", rasters.iter().map(|raster| raster.info().rect().area() as u64).sum());
-    let survey = |raster: ClassRaster| Survey::of(&raster, engine).map(|survey| (raster, survey));
+    let cache = engine.memory() / 8;
+    let survey = |raster: ClassRaster| {
+        raster.set_cache(cache / images.len().min(engine.threads()));
+        let survey = Survey::of(&raster, engine)?;
+        raster.set_cache(cache / images.len());
+        Ok((raster, survey))
+    };
     let surveyed: Vec<Result<_>> = engine.install(|| rasters.into_par_iter().map(survey).collect());
     let surveyed = surveyed.into_iter().collect::<Result<Vec<_>>>()?;
     let Classes { list, naming, zero_by_default, indices } =
