@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::projection::{Definition, Projection};
+use super::datum::Shifts;
+use super::projection::Projection;
 use super::wkt::Node;
 use super::{GeoKeys, Point, epsg};
 use crate::{Error, Result};
@@ -73,21 +74,15 @@ impl Crs {
         Reprojection::new(self, other).is_ok_and(|reprojection| reprojection.is_identity())
     }
 
-    fn definition(&self) -> Result<Definition> {
+    pub(super) fn projection(&self) -> Result<Projection> {
         let definition = match self {
             Self::Epsg(code) => epsg::from_code(*code).ok_or_else(|| "texseg has no definition of it".to_owned()),
             Self::Wkt(text) => epsg::from_text(text),
             Self::GeoKeys(keys) => keys.definition(),
         };
-        definition.map_err(|cause| self.unknown(&cause))
-    }
-
-    fn compile(&self, definition: &Definition) -> Result<Projection> {
-        Projection::new(definition).map_err(|cause| self.unknown(&cause))
-    }
-
-    pub(super) fn projection(&self) -> Result<Projection> {
-        self.compile(&self.definition()?)
+        definition
+            .and_then(Projection::new)
+            .map_err(|cause| Error::Input(format!("unknown projection {self}: {cause}")))
     }
 
     /// The metres in its unit, which a site's own grid states though it is tied to no place.
@@ -100,10 +95,6 @@ impl Crs {
                 (tree.is_projected() || tree.geographic().is_none()).then(|| tree.horizontal().unit())?
             }
         }
-    }
-
-    fn unknown(&self, cause: &str) -> Error {
-        Error::Input(format!("unknown projection {self}: {cause}"))
     }
 }
 
@@ -118,9 +109,23 @@ impl fmt::Display for Crs {
     }
 }
 
-/// Moves points from one system to another. Datums are shifted by their Helmert parameters, with no grids.
+/// Moves points from one system to another. A datum is shifted by the best Helmert parameters for each place.
 #[derive(Clone, Debug)]
-pub struct Reprojection(Option<Box<(Projection, Projection)>>);
+pub struct Reprojection(Option<Box<Route>>);
+
+#[derive(Clone, Debug)]
+struct Route {
+    source: Projection,
+    target: Projection,
+    shifts: Option<(Shifts, Shifts)>,
+}
+
+impl Route {
+    fn apply(&self, point: Point) -> Option<Point> {
+        let angles = self.source.to_angles(point)?;
+        self.target.to_map(self.shifts.as_ref().map_or(Some(angles), |(from, to)| from.convert(angles, to))?)
+    }
+}
 
 impl Reprojection {
     /// Moves nothing.
@@ -131,18 +136,16 @@ impl Reprojection {
         if from == to || from.code().is_some_and(|code| to.code() == Some(code)) {
             return Ok(Self::IDENTITY);
         }
-        let (mut source, mut target) = (from.definition()?, to.definition()?);
-        // Two files may give one datum different shifts to WGS 84, and neither shift applies between them.
-        if source.datum.as_ref().is_some_and(|name| !name.contains("unknown")) && source.datum == target.datum {
-            source.terms = source.without(&["towgs84"]);
-            target.terms = target.without(&["towgs84"]);
-        }
-        let (source, target) = (from.compile(&source)?, to.compile(&target)?);
+        let (source, target) = (from.projection()?, to.projection()?);
+        let shifts = source
+            .datum
+            .differs_from(&target.datum)
+            .then(|| source.datum.on(source.axes()).zip(target.datum.on(target.axes())));
         let (probes, millimetre) = source.probes();
-        let stays = |&probe: &Point| {
-            source.convert(probe, &target).is_some_and(|[x, y]| (x - probe[0]).hypot(y - probe[1]) < millimetre)
-        };
-        Ok(Self((!probes.iter().all(stays)).then(|| Box::new((source, target)))))
+        let route = Route { source, target, shifts: shifts.flatten() };
+        let stays =
+            |&[x, y]: &Point| route.apply([x, y]).is_some_and(|moved| (moved[0] - x).hypot(moved[1] - y) < millimetre);
+        Ok(Self((route.shifts.is_some() || !probes.iter().all(stays)).then(|| Box::new(route))))
     }
 
     /// Whether it leaves every point as it is.
@@ -152,6 +155,6 @@ impl Reprojection {
 
     /// The same place in the other system. `None` where either does not reach.
     pub fn apply(&self, point: Point) -> Option<Point> {
-        self.0.as_deref().map_or(Some(point), |(source, target)| source.convert(point, target))
+        self.0.as_deref().map_or(Some(point), |route| route.apply(point))
     }
 }

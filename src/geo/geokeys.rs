@@ -1,5 +1,6 @@
 //! Coordinate systems as GeoTIFF keys state them.
 
+use super::datum::Datum;
 use super::epsg;
 use super::projection::{DEGREE, Definition};
 
@@ -7,6 +8,7 @@ const MODEL: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
 const CITATION: u16 = 1026;
 const GEOGRAPHIC_CODE: u16 = 2048;
+const GEOGRAPHIC_CITATION: u16 = 2049;
 const DATUM_CODE: u16 = 2050;
 const ANGULAR_UNIT: u16 = 2054;
 const SEMI_MAJOR_AXIS: u16 = 2057;
@@ -88,18 +90,20 @@ impl GeoKeys {
         keys.iter().find_map(|&key| self.numbers(key)?.first().copied())
     }
 
-    fn citation(&self, key: u16) -> Option<&str> {
-        self.ascii.get(self.entry(key, ASCII_TAG)?.start..)?.split(['|', '\0']).next()
+    /// The parts of a citation, which bars end.
+    fn citations(&self, key: u16) -> impl Iterator<Item = &str> {
+        let text = self.entry(key, ASCII_TAG).and_then(|at| self.ascii.get(at.start..at.end.min(self.ascii.len())));
+        text.into_iter().flat_map(|text| text.split(['|', '\0']))
     }
 
     /// The name that the keys give the system.
     pub(super) fn name(&self) -> Option<&str> {
-        self.citation(CITATION).or_else(|| self.citation(PROJECTED_CITATION))
+        self.citations(CITATION).chain(self.citations(PROJECTED_CITATION)).next()
     }
 
     /// The well-known text that the keys carry.
     pub(super) fn text(&self) -> Option<&str> {
-        self.citation(PROJECTED_CITATION)?.strip_prefix(TEXT_PREFIX)
+        self.citations(PROJECTED_CITATION).next()?.strip_prefix(TEXT_PREFIX)
     }
 
     fn is_geographic(&self) -> bool {
@@ -162,11 +166,14 @@ impl GeoKeys {
         let minor = flattened.or(self.number(&[SEMI_MINOR_AXIS])).unwrap_or(major);
         let angle = if self.short(ANGULAR_UNIT) == Some(9105) { 0.9 * DEGREE } else { DEGREE };
         let meridian = self.number(&[PRIME_MERIDIAN]).unwrap_or(0.0) * angle / DEGREE;
-        let mut terms = format!("+proj=longlat +a={major} +b={minor} +pm={meridian}");
-        if let Some(shift) = self.numbers(TO_WGS84) {
-            terms += &format!(" +towgs84={}", shift.iter().map(f64::to_string).collect::<Vec<_>>().join(","));
-        }
-        Some(Definition { terms, angle, datum: None })
+        let terms = format!("+proj=longlat +a={major} +b={minor} +pm={meridian}");
+        let cited = self.citations(GEOGRAPHIC_CITATION).find_map(|part| part.strip_prefix("Datum = "));
+        let stated = || Datum::stated(self.numbers(TO_WGS84).unwrap_or_default());
+        Some(Definition {
+            terms,
+            angle,
+            datum: Datum::find(self.short(GEOGRAPHIC_CODE).map(u32::from), cited).unwrap_or_else(stated),
+        })
     }
 
     fn projection(&self, metres: f64, angle: f64) -> Option<String> {

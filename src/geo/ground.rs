@@ -12,8 +12,7 @@ pub struct Ground {
 
 #[derive(Clone, Debug)]
 enum Surface {
-    /// The map's projection, and longitude and latitude on its ellipsoid.
-    Earth(Box<(Projection, Projection)>),
+    Earth(Box<Projection>),
     /// A map of which only the unit is known, in metres.
     Plane(f64),
 }
@@ -22,7 +21,7 @@ impl Georef {
     /// What measures its pixels. `None` if it has no grid or no known unit.
     pub fn ground(&self) -> Option<Ground> {
         let crs = self.crs.as_ref()?;
-        let earth = crs.projection().ok().and_then(|map| map.geographic().map(|angles| Box::new((map, angles))));
+        let earth = crs.projection().ok().map(Box::new);
         let surface = earth.map(Surface::Earth).or_else(|| crs.metres().map(Surface::Plane))?;
         Some(Ground { grid: Grid::of(self)?, surface })
     }
@@ -55,10 +54,7 @@ impl Ground {
         let [x, y] = self.grid.to_map(pixel);
         match &self.surface {
             Surface::Plane(metres) => Some([x * metres, y * metres, 0.0]),
-            Surface::Earth(earth) => {
-                let angles = earth.0.convert([x, y], &earth.1)?;
-                (angles[1].abs() <= std::f64::consts::FRAC_PI_2 + 1e-9).then(|| earth.1.in_space(angles))
-            }
+            Surface::Earth(projection) => projection.in_space([x, y]),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod affine;
 mod crs;
+mod datum;
 mod epsg;
 mod geokeys;
 mod grid;

@@ -3,92 +3,100 @@
 use proj4rs::Proj;
 
 use super::Point;
+use super::datum::Datum;
 
 pub(super) const DEGREE: f64 = std::f64::consts::PI / 180.0;
 
 /// What EPSG codes, well-known text and GeoTIFF keys all come down to.
 #[derive(Clone, Debug)]
 pub(super) struct Definition {
-    /// A PROJ string.
+    /// A PROJ string. Any datum shift in it goes unused.
     pub terms: String,
     /// The radians in a unit of longitude.
     pub angle: f64,
-    /// The datum's name, as [`datum_name`](super::wkt::datum_name) spells it.
-    pub datum: Option<String>,
+    pub datum: Datum,
 }
 
 impl Definition {
-    /// The terms whose names are among `names`.
-    pub fn only(&self, names: &[&str]) -> String {
-        self.select(|name| names.contains(&name))
-    }
-
     /// The terms whose names are not among `names`.
     pub fn without(&self, names: &[&str]) -> String {
-        self.select(|name| !names.contains(&name))
-    }
-
-    fn select(&self, keep: impl Fn(&str) -> bool) -> String {
-        let kept = |term: &&str| keep(term[1..].split('=').next().unwrap_or_default());
-        self.terms.split_whitespace().filter(|term| term.starts_with('+')).filter(kept).collect::<Vec<_>>().join(" ")
+        let is_named = |term: &str| names.contains(&term.trim_start_matches('+').split('=').next().unwrap_or(term));
+        self.terms.split_whitespace().filter(|term| !is_named(term)).collect::<Vec<_>>().join(" ")
     }
 }
 
-/// A definition that is ready to compute with.
+/// Between a map's coordinates and angles: longitude from Greenwich and latitude, in radians, on the map's own datum.
 #[derive(Clone, Debug)]
 pub(super) struct Projection {
-    proj: Proj,
-    /// What turns a coordinate into `proj`'s: it takes angles in radians.
+    map: Proj,
+    /// It names no datum, so nothing is shifted on the way to it or from it.
+    angles: Proj,
+    /// What turns a coordinate into one of `map`, which takes any angles in radians.
     unit: f64,
+    pub datum: Datum,
 }
 
 impl Projection {
-    pub fn new(definition: &Definition) -> Result<Self, String> {
-        let proj = Proj::from_proj_string(&definition.terms).map_err(|error| error.to_string())?;
-        let (major, minor) = proj.ellipse_parameters();
-        if proj.is_geocent() || !proj.has_inverse() || !(major.is_finite() && minor > 0.0) {
+    pub fn new(definition: Definition) -> Result<Self, String> {
+        let compile = |terms: &str| Proj::from_proj_string(terms).map_err(|error| error.to_string());
+        let map = compile(&definition.without(&["towgs84", "nadgrids"]))?;
+        let (major, minor) = map.ellipse_parameters();
+        if map.is_geocent() || !map.has_inverse() || !(major.is_finite() && minor > 0.0) {
             return Err("it is not a map projection".into());
         }
-        Ok(Self { unit: if proj.is_latlong() { definition.angle } else { 1.0 }, proj })
+        let unit = if map.is_latlong() { definition.angle } else { 1.0 };
+        Ok(Self {
+            angles: compile(&format!("+proj=longlat +a={major} +b={minor}"))?,
+            map,
+            unit,
+            datum: definition.datum,
+        })
+    }
+
+    /// The ellipsoid's major and minor semi-axes.
+    pub fn axes(&self) -> (f64, f64) {
+        self.map.ellipse_parameters()
     }
 
     /// The span of x that goes once round the Earth, if x is longitude.
     pub fn full_turn(&self) -> Option<f64> {
-        self.proj.is_latlong().then(|| std::f64::consts::TAU / self.unit)
+        self.map.is_latlong().then(|| std::f64::consts::TAU / self.unit)
     }
 
-    /// Places where the projection is at home, each with the size of a millimetre.
+    /// Places where the projection is at home, and the size of a millimetre there.
     pub fn probes(&self) -> ([Point; 2], f64) {
-        if self.proj.is_latlong() {
+        if self.map.is_latlong() {
             return ([[10.0, 20.0], [-70.0, -40.0]], 1e-8);
         }
-        let metre = 1.0 / self.proj.to_meter();
-        let (x, y) = (self.proj.false_easting(), self.proj.false_northing());
+        let metre = 1.0 / self.map.to_meter();
+        let (x, y) = (self.map.false_easting(), self.map.false_northing());
         ([[(x + 1e5) * metre, (y + 2e5) * metre], [(x - 2e5) * metre, (y - 1e5) * metre]], 1e-3 * metre)
     }
 
-    /// The same place in `other`. `None` where either does not reach.
-    pub fn convert(&self, [x, y]: Point, other: &Self) -> Option<Point> {
-        let mut point = (x * self.unit, y * self.unit, 0.0);
-        if !(x.is_finite() && y.is_finite()) {
-            return None;
-        }
-        proj4rs::transform::transform(&self.proj, &other.proj, &mut point).ok()?;
-        (point.0.is_finite() && point.1.is_finite()).then(|| [point.0 / other.unit, point.1 / other.unit])
+    /// `None` off the Earth.
+    pub fn to_angles(&self, point: Point) -> Option<Point> {
+        let angles = convert(&self.map, &self.angles, point.map(|value| value * self.unit));
+        angles.filter(|[_, latitude]| latitude.abs() <= std::f64::consts::FRAC_PI_2 + 1e-9)
     }
 
-    /// Longitude and latitude on the same ellipsoid. Naming no datum, it involves no shift.
-    pub fn geographic(&self) -> Option<Self> {
-        let (major, minor) = self.proj.ellipse_parameters();
-        Some(Self { proj: Proj::from_proj_string(&format!("+proj=longlat +a={major} +b={minor}")).ok()?, unit: 1.0 })
+    /// `None` where the projection does not reach.
+    pub fn to_map(&self, angles: Point) -> Option<Point> {
+        convert(&self.angles, &self.map, angles).map(|point| point.map(|value| value / self.unit))
     }
 
-    /// The position in space, in metres, of a longitude and latitude in radians.
-    pub fn in_space(&self, [longitude, latitude]: Point) -> [f64; 3] {
-        let (major, minor) = self.proj.ellipse_parameters();
+    /// The position in space, in metres, of a place on the map.
+    pub fn in_space(&self, point: Point) -> Option<[f64; 3]> {
+        let ([longitude, latitude], (major, minor)) = (self.to_angles(point)?, self.axes());
         let (sin, cos) = latitude.sin_cos();
         let reach = (major * cos).hypot(minor * sin);
         let from_axis = major * major * cos / reach;
-        [from_axis * longitude.cos(), from_axis * longitude.sin(), minor * minor * sin / reach]
+        Some([from_axis * longitude.cos(), from_axis * longitude.sin(), minor * minor * sin / reach])
     }
+}
+
+fn convert(from: &Proj, to: &Proj, point: Point) -> Option<Point> {
+    let finite = |point: &Point| point.iter().all(|value| value.is_finite());
+    let mut point = Some(point).filter(finite).map(|[x, y]| (x, y, 0.0))?;
+    proj4rs::transform::transform(from, to, &mut point).ok()?;
+    Some([point.0, point.1]).filter(finite)
 }

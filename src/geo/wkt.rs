@@ -2,6 +2,8 @@
 
 use proj4wkt::parser::{Attribute, Processor};
 
+use super::datum::Datum;
+
 /// Real definitions nest under ten deep, and the parser recurses.
 const DEEPEST: usize = 32;
 
@@ -89,21 +91,12 @@ impl<'a> Node<'a> {
         self.child(UNIT).or_else(|| self.child(&["AXIS"])?.child(UNIT))?.number().filter(|&size| size > 0.0)
     }
 
-    pub fn datum(&self) -> Option<String> {
-        Some(datum_name(self.find(&["DATUM", "ENSEMBLE"])?.name()))
+    /// The datum that it names or, failing that, the shift that it states.
+    pub fn datum(&self) -> Datum {
+        let name = self.find(&["DATUM", "ENSEMBLE"]).map(Self::name);
+        Datum::find(self.geographic().and_then(Self::code), name).unwrap_or_else(|| {
+            let stated = self.find(&["TOWGS84"]).into_iter().flat_map(|shift| &shift.values);
+            Datum::stated(&stated.filter_map(|value| value.parse().ok()).collect::<Vec<_>>())
+        })
     }
-
-    pub fn semi_major_axis(&self) -> Option<f64> {
-        self.find(&["SPHEROID", "ELLIPSOID"])?.number()
-    }
-
-    pub fn states_shift(&self) -> bool {
-        self.find(&["TOWGS84"]).is_some()
-    }
-}
-
-/// One spelling for OGC's `North_American_Datum_1927` and ESRI's `D_North_American_1927`.
-pub(super) fn datum_name(name: &str) -> String {
-    let name = name.strip_prefix("D_").or_else(|| name.strip_prefix("GCS_")).unwrap_or(name).to_ascii_lowercase();
-    name.replace("datum", "").replace(|c: char| !c.is_ascii_alphanumeric() && c != '+', "")
 }

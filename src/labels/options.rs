@@ -37,9 +37,12 @@ impl FromStr for Unlabelled {
     }
 }
 
-/// The whole number that `text` spells, as `7`, `+07` and `7.0` all do.
+/// The whole number that `text` spells, as `7`, `+07`, `7.0` and `7,0` all do. `7,000` might not.
 pub(super) fn parse_code(text: &str) -> Option<i64> {
     let text = text.trim();
-    let whole = text.split_once('.').filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
+    let whole = text
+        .split_once('.')
+        .or(text.split_once(',').filter(|(_, decimals)| decimals.len() != 3))
+        .filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
     whole.map_or(text, |(whole, _)| whole).parse().ok()
 }
