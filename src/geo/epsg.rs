@@ -19,7 +19,8 @@ pub(super) fn text(code: u32) -> Option<&'static str> {
 pub(super) fn from_code(code: u32) -> Option<Definition> {
     let entry = entry(code)?;
     let terms = if is_web_mercator(entry.proj4) { WEB_MERCATOR } else { entry.proj4 };
-    Some(described(terms.to_owned(), &Node::parse(entry.wkt).unwrap_or_default()))
+    // NAD27 by name would send `proj4rs` looking for grids.
+    Some(described(terms.replace("+datum=NAD27", "+ellps=clrk66"), &Node::parse(entry.wkt).unwrap_or_default()))
 }
 
 /// The definition that well-known text gives.

@@ -64,7 +64,7 @@ fn gdal_reads_what_is_written() {
 import sys, warnings, geopandas, shapely
 warnings.simplefilter("error", RuntimeWarning)
 source, *outputs = [geopandas.read_file(path) for path in sys.argv[1:]]
-assert [str(layer.crs) for layer in outputs] == ["EPSG:32633", "EPSG:4326", "None"] or outputs[1].crs.to_epsg() == 4979
+assert [layer.crs and layer.crs.to_2d().to_epsg() for layer in outputs] == [32633, 4326, None]
 assert outputs[1].geometry[0].exterior.is_ccw and not outputs[1].geometry[0].interiors[0].is_ccw
 for layer in outputs:
     shapes = (layer.to_crs(source.crs) if layer.crs else layer).geometry
