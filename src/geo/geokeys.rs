@@ -4,6 +4,9 @@ use super::datum::Datum;
 use super::epsg;
 use super::projection::{DEGREE, Definition};
 
+/// A PROJ parameter, and the keys that may hold its value.
+type Parameter = (&'static str, &'static [u16]);
+
 const MODEL: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
 const CITATION: u16 = 1026;
@@ -193,7 +196,7 @@ impl GeoKeys {
     }
 
     /// PROJ's name for the method, and the angles that it takes beside an origin.
-    fn method(&self) -> Option<(&'static str, &'static [(&'static str, &'static [u16])])> {
+    fn method(&self) -> Option<(&'static str, &'static [Parameter])> {
         const CONE: &[(&str, &[u16])] = &[("lat_1", FIRST_PARALLEL), ("lat_2", SECOND_PARALLEL)];
         const CYLINDER: &[(&str, &[u16])] = &[("lat_ts", FIRST_PARALLEL)];
         const OBLIQUE: &[(&str, &[u16])] = &[("lonc", LONGITUDE), ("alpha", AZIMUTH), ("gamma", GRID_ANGLE)];

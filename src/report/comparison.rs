@@ -2,8 +2,8 @@
 
 use super::chart::{Axis, series_colour};
 use super::confusion::{MATRIX_NOTE, matrix};
-use super::html::{colour, each, number, page, percent, section, shortened, svg, table, text};
-use super::summary::aligned;
+use super::html::{colour, each, page, section, shortened, svg, table, text};
+use super::plain::{DASH, aligned, number, percent};
 use crate::class::Class;
 use crate::evaluate::{Comparison, Trial};
 
@@ -15,10 +15,9 @@ pub fn comparison_page(title: &str, classes: &[Class], comparison: &Comparison) 
         vec![("Windows".into(), comparison.examples.to_string()), ("Folds".into(), folds(comparison).into())];
     let best = comparison.results.iter().rev().max_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
     facts.extend(best.map(|best| ("Most accurate".into(), format!("{}, {}", name(best), percent(best.accuracy)))));
-    let means = means(comparison);
-    let head: Vec<&str> = means[0].iter().map(String::as_str).collect();
-    let means = table("", &head, means[1..].iter().map(|row| row.iter().map(|cell| text(cell).into()).collect()));
-    let anova = table("", &ANOVA_HEAD, anova(comparison).map(|row| row.iter().map(|cell| text(cell).into()).collect()));
+    let marked_up = |row: Vec<String>| row.iter().map(|cell| text(cell)).collect();
+    let means = table("", &means_head(comparison), means(comparison).map(marked_up));
+    let anova = table("", &ANOVA_HEAD, anova(comparison).map(marked_up));
     let matrices = each(&comparison.results, |trial| {
         format!("<details><summary>{}</summary>{}</details>", text(&name(trial)), matrix(classes, &trial.confusion))
     });
@@ -35,9 +34,9 @@ pub fn comparison_page(title: &str, classes: &[Class], comparison: &Comparison) 
 
 /// The mean accuracies and the analysis of variance, as tables in plain text.
 pub fn comparison_text(comparison: &Comparison) -> String {
-    let anova: Vec<_> = [ANOVA_HEAD.map(String::from).to_vec()].into_iter().chain(anova(comparison)).collect();
-    let (windows, folds) = (comparison.examples, folds(comparison));
-    format!("Mean accuracy on {windows} windows (folds: {folds})\n{}\n{}", aligned(&means(comparison)), aligned(&anova))
+    let means = aligned(&means_head(comparison), means(comparison));
+    let anova = aligned(&ANOVA_HEAD, anova(comparison));
+    format!("Mean accuracy on {} windows (folds: {})\n{means}\n{anova}", comparison.examples, folds(comparison))
 }
 
 fn name(trial: &Trial) -> String {
@@ -48,24 +47,29 @@ fn folds(comparison: &Comparison) -> &'static str {
     if comparison.grouped { "10, of whole polygons or blocks" } else { "10, stratified" }
 }
 
-/// Sets by classifiers, below a row of headings.
-fn means(comparison: &Comparison) -> Vec<Vec<String>> {
-    let sets = || comparison.results.chunk_by(|a, b| a.set == b.set);
-    let kinds = sets().take(1).flatten().map(|trial| trial.classifier.to_string());
-    let row = |trials: &[Trial]| {
+fn by_set(comparison: &Comparison) -> impl Iterator<Item = &[Trial]> {
+    comparison.results.chunk_by(|a, b| a.set == b.set)
+}
+
+fn means_head(comparison: &Comparison) -> Vec<String> {
+    let kinds = by_set(comparison).take(1).flatten().map(|trial| trial.classifier.to_string());
+    ["Set".into()].into_iter().chain(kinds).collect()
+}
+
+fn means(comparison: &Comparison) -> impl Iterator<Item = Vec<String>> {
+    by_set(comparison).map(|trials| {
         [trials[0].set.clone()].into_iter().chain(trials.iter().map(|trial| percent(trial.accuracy))).collect()
-    };
-    [["Set".into()].into_iter().chain(kinds).collect()].into_iter().chain(sets().map(row)).collect()
+    })
 }
 
 fn anova(comparison: &Comparison) -> impl Iterator<Item = Vec<String>> {
     comparison.anova.rows().into_iter().map(|(source, effect)| {
-        let p = effect.p.map_or("–".into(), |p| if p < 1e-4 { "< 0.0001".into() } else { format!("{p:.4}") });
+        let p = effect.p.map_or(DASH.into(), |p| if p < 1e-4 { "< 0.0001".into() } else { format!("{p:.4}") });
         vec![
             source.into(),
             effect.df.to_string(),
             number(effect.sum_of_squares),
-            effect.f.map_or("–".into(), number),
+            effect.f.map_or(DASH.into(), number),
             p,
         ]
     })
@@ -81,7 +85,7 @@ fn dots(comparison: &Comparison) -> String {
              <text class='soft' x='{x:.1}' y='{bottom}' dy='16' text-anchor='middle'>{label}%</text>"
         )
     });
-    let sets = comparison.results.chunk_by(|a, b| a.set == b.set).enumerate();
+    let sets = by_set(comparison).enumerate();
     for (row, (set, trial)) in sets.flat_map(|(set, trials)| trials.iter().map(move |trial| (set, trial))).enumerate() {
         let (y, fill) = (row * ROW + ROW / 2, colour(series_colour(set)));
         body += &each(&trial.folds, |accuracy| {

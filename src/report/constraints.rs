@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::html::{class_label, each, number, section, table, text};
+use super::html::{class_label, each, section, table, text};
+use super::plain::number;
 use crate::class::Class;
 use crate::learn::Constraints;
 use crate::learn::constraints::Constraint;
@@ -30,7 +31,7 @@ fn row(constraint: &Constraint, name: &str) -> Vec<String> {
     let bits = constraint.bits.map(|bit| bit.map_or("-", |set| if set { "1" } else { "0" })).join(" ");
     let words: Vec<String> = constraint.steps.iter().map(in_words).collect();
     let values: Vec<String> = constraint.ranges.iter().map(in_values).collect();
-    vec![text(name).into(), format!("<code>{bits}</code>"), words.join(", or "), values.join(", or ")]
+    vec![text(name), format!("<code>{bits}</code>"), words.join(", or "), values.join(", or ")]
 }
 
 fn in_words(steps: &RangeInclusive<usize>) -> String {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::html::{each, number, section, shortened, svg, table, text};
+use super::html::{each, section, shortened, svg, table, text};
+use super::plain::number;
 use crate::class::Class;
 use crate::learn::network::{Block, Network};
 

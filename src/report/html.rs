@@ -1,13 +1,12 @@
 //! The pieces that pages are made of. Functions take and return markup: users' text goes through [`text`] first.
 
-use std::borrow::Cow;
-
 use super::Fact;
+use super::plain::one_line;
 use crate::class::Class;
 
 /// Text as markup, safe in an element or a quoted attribute.
-pub fn text(text: &str) -> Cow<'_, str> {
-    html_escape::encode_quoted_attribute(text)
+pub fn text(text: &str) -> String {
+    html_escape::encode_quoted_attribute(&one_line(text)).into_owned()
 }
 
 /// Text cut to `most` characters, for pictures, where it cannot wrap.
@@ -45,8 +44,8 @@ pub fn svg(width: usize, height: usize, description: &str, body: &str) -> String
 }
 
 /// A table of the given style, whose first column heads the rows.
-pub fn table(style: &str, head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let head = each(head, |cell| format!("<th>{cell}</th>"));
+pub fn table(style: &str, head: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let head = each(head, |cell| format!("<th>{}</th>", cell.as_ref()));
     let rows = each(rows, |row| {
         format!("<tr><th>{}</th>{}</tr>\n", row[0], each(&row[1..], |cell| format!("<td>{cell}</td>")))
     });
@@ -66,19 +65,4 @@ pub fn swatch(rgb: [u8; 3], name: &str) -> String {
 /// A class's name after a patch of its colour.
 pub fn class_label(class: &Class) -> String {
     swatch(class.colour, &class.name)
-}
-
-/// A share in percent, or a dash where it is undefined.
-pub fn percent(share: impl Into<Option<f64>>) -> String {
-    share.into().map_or("–".into(), |share| format!("{:.1}%", 100.0 * share))
-}
-
-/// A number to three significant digits, or all its whole ones.
-pub fn number(value: impl Into<f64>) -> String {
-    let value = value.into();
-    match value.abs() {
-        0.0 => "0".into(),
-        size @ 1e-4..1e6 => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
-        _ => format!("{value:.2e}"),
-    }
 }

@@ -9,13 +9,15 @@ mod constraints;
 mod hinton;
 mod html;
 mod model;
+mod plain;
 mod summary;
 mod tree;
 
 pub use chart::{Chart, Series, charts_page};
 pub use comparison::{comparison_page, comparison_text};
-pub use confusion::evaluation_page;
+pub use confusion::{evaluation_page, evaluation_text};
 pub use model::ModelReport;
+pub use plain::{aligned, number, one_line, percent};
 
 /// A label and its value, shown at the top of a page.
 pub type Fact = (String, String);

@@ -1,6 +1,7 @@
 //! A trained model, as a page and as text.
 
-use super::html::{class_label, each, number, page, section, table, text};
+use super::html::{class_label, each, page, section, table, text};
+use super::plain::{number, one_line};
 use super::{Chart, Fact, Series, confusion, constraints, hinton, summary, tree};
 use crate::class::Class;
 use crate::evaluate::Confusion;
@@ -32,8 +33,7 @@ impl ModelReport<'_> {
         let mut facts = self.all_facts();
         facts.extend(self.classes.iter().map(|class| (format!("Class {}", class.code), class.name.clone())));
         let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
-        // A name must not break its line, or command the terminal.
-        each(facts, |(label, value)| format!("{label:width$}  {}\n", value.replace(char::is_control, " ")))
+        each(facts, |(label, value)| format!("{label:width$}  {}\n", one_line(&value)))
     }
 
     /// The page.
@@ -97,8 +97,7 @@ fn densities(bayes: &Bayes, classes: &[Class], features: &[String]) -> String {
     /// More cells than this would choke a browser.
     const MOST_CELLS: usize = 20_000;
     let (densities, used) = (bayes.densities(), bayes.used_features());
-    let labels: Vec<String> = classes.iter().map(class_label).collect();
-    let head: Vec<&str> = ["Feature"].into_iter().chain(labels.iter().map(String::as_str)).collect();
+    let head: Vec<String> = ["Feature".into()].into_iter().chain(classes.iter().map(class_label)).collect();
     let examples =
         ["Examples".into()].into_iter().chain(densities.iter().map(|class| class.examples.to_string())).collect();
     let shown = &used[..used.len().min(MOST_CELLS / classes.len())];
@@ -110,7 +109,7 @@ fn densities(bayes: &Bayes, classes: &[Class], features: &[String]) -> String {
                 number(class.deviations[feature])
             )
         });
-        [text(&features[feature]).into()].into_iter().chain(cells).collect()
+        [text(&features[feature])].into_iter().chain(cells).collect()
     });
     let mut note = "Each class's mean and standard deviation. Its prior is its share of the examples.".to_owned();
     if shown.len() < used.len() {

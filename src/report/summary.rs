@@ -1,7 +1,7 @@
 //! A classifier in a few facts.
 
 use super::Fact;
-use super::html::percent;
+use super::plain::percent;
 use crate::learn::network::{Activation, Network};
 use crate::learn::tree::Node;
 use crate::learn::{Classifier, Constraints, Tree};
@@ -67,14 +67,4 @@ fn of_constraints(constraints: &Constraints, classes: usize) -> Vec<(&'static st
         ("Processors", processors.len().to_string()),
         ("Constraints per processor", format!("{:.1}", held as f64 / processors.len() as f64)),
     ]
-}
-
-/// Rows of cells as lines, with the first column to the left and the others to the right.
-pub fn aligned(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let line = |row: &Vec<String>| {
-        let rest: String = (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))).collect();
-        format!("{:<1$}{rest}\n", row[0], width(0))
-    };
-    rows.iter().map(line).collect()
 }

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use super::html::{colour, each, number, section, shortened, svg, text};
+use super::html::{colour, each, section, shortened, svg, text};
+use super::plain::number;
 use crate::class::Class;
 use crate::learn::Tree;
 use crate::learn::tree::Node;
@@ -129,7 +130,7 @@ impl Drawing<'_> {
         });
         let listed = |counts: &[(&Class, u64)], length| {
             let entries = counts.iter().map(|(class, count)| format!("{}: {count}", shortened(&class.name, length)));
-            text(&entries.collect::<Vec<_>>().join(", ")).into_owned()
+            text(&entries.collect::<Vec<_>>().join(", "))
         };
         let (named, others) = counts.split_at(counts.len().min(NAMED));
         let mut words = listed(named, if named.len() == 1 { 36 } else { 12 });

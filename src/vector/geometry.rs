@@ -89,7 +89,7 @@ impl Geometry {
     /// A point, a line or a polygon.
     pub(super) fn simple(kind: Kind, extras: Extras, mut paths: Vec<Vec<f64>>) -> Result<Self, Fault> {
         // Well-known binary spells an empty point with NaNs.
-        paths.retain(|path| !path.is_empty() && !(kind == Kind::Point && path[0].is_nan()));
+        paths.retain(|path| path.first().is_some_and(|x| kind != Kind::Point || !x.is_nan()));
         if paths.iter().flat_map(|path| points(path, extras)).flatten().any(|value| !value.is_finite()) {
             return Err("a coordinate is not a finite number".into());
         }

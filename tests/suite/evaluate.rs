@@ -9,6 +9,7 @@ use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels};
 use texseg::raster::ArraySource;
 
 use crate::labels::desk::*;
+use crate::reports::{holds, texts};
 use crate::support::texseg;
 
 /// A map whose nodata is 9.
@@ -105,8 +106,30 @@ fn the_command_prints_figures_or_null() {
     assert!(
         String::from_utf8(run(&[]).stdout)
             .unwrap()
-            .starts_with("Accuracy 75.00%, kappa 0.000, mean IoU 37.50%, on 4 pixels")
+            .starts_with("Accuracy 75.0%, kappa 0.000, mean IoU 37.5%\nPixels scored: 4\n")
     );
     assert_eq!(run(&["--unlabelled", "#12"]).status.code(), Some(2));
     texseg().arg("evaluate").arg(&mapped).assert().code(2);
+}
+
+#[test]
+fn the_command_writes_a_page_and_replaces_no_input() {
+    let desk = Desk::new();
+    let mapped = desk.png("map.png", &[[1], [2], [2]]);
+    let checks = desk.write("checks.csv", "x,y,cover\n0,0,<b>oak\n1,0,pine\u{1b}[2J\n2,0,<b>oak\n");
+    let run = |page: &str, flags: &[&str]| {
+        let mut command = texseg();
+        command.arg("evaluate").arg(&mapped).arg("--labels").arg(&checks).arg("--report").arg(desk.path(page));
+        command.args(flags).assert()
+    };
+    let printed = run("page.html", &[]).success().get_output().stdout.clone();
+    assert!(!printed.contains(&0x1b));
+    let texts = texts(&std::fs::read_to_string(desk.path("page.html")).unwrap());
+    assert!(["map.png against checks.csv", "<b>oak", "66.7%", "Pixels scored"].iter().all(|text| holds(&texts, text)));
+    run("page.html", &[]).code(1);
+    run("page.html", &["--overwrite"]).success();
+    for input in ["checks.csv", "map.png"] {
+        let refusal = run(input, &["--overwrite"]).code(1).get_output().stderr.clone();
+        assert!(String::from_utf8(refusal).unwrap().contains("never replaced"));
+    }
 }

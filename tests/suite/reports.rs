@@ -22,7 +22,7 @@ fn report<'a>(classifier: &'a Classifier, classes: &'a [Class], features: &'a [S
 }
 
 /// Checks that the body is well formed and made of our own elements, and returns its pieces of text.
-fn texts(page: &str) -> Vec<String> {
+pub fn texts(page: &str) -> Vec<String> {
     let body = page[page.find("<body>").unwrap()..page.rfind("</html>").unwrap()].replace("&nbsp;", " ");
     let body = body.replace("<details open>", "<details>");
     let document = roxmltree::Document::parse(&body).unwrap();
@@ -36,7 +36,7 @@ fn texts(page: &str) -> Vec<String> {
     document.descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).map(String::from).collect()
 }
 
-fn holds(texts: &[String], text: &str) -> bool {
+pub fn holds(texts: &[String], text: &str) -> bool {
     texts.iter().any(|piece| piece == text)
 }
 

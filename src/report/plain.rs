@@ -1,0 +1,37 @@
+//! Figures and tables as plain text, for pages and terminals alike.
+
+/// Stands for a figure that is undefined.
+pub(super) const DASH: &str = "–";
+
+/// A share in percent, or a dash where it is undefined.
+pub fn percent(share: impl Into<Option<f64>>) -> String {
+    share.into().map_or(DASH.into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+/// A number to three significant digits, or all its whole ones.
+pub fn number(value: impl Into<f64>) -> String {
+    let value = value.into();
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-4..1e6 => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// Text that cannot break its line or command a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// A table in lines, with the first column to the left and the others to the right. Cells may hold users' text.
+pub fn aligned(head: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let head = head.iter().map(|cell| cell.as_ref().to_owned()).collect();
+    let rows: Vec<Vec<String>> = [head].into_iter().chain(rows).collect();
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let cell = |(column, cell): (usize, &String)| match (one_line(cell), widths[column]) {
+        (cell, width) if column == 0 => format!("{cell:<width$}"),
+        (cell, width) => format!("  {cell:>width$}"),
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
+}
