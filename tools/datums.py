@@ -40,14 +40,14 @@ def shift(operation: Transformer) -> str | None:
     return ",".join(f"{round(number, 6) + 0:.10g}" for number in numbers)
 
 
-def preference(operation: Transformer) -> tuple[float, bool, float]:
-    """The most accurate first, and among equals those on land and then the most local."""
+def preference(operation: Transformer) -> tuple[bool, float, float]:
+    """Those on land first, since the box of an offshore one covers land too. Then the most accurate and most local."""
     area = operation.area_of_use
     if not area:
-        return operation.accuracy, True, math.inf
+        return True, operation.accuracy, math.inf
     return (
-        operation.accuracy,
         "- offshore" in area.name,
+        operation.accuracy,
         ((area.east - area.west) % 360 or 360) * (area.north - area.south),
     )
 

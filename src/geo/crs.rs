@@ -145,7 +145,8 @@ impl Reprojection {
         let route = Route { source, target, shifts: shifts.flatten() };
         let stays =
             |&[x, y]: &Point| route.apply([x, y]).is_some_and(|moved| (moved[0] - x).hypot(moved[1] - y) < millimetre);
-        Ok(Self((route.shifts.is_some() || !probes.iter().all(stays)).then(|| Box::new(route))))
+        let moves = route.shifts.is_some() || probes.is_empty() || !probes.iter().all(stays);
+        Ok(Self(moves.then(|| Box::new(route))))
     }
 
     /// Whether it leaves every point as it is.

@@ -3,6 +3,7 @@
 use super::datum::Datum;
 use super::epsg;
 use super::projection::{DEGREE, Definition};
+use super::wkt::Node;
 
 /// A PROJ parameter, and the keys that may hold its value.
 type Parameter = (&'static str, &'static [u16]);
@@ -111,7 +112,9 @@ impl GeoKeys {
 
     fn is_geographic(&self) -> bool {
         let projection = [PROJECTED_CODE, CONVERSION_CODE, METHOD].iter().find_map(|&key| self.short(key));
-        self.short(MODEL).map_or(projection.is_none(), |model| model == GEOGRAPHIC)
+        // For a method that keys cannot state, GDAL writes its text and the code of its longitudes and latitudes.
+        let in_text = || self.text().and_then(Node::parse).is_some_and(|tree| tree.is_projected());
+        self.short(MODEL).map_or_else(|| projection.is_none() && !in_text(), |model| model == GEOGRAPHIC)
     }
 
     fn stated_code(&self) -> Option<u32> {
@@ -121,7 +124,7 @@ impl GeoKeys {
     /// The EPSG code that says all that the keys do. Some files take a code's projection and change its unit.
     pub(super) fn code(&self) -> Option<u32> {
         let code = self.stated_code()?;
-        let own_unit = epsg::text(code).and_then(super::wkt::Node::parse).and_then(|tree| tree.horizontal().unit());
+        let own_unit = epsg::text(code).and_then(Node::parse).and_then(|tree| tree.horizontal().unit());
         let changed = self.metres().zip(own_unit).is_some_and(|(stated, own)| (stated / own - 1.0).abs() > 1e-9);
         (self.is_geographic() || !changed).then_some(code)
     }

@@ -64,13 +64,19 @@ impl Projection {
     }
 
     /// Places where the projection is at home, and the size of a millimetre there.
-    pub fn probes(&self) -> ([Point; 2], f64) {
+    pub fn probes(&self) -> (Vec<Point>, f64) {
         if self.map.is_latlong() {
-            return ([[10.0, 20.0], [-70.0, -40.0]], 1e-8);
+            return (vec![[10.0, 20.0], [-70.0, -40.0]], 1e-8);
         }
-        let metre = 1.0 / self.map.to_meter();
-        let (x, y) = (self.map.false_easting(), self.map.false_northing());
-        ([[(x + 1e5) * metre, (y + 2e5) * metre], [(x - 2e5) * metre, (y - 1e5) * metre]], 1e-3 * metre)
+        let (metre, x, y) = (1.0 / self.map.to_meter(), self.map.false_easting(), self.map.false_northing());
+        let around = [[1e5, 2e5], [-2e5, -1e5], [1e5, -3e5], [-3e5, 1e5]];
+        // An origin at the tip of a cone has a gap beside it.
+        let is_on_map = |&point: &Point| {
+            let back = self.to_angles(point).and_then(|angles| self.to_map(angles));
+            back.is_some_and(|back| (back[0] - point[0]).hypot(back[1] - point[1]) < metre)
+        };
+        let probes = around.into_iter().map(|[east, north]| [(x + east) * metre, (y + north) * metre]);
+        (probes.filter(is_on_map).collect(), 1e-3 * metre)
     }
 
     /// `None` off the Earth.
