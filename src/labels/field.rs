@@ -23,7 +23,8 @@ pub(super) struct Classes {
 }
 
 fn spelling(value: &Value) -> Option<String> {
-    Some(value.to_string().trim().to_owned())
+    // Fixed-width exports pad with NUL.
+    Some(value.to_string().trim_matches(|c: char| c.is_whitespace() || c == '\0').to_owned())
         .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
 }
 
@@ -37,6 +38,9 @@ impl Classes {
         let dropped: Vec<String> =
             unlabelled.iter().flat_map(|values| &values.0).map(|value| identity(value)).collect();
         let (mut found, mut identities) = (BTreeMap::new(), Vec::new());
+        if let Some(layer) = layers.first().filter(|_| layers.iter().all(|layer| layer.features().is_empty())) {
+            return Err(layer.fault("it has no features"));
+        }
         for layer in layers {
             let (name, spellings) = spellings(layer, field, engine)?;
             let mut identify = |spelling: String| {
@@ -56,6 +60,13 @@ impl Classes {
             return Err(layer.fault(format!("no feature has a class. {}", list_fields(layer))));
         }
         let (list, naming) = classes(found.into_values().collect());
+        if let Some((layer, stray)) = layers.first().zip(stray_among_codes(&list)) {
+            engine.observer().warn(&format!(
+                "{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
+                 If it means no class, pass it to --unlabelled",
+                layer.name
+            ));
+        }
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
         let indices =
             identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
@@ -73,6 +84,13 @@ fn classes(mut names: Vec<String>) -> (Vec<Class>, Naming) {
     let class =
         |(index, code): (usize, i64)| Class { code, name: code.to_string(), colour: Class::default_colour(index) };
     (codes.into_iter().enumerate().map(class).collect(), Naming::Codes)
+}
+
+/// A class whose name is text though others' are whole numbers, as when R writes `NA` in a column of codes.
+fn stray_among_codes(classes: &[Class]) -> Option<&str> {
+    let is_code = |class: &Class| parse_code(&class.name).is_some();
+    let stray = classes.iter().find(|class| !is_code(class))?;
+    classes.iter().any(is_code).then_some(&stray.name)
 }
 
 /// The name of the class field, and each feature's value of it. A layer with no attributes is one class.

@@ -47,7 +47,9 @@ impl Place {
 }
 
 fn coordinate(text: &str) -> Result<f64, Fault> {
-    let number = text.replacen(',', ".", 1).parse().ok().filter(|number: &f64| number.is_finite());
+    // Spreadsheets group thousands with these. A plain space could as well part degrees from minutes.
+    let plain = text.replace(['\u{a0}', '\u{202f}'], "").replacen(',', ".", 1);
+    let number = plain.parse().ok().filter(|number: &f64| number.is_finite());
     Ok(number.ok_or_else(|| format!("\"{text:.40}\" is not a coordinate: write a plain number, such as 1234.5"))?)
 }
 

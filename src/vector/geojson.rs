@@ -56,7 +56,8 @@ fn has_heights(coordinates: &Json) -> bool {
 }
 
 fn geometry(kind: Kind, coordinates: &Json, extras: Extras) -> Result<Geometry, Fault> {
-    let misshapen = || Fault::from(format!("the coordinates of a {} are not lists of the right depth", kind.name()));
+    let misshapen =
+        || Fault::from(format!("the coordinates of a {} are not numbers in lists of the right depth", kind.name()));
     let list = |json| Json::as_array(json).ok_or_else(misshapen);
     let path = |positions: &[Json]| {
         let mut path = Vec::with_capacity(positions.len() * extras.stride());

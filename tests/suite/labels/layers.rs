@@ -23,6 +23,11 @@ fn codes_are_kept_and_names_are_numbered() {
     assert!(desk.warnings.take().contains("having no \"class\": 1"));
     let names = classes(&["\"Plot 10\"", "\"plot 2\"", "\" PLOT 10 \"", "\"Été\"", "\"été\"", "7"]);
     assert_eq!(listed(&names), ["1 7", "2 plot 2", "3 Plot 10", "4 Été"]);
+    desk.warnings.take();
+    assert_eq!(listed(&classes(&["\"oak\\u0000\"", "\"oak\""])), ["1 oak"]);
+    assert_eq!(desk.warnings.take(), "");
+    assert_eq!(listed(&classes(&["10", "20", "\"NA\""])), ["1 10", "2 20", "3 NA"]);
+    assert!(desk.warnings.take().contains("\"NA\" is no whole number"));
 }
 
 #[test]
@@ -99,7 +104,7 @@ fn points_as_people_save_them() {
     let geojson = collection("", &[geojson[0], ("", "null"), geojson[1]]);
     let files: [(&str, Vec<u8>); 8] = [
         ("a.csv", "x,y,class\n500050.5,5999950,4\n500250,5999850,5\n".into()),
-        ("b.CSV", "\u{feff}X;Y;Class\r\n;;\r\n500050,5;5999950;\"4\"\r\n\r\n500250;5999850;5,0\r\n".into()),
+        ("b.CSV", "\u{feff}X;Y;Class\r\n;;\r\n500050,5;5999950;\"4\"\r\n\r\n500\u{a0}250;5999850;5,0\r\n".into()),
         ("c.csv", "Survey, May\n\nLat,Lon,class\n54.1477,15.0008,4\n54.1468,15.0038,5\n,,5".into()),
         ("d.csv", "X,Y,class\n15.0008,54.1477,4\n15.0038,54.1468,5\n".into()),
         ("e.txt", utf16("\u{feff}easting (m)\tnorthing (m)\tclass\n500050\t5999950\t4\n500250\t5999850\t5\n")),
@@ -123,6 +128,8 @@ fn points_as_people_save_them() {
     assert_fails(open(b"x,y,class\n\"500,050\",\"999,950\",a\n"), &["line 2", "thousands"]);
     assert_fails(open(b"x,y,class\n1,2,for\xEAt\n"), &["UTF-8"]);
     assert_fails(open(b"a,b,class\n1,2,3\n"), &["no header"]);
+    assert_fails(open(b"x,y,class\n"), &["z.csv", "no features"]);
+    assert_fails(desk.open(&desk.write("z.geojson", ""), &image, Some("class")), &["z.geojson", "no features"]);
 }
 
 #[test]
