@@ -1,7 +1,9 @@
-// Sums over a sliding square window, for any stage that defines
+// Sums over a sliding window, for any stage that defines these, as `square.wgsl` does:
 //
-//     fn load(layer: i32, row: i32, col: i32) -> Sums
-//     fn store(layer: i32, row: i32, col: i32, sums: Sums)
+//     fn entering(layer: i32, row: i32, col: i32, first_row: i32) -> Sums
+//     fn leaving(layer: i32, row: i32, col: i32) -> Sums
+//     fn is_wanted(row: i32) -> bool
+//     fn finish(layer: i32, row: i32, col: i32, start: i32), which calls `sum_of`
 //
 // A workgroup sweeps down a strip. Each thread keeps the sums of its columns in registers, adding the row that
 // enters and taking away the row that leaves. Prefix sums along the row, in workgroup memory, then make each
@@ -53,6 +55,11 @@ fn scan(thread: i32) {
     workgroupBarrier();
 }
 
+// A lane's sum over the first `width` columns of the window at `start`.
+fn sum_of(lane: i32, start: i32, width: i32) -> i32 {
+    return prefix[lane * LANE_PITCH + start + width] - prefix[lane * LANE_PITCH + start];
+}
+
 @compute @workgroup_size(THREADS)
 fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
     let thread = i32(index);
@@ -67,30 +74,26 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
 
     var columns: array<Sums, COLUMNS>;
     for (var row = top - before - after; row < bottom; row++) {
-        for (var own = 0; own < COLUMNS; own++) {
+        for (var own = 0; own < COLUMNS; own++) { // unrolled
             let at = own * THREADS + thread;
             if at < width + before + after {
-                var entering = load(layer, row + after, left - before + at);
-                for (var lane = 0; lane < LANES; lane++) {
-                    columns[own][lane] += entering[lane];
+                let gained = entering(layer, row + after, left - before + at, top - before);
+                for (var lane = 0; lane < LANES; lane++) { // unrolled
+                    columns[own][lane] += gained[lane];
                 }
                 if row >= top {
-                    var leaving = load(layer, row - before, left - before + at);
-                    for (var lane = 0; lane < LANES; lane++) {
+                    let lost = leaving(layer, row - before, left - before + at);
+                    for (var lane = 0; lane < LANES; lane++) { // unrolled
                         prefix[lane * LANE_PITCH + at] = columns[own][lane];
-                        columns[own][lane] -= leaving[lane];
+                        columns[own][lane] -= lost[lane];
                     }
                 }
             }
         }
-        if row >= top {
+        if row >= top && is_wanted(row) {
             scan(thread);
             for (var at = thread; at < width; at += THREADS) {
-                var sums: Sums;
-                for (var lane = 0; lane < LANES; lane++) {
-                    sums[lane] = prefix[lane * LANE_PITCH + at + sweep.window] - prefix[lane * LANE_PITCH + at];
-                }
-                store(layer, row, left + at, sums);
+                finish(layer, row, left + at, at);
             }
             workgroupBarrier();
         }

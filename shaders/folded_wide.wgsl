@@ -1,4 +1,4 @@
-// A wider network leaves its hidden units' inputs in a plane, for `folded_head.wgsl`.
+// A wider network leaves its hidden units' inputs in a plane, for `hidden.wgsl`.
 
 var<uniform> hidden_area: Area;
 var<storage, read_write> hidden: array<vec4f>;

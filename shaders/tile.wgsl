@@ -1,5 +1,8 @@
 // The uploaded tile, in the bytes that it had on the host.
 
+// The size of a sample that is a rank.
+const RANKS = 2;
+
 struct Format {
     // A sample has 8 << size bits.
     size: u32,

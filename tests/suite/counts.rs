@@ -1,11 +1,12 @@
 //! The counts kernels of every back end, against the plain definitions.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use ndarray::{Array2, Array3, Axis, s};
 use texseg::Rect;
 use texseg::compute::cpu::{Cpu, counts::features_at};
+use texseg::compute::gpu::Gpu;
 use texseg::compute::{
     Backend, Bands, CERTAIN, Channel, CountLevels, Counts, Extraction, LevelPlane, LevelRule, Plan, Scorer, Tile,
 };
@@ -14,9 +15,14 @@ use texseg::learn::{Classifier, Classify};
 use texseg::texture::{Matrices, Pairs, Quantity, Statistic};
 
 use crate::counts_reference::{Image, Quantizer, Texture};
+use crate::support::needs;
+
+/// Shared, so that each shader is compiled once.
+static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| needs("a GPU adapter", Gpu::best(true).ok()));
 
 fn backends() -> Vec<Box<dyn Backend>> {
-    Cpu::all().into_iter().map(|cpu| Box::new(cpu) as Box<dyn Backend>).collect()
+    let gpu = GPU.clone().map(|gpu| Box::new(gpu) as _);
+    Cpu::all().into_iter().map(|cpu| Box::new(cpu) as _).chain(gpu).collect()
 }
 
 fn counts(texture: &Texture) -> Counts {

@@ -2,12 +2,10 @@
 
 use super::context::Context;
 use super::job::{Dispatch, Job};
-use super::shader::{LOOP_BUDGET, Shader, Source, shared, wgsl};
+use super::shader::{LOOP_BUDGET, Shader, Source, WORKGROUPS, shared, wgsl};
 use crate::{Rect, Result};
 
 const THREADS: usize = 128;
-/// Enough workgroups to fill a large card.
-const WORKGROUPS: usize = 1024;
 
 shared! {
     struct Sweep { window: i32, rows: i32 }
@@ -66,7 +64,7 @@ pub(super) struct BoxSum {
 impl BoxSum {
     /// The start of a stage's source, which must go on to define `load` and `store`.
     pub fn source() -> Source {
-        Source::new("box_sum").with(wgsl!("box_sum"))
+        Source::new("box_sum").with(wgsl!("box_sum")).with(wgsl!("square"))
     }
 
     pub fn new(context: &Context, source: Source, summands: Summands) -> Result<Self> {

@@ -85,6 +85,13 @@ impl Context {
         self.check().map(|()| buffer)
     }
 
+    /// Submits `commands`, and returns their number in the queue.
+    pub fn submit(&self, commands: wgpu::CommandBuffer) -> Result<Option<u64>> {
+        let (queue, commands) = self.queue.as_core().zip(commands.as_core()).expect(NATIVE);
+        let index = queue.submit(&[commands]);
+        self.check().map(|()| index)
+    }
+
     /// Submits `commands`, waits for them and nothing later, and gives `read` the contents of `results`.
     pub fn complete<T>(
         &self,
@@ -92,11 +99,9 @@ impl Context {
         results: &Buffer,
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
+        let submission_index = self.submit(commands)?;
         // `wgpu::Device::poll` panics when the device is lost. The layer below it returns an error.
-        let native = (self.device.as_core(), self.queue.as_core(), commands.as_core());
-        let (Some(device), Some(queue), Some(commands)) = native else { unreachable!("adapters are native") };
-        let submission_index = queue.submit(&[commands]);
-        self.check()?;
+        let device = self.device.as_core().expect(NATIVE);
         let (sender, mapped) = mpsc::channel();
         results.slice().map_async(wgpu::MapMode::Read, move |outcome| drop(sender.send(outcome)));
         device.poll(wgpu::wgt::PollType::Wait { submission_index, timeout: Some(PATIENCE) }).map_err(|error| {
@@ -129,6 +134,7 @@ impl Context {
     }
 }
 
+const NATIVE: &str = "adapters are native";
 const LOST: &str = "was lost";
 const HUNG: &str = "stopped answering";
 

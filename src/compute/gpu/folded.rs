@@ -43,7 +43,7 @@ impl FoldedScorer {
         let (sums, later) = if folded.lanes() == 8 && head.turns() <= MOST_FUSED_TURNS {
             (Octets::sums(context, head.add_to(source).with(wgsl!("folded_narrow")), widest, head.turns())?, None)
         } else {
-            let later = context.compile(head.add_to(Source::new("score_hidden")).with(wgsl!("folded_head")))?;
+            let later = context.compile(head.add_to(Source::new("score_hidden")).with(wgsl!("hidden")))?;
             (Octets::sums(context, source.with(wgsl!("folded_wide")), widest, 0)?, Some(later))
         };
         let pairs = folded.scale.chunks(8).zip(folded.bias.chunks(8));
@@ -65,7 +65,7 @@ impl FoldedScorer {
 }
 
 impl Score for FoldedScorer {
-    fn score(&self, job: &mut Job, tile: &Uploaded, scores: &Scores) {
+    fn score(&self, job: &mut Job, tile: &Uploaded, scores: &Scores) -> Result<()> {
         let area = scores.area();
         let summed = area.grown(self.window_reach);
         let levels = self.levels.run(job, tile, regrid(summed, self.cell, 1).grown(self.tap_reach));
@@ -86,5 +86,6 @@ impl Score for FoldedScorer {
             let dispatch = job.dispatch(later).plane("hidden", &hidden).with(&self.head).with(scores);
             dispatch.threads([area.width, area.height, 1]);
         }
+        Ok(())
     }
 }

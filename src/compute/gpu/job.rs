@@ -1,4 +1,4 @@
-//! One submission: uploads, dispatches and the read-back.
+//! The work between two waits: uploads, dispatches and the read-back.
 //!
 //! Recording cannot fail. A job that asks for more than the adapter allows is marked, and `finish` says so.
 
@@ -20,6 +20,7 @@ struct Step {
     pipeline: wgpu::ComputePipeline,
     group: wgpu::BindGroup,
     workgroups: [u32; 3],
+    ends_submission: bool,
 }
 
 /// Work that is being recorded.
@@ -37,6 +38,10 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(context: &'a Context, times: usize) -> Self {
         Self { context, times, steps: vec![], uploads: vec![], scratch: vec![], uniforms: vec![], too_large: false }
+    }
+
+    pub fn context(&self) -> &'a Context {
+        self.context
     }
 
     /// A buffer that holds `values` before the first dispatch.
@@ -81,6 +86,13 @@ impl<'a> Job<'a> {
         Dispatch { job: self, shader, bound: Vec::new() }
     }
 
+    /// Lets later dispatches go in a submission of their own. Desktops reset a GPU that spends seconds on one.
+    pub fn end_submission(&mut self) {
+        if let Some(step) = self.steps.last_mut() {
+            step.ends_submission = true;
+        }
+    }
+
     /// Records some dispatches, and returns what [`Job::replay`] needs.
     pub fn record(&mut self, dispatches: impl FnOnce(&mut Self)) -> Range<usize> {
         let start = self.steps.len();
@@ -118,7 +130,11 @@ impl<'a> Job<'a> {
             buffer.write(&context.queue, held);
         }
         let read_back = context.pool.take(Role::ReadBack, total as usize);
-        let mut encoder = self.encode();
+        let steps: Vec<&Step> = std::iter::repeat_n(&self.steps, self.times).flatten().collect();
+        let mut submissions = steps.split_inclusive(|step| step.ends_submission);
+        let last = submissions.next_back().unwrap_or_default();
+        submissions.try_for_each(|steps| context.submit(self.encode(steps).finish()).map(drop))?;
+        let mut encoder = self.encode(last);
         let (mut offset, mut places) = (0, Vec::new());
         for result in results {
             encoder.copy_buffer_to_buffer(result.handle(), 0, read_back.handle(), offset, result.padded());
@@ -133,10 +149,10 @@ impl<'a> Job<'a> {
         Ok(Some(value))
     }
 
-    fn encode(&self) -> wgpu::CommandEncoder {
+    fn encode(&self, steps: &[&Step]) -> wgpu::CommandEncoder {
         let mut encoder = self.context.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for Step { pipeline, group, workgroups: [x, y, z] } in std::iter::repeat_n(&self.steps, self.times).flatten() {
+        for Step { pipeline, group, workgroups: [x, y, z], .. } in steps {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, group, &[]);
             pass.dispatch_workgroups(*x, *y, *z);
@@ -216,7 +232,8 @@ impl Dispatch<'_, '_> {
         let options =
             wgpu::BindGroupDescriptor { label: None, layout: &shader.layout, entries: &Vec::from_iter(entries) };
         let group = job.context.device.create_bind_group(&options);
-        job.steps.push(Step { pipeline: shader.pipeline.clone(), group, workgroups: workgroups.map(|it| it as u32) });
+        let workgroups = workgroups.map(|count| count as u32);
+        job.steps.push(Step { pipeline: shader.pipeline.clone(), group, workgroups, ends_submission: false });
     }
 }
 

@@ -8,6 +8,7 @@ mod buffer;
 mod cells;
 mod classes;
 mod context;
+mod counts;
 mod field;
 mod filter;
 mod folded;
@@ -24,6 +25,7 @@ mod shader;
 pub(crate) mod tests;
 mod tile;
 mod training;
+mod unroll;
 
 use std::sync::Arc;
 
@@ -31,6 +33,7 @@ pub use adapters::{Adapter, quiet_drivers};
 use ndarray::Array3;
 
 use self::context::Context;
+use self::counts::Extractor;
 use self::segmenter::Segmenter;
 use self::tile::Fitted;
 use self::training::GpuTrainer;
@@ -90,11 +93,11 @@ impl Backend for Gpu {
     }
 
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
-        Ok(Fitted::kernel(&self.context, Segmenter::new(&self.context, plan)?))
+        Segmenter::kernel(&self.context, plan)
     }
 
-    fn extractor(&self, _: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
-        Err(Error::Device("the GPU has no shaders for real matrices".into()))
+    fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
+        Ok(Fitted::kernel(&self.context, Extractor::new(&self.context, extraction, None)?))
     }
 
     fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {

@@ -4,13 +4,13 @@ use super::job::{Bind, Dispatch, Job};
 use super::plane::Plane;
 use super::shader::{Source, wgsl};
 use super::tile::Uploaded;
-use crate::Rect;
 use crate::compute::{CERTAIN, Plan};
+use crate::{Rect, Result};
 
 /// The first stages of a plan: from a tile to scores.
 pub(super) trait Score: Send + Sync {
     /// Records the dispatches that fill `scores`.
-    fn score(&self, job: &mut Job, tile: &Uploaded, scores: &Scores);
+    fn score(&self, job: &mut Job, tile: &Uploaded, scores: &Scores) -> Result<()>;
 }
 
 /// Which scores the later stages read.

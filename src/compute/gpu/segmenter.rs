@@ -1,19 +1,23 @@
 //! A plan's stages in order, from the upload to the read-back.
 
+use std::sync::Arc;
+
 use bytemuck::pod_collect_to_vec;
 use ndarray::{Array2, Array3};
 
 use super::classes::Classes;
 use super::context::Context;
+use super::counts::{CountScorer, Hosted};
 use super::field::Field;
 use super::filter::ClassFilter;
 use super::folded::FoldedScorer;
 use super::job::Job;
 use super::plane::regrid;
 use super::scores::{Score, Scores, Wanted};
-use super::tile::{Stages, Uploaded};
-use crate::compute::{ALIGNMENT, Plan, Scorer, Segmented};
-use crate::{Error, Result};
+use super::tile::{Fitted, Stages, Uploaded};
+use crate::Result;
+use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
+use crate::learn::Classifier;
 
 pub(super) struct Segmenter {
     plan: Plan,
@@ -24,19 +28,23 @@ pub(super) struct Segmenter {
 }
 
 impl Segmenter {
-    pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
+    pub fn kernel(context: &Arc<Context>, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
         let wanted = Wanted::of(plan);
         let scorer: Box<dyn Score> = match &plan.scorer {
             Scorer::Folded(folded) => Box::new(FoldedScorer::new(context, folded, wanted)?),
-            Scorer::Counts { .. } => return Err(Error::Device("the GPU has no shaders for real matrices".into())),
+            Scorer::Counts { counts, means, classifier } => match &**classifier {
+                Classifier::Network(network) => Box::new(CountScorer::new(context, counts, means, network, wanted)?),
+                _ => return Ok(Box::new(Hosted::new(context, plan, (counts, means), classifier)?)),
+            },
         };
-        Ok(Self {
+        let stages = Self {
             plan: plan.clone(),
             scorer,
             field: wanted.probabilities.then(|| Field::new(context, plan)).transpose()?,
             classes: if wanted.classes { Classes::voted(context)? } else { Classes::upsampled(context, plan)? },
             filter: plan.filter.map(|filter| ClassFilter::new(context, filter, plan.classes)).transpose()?,
-        })
+        };
+        Ok(Fitted::kernel(context, stages))
     }
 }
 
@@ -51,7 +59,7 @@ impl Stages for Segmenter {
         let (plan, core) = (&self.plan, tile.core);
         let scored = regrid(core.grown(plan.score_margin()), 1, plan.scorer.cell());
         let scores = Scores::new(&mut job, Wanted::of(plan), scored);
-        self.scorer.score(&mut job, tile, &scores);
+        self.scorer.score(&mut job, tile, &scores)?;
 
         let (classified, cells) = (core.grown(plan.class_margin()), regrid(core, 1, plan.grid));
         let (mut choices, mut means) = (scores.votes, None);

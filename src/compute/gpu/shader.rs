@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use wgpu::naga;
 
+use super::unroll::unrolled;
+
 /// The text of `shaders/<name>.wgsl`.
 macro_rules! wgsl {
     ($name:literal) => {
@@ -19,6 +21,9 @@ pub(super) use wgsl;
 /// Debian 12's lavapipe ends an invocation's loops after 65,535 turns in all, and desktop drivers reset a GPU
 /// that is busy for seconds. No invocation may take more turns than this.
 pub(super) const LOOP_BUDGET: usize = 60_000;
+
+/// Enough workgroups to fill a large card.
+pub(super) const WORKGROUPS: usize = 1024;
 
 /// A shader's text, put together from files and constants. It always has `plane.wgsl`.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -55,7 +60,7 @@ impl Source {
 
     fn numbered(&self) -> String {
         let (mut text, mut bindings) = (String::new(), 0..);
-        for line in self.text.lines() {
+        for line in unrolled(&self.text).lines() {
             if line.starts_with("var<storage") || line.starts_with("var<uniform") {
                 let _ = write!(text, "@group(0) @binding({}) ", bindings.next().unwrap_or(0));
             }

@@ -43,6 +43,13 @@ impl Uploaded {
         Self { samples: Plane { buffer, area, pitch: area.width }, valid, format, core }
     }
 
+    /// The bytes in the largest value that `channel` can have here.
+    pub fn value_bytes(&self, channel: &Channel) -> usize {
+        let gain: i32 = channel.weights.iter().map(|&(_, weight)| weight.max(0)).sum();
+        let past_a_byte = (gain * 255 + channel.offset) / channel.divisor > 255;
+        1 << self.format.size.max(past_a_byte.into())
+    }
+
     /// Whether some pixels may be invalid.
     pub fn masked(&self) -> bool {
         self.format.masked != 0

@@ -15,4 +15,4 @@ mod windows;
 
 pub(crate) use export::Extractor;
 pub use export::features_at;
-pub(crate) use scorer::CountScorer;
+pub(crate) use scorer::{CountScorer, Vectors};

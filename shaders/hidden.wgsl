@@ -1,4 +1,4 @@
-// Scores each cell of a network that is too wide to be scored where its window sums are made.
+// Scores each cell from a plane of its first hidden layer's sums.
 
 var<storage> hidden: array<vec4f>;
 

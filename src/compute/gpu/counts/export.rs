@@ -1,0 +1,65 @@
+//! Features as they are.
+
+use bytemuck::pod_collect_to_vec;
+use ndarray::Array3;
+
+use super::features::Measurer;
+use crate::compute::Extraction;
+use crate::compute::gpu::buffer::Buffer;
+use crate::compute::gpu::context::Context;
+use crate::compute::gpu::job::{Bind, Dispatch, Job};
+use crate::compute::gpu::plane::Plane;
+use crate::compute::gpu::shader::wgsl;
+use crate::compute::gpu::tile::{Stages, Uploaded};
+use crate::{Rect, Result};
+
+pub struct Extractor {
+    measurer: Measurer,
+    stand_ins: Buffer,
+    bands: usize,
+    step: usize,
+}
+
+impl Extractor {
+    /// `means` stand in for the features of an invalid pixel or of a matrix with no pair. Otherwise those are NaN.
+    pub fn new(context: &Context, extraction: &Extraction, means: Option<&[f32]>) -> Result<Self> {
+        let Extraction { ref counts, average, step } = *extraction;
+        let measurer = Measurer::new(context, counts, step, |part, source| {
+            let angles = if average { 1 } else { part.angles };
+            let source = source.with(wgsl!("tile")).with(wgsl!("counts/export"));
+            (source.constant("FEATURES", part.features).flag("MERGED", angles == 1), angles * part.features)
+        })?;
+        let bands = if average { counts.set.averaged_len(&counts.matrices) } else { counts.set.len(&counts.matrices) };
+        Ok(Self { measurer, stand_ins: context.table(means.unwrap_or(&vec![f32::NAN; bands]))?, bands, step })
+    }
+}
+
+/// What `export.wgsl` needs.
+struct Export<'a> {
+    stand_ins: &'a Buffer,
+    bands: Plane,
+}
+
+impl Bind for Export<'_> {
+    fn bind<'b, 'a>(&self, dispatch: Dispatch<'b, 'a>) -> Dispatch<'b, 'a> {
+        dispatch.buffer("stand_ins", self.stand_ins).plane("bands", &self.bands)
+    }
+}
+
+impl Stages for Extractor {
+    type Output = Array3<f32>;
+
+    fn alignment(&self) -> usize {
+        self.step
+    }
+
+    fn compute(&self, mut job: Job, tile: &Uploaded) -> Result<Option<Array3<f32>>> {
+        let area = Rect::of_size(tile.core.height.div_ceil(self.step), tile.core.width.div_ceil(self.step));
+        let export = Export { stand_ins: &self.stand_ins, bands: job.plane(area, self.bands, 4) };
+        self.measurer.run(&mut job, tile, (area, 1), &export)?;
+        job.finish(&[&export.bands.buffer], |bytes| {
+            Array3::from_shape_vec((self.bands, area.height, area.width), pod_collect_to_vec(bytes[0]))
+                .expect("one value for each feature of each pixel")
+        })
+    }
+}

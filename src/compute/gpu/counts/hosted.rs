@@ -1,0 +1,73 @@
+//! Classifiers that have no shaders. The GPU finds their features, and the CPU does the rest.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use super::export::Extractor;
+use crate::compute::cpu::Cpu;
+use crate::compute::cpu::counts::Vectors;
+use crate::compute::cpu::math::RUN;
+use crate::compute::cpu::product::Rows;
+use crate::compute::cpu::scores::Scores;
+use crate::compute::cpu::segmenter::segment;
+use crate::compute::gpu::context::Context;
+use crate::compute::gpu::tile::Fitted;
+use crate::compute::{Counts, Extraction, Kernel, Plan, Segmented, Tile};
+use crate::learn::Classifier;
+use crate::{Rect, Result};
+
+/// The most bytes of features that come back at a time.
+const PIECE_BYTES: usize = 16 << 20;
+
+pub struct Hosted {
+    level: Level,
+    plan: Plan,
+    extractor: Box<dyn Kernel<ndarray::Array3<f32>>>,
+    classifier: Arc<Classifier>,
+    /// The side of the squares whose features come back together.
+    side: usize,
+}
+
+impl Hosted {
+    /// `means` stand in for the features of a matrix with no pair.
+    pub fn new(
+        context: &Arc<Context>,
+        plan: &Plan,
+        (counts, means): (&Counts, &[f32]),
+        classifier: &Arc<Classifier>,
+    ) -> Result<Self> {
+        let extraction = Extraction { counts: counts.clone(), average: false, step: 1 };
+        Ok(Self {
+            level: Cpu::best().level(),
+            plan: plan.clone(),
+            extractor: Fitted::kernel(context, Extractor::new(context, &extraction, Some(means))?),
+            classifier: Arc::clone(classifier),
+            side: (PIECE_BYTES / size_of_val(means)).isqrt(),
+        })
+    }
+
+    /// Scores `area`, which is the core with a margin.
+    fn score(&self, tile: &Tile, area: Rect, scores: &mut Scores) -> Result<()> {
+        let tile = Tile { halo: area.rows().start, ..tile.clone() };
+        let mut vectors = Vectors::default();
+        for piece in Rect::of_size(area.height, area.width).tiles(self.side, self.side) {
+            let features = self.extractor.run(&tile.piece(piece))?;
+            let values = features.as_slice().expect("features are in standard layout");
+            for run in piece.tiles(1, RUN) {
+                let start = run.within(&piece);
+                let values = &values[start.rows().start * piece.width + start.cols().start..];
+                let planes = (Rows { values, stride: piece.area() }, features.dim().0);
+                let at = (run.rows().start, run.cols().start);
+                vectors.score(self.level, &self.classifier, planes, run.width, scores, at);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Kernel<Segmented> for Hosted {
+    fn run(&self, tile: &Tile) -> Result<Segmented> {
+        segment(self.level, &self.plan, tile, |area, scores| self.score(tile, area, scores))
+    }
+}
