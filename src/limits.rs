@@ -40,3 +40,5 @@ pub const BLOCKS: usize = 1 << 25;
 pub const SIDECAR_BYTES: u64 = 256 << 20;
 /// VRTs inside one another.
 pub const VRT_DEPTH: usize = 3;
+/// Planes of levels, or distributions over them, in a default model.
+pub const PLANES: usize = 2 * BANDS;

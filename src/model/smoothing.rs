@@ -1,0 +1,98 @@
+//! How a class map is smoothed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compute::{Filter, FilterKind, Pass, Plan, Scorer};
+use crate::texture::within;
+use crate::{Error, Result, limits};
+
+/// How a class map is smoothed, written as on the command line: `none`, `median:25`, `majority:25`, `field:49`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Smoothing {
+    /// Not at all.
+    #[default]
+    None,
+    /// The median class code in a window of this side.
+    Median(usize),
+    /// The commonest class in a window of this side.
+    Majority(usize),
+    /// A coarse-to-fine mean field whose widest window has about this side.
+    Field(usize),
+}
+
+impl Smoothing {
+    /// The work of smoothing what `scorer` finds, and of giving probabilities if they are wanted.
+    pub fn plan(self, scorer: Scorer, classes: usize, probabilities: bool) -> Plan {
+        let filter = match self {
+            Self::Median(window) => Some(Filter { kind: FilterKind::Median, window }),
+            Self::Majority(window) => Some(Filter { kind: FilterKind::Majority, window }),
+            _ => None,
+        };
+        let (grid, field) = match self {
+            Self::Field(side) => field(side, scorer.cell()),
+            _ => (scorer.cell(), Vec::new()),
+        };
+        let finest = field.last().map(|pass| pass.window).or(filter.map(|filter| (filter.window / grid) | 1));
+        Plan { classes, scorer, grid, field, filter, probabilities: probabilities.then_some(finest.unwrap_or(1)) }
+    }
+}
+
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+pub fn knobs(name: &str, default: &str) -> Vec<f32> {
+    std::env::var(name).unwrap_or(default.into()).split(',').filter(|t| !t.is_empty()).map(|text| text.parse().unwrap()).collect()
+}
+
+/// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
+fn field(side: usize, cell: usize) -> (usize, Vec<Pass>) {
+    let grid = (1 << (side / 10).max(1).ilog2()).clamp(cell, 8);
+    let pass = |(share, gain): (f32, f32)| Pass { window: ((side as f32 * share / grid as f32) as usize | 1).max(3), gain };
+    (grid, knobs("SHARES", "1,1,0.68,0.35").into_iter().zip(knobs("GAINS", "6,16,16,16")).map(pass).collect())
+}
+
+impl std::str::FromStr for Smoothing {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let unknown = || Error::Usage(format!("--smooth takes none, median:N, majority:N, field or field:N, not {text:?}"));
+        let (kind, side) = text.split_once(':').map_or((text, None), |(kind, side)| (kind, Some(side)));
+        let side = side.map(|side| side.trim().parse().map_err(|_| unknown())).transpose()?;
+        side.map(|side| within("the window of --smooth", side, limits::WINDOW)).transpose()?;
+        match (kind.trim().to_lowercase().as_str(), side) {
+            ("none", None) => Ok(Self::None),
+            ("median", side) => Ok(Self::Median(side.unwrap_or(25))),
+            ("majority", side) => Ok(Self::Majority(side.unwrap_or(25))),
+            ("field", side) => Ok(Self::Field(side.unwrap_or(49))),
+            _ => Err(unknown()),
+        }
+    }
+}
+
+impl fmt::Display for Smoothing {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::None => write!(formatter, "none"),
+            Self::Median(side) => write!(formatter, "median:{side}"),
+            Self::Majority(side) => write!(formatter, "majority:{side}"),
+            Self::Field(side) => write!(formatter, "field:{side}"),
+        }
+    }
+}
+
+impl TryFrom<String> for Smoothing {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Smoothing> for String {
+    fn from(smoothing: Smoothing) -> Self {
+        smoothing.to_string()
+    }
+}

@@ -1,0 +1,125 @@
+//! A texture: one way to turn grey values into levels, matrices and features.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::histogram::linear_cuts;
+use super::{FeatureSet, Histogram, Matrices, Pairs};
+use crate::{Error, Result, limits};
+
+/// Where levels come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Quantizer {
+    /// Equalizing each window on its own.
+    Window,
+    /// Equalizing each window with 10 more pixels on every side.
+    Margin,
+    /// Equalizing the polygon that the window lies in. A whole image counts as one.
+    Polygon,
+    /// Equalizing the whole image being read.
+    Image,
+    /// Equalizing the training pixels.
+    Training,
+    /// k-means over the training pixels.
+    Isodata,
+    /// The distance from the local mean, in local deviations.
+    Local,
+    /// Equal steps over --range.
+    Linear,
+    /// The values are the levels.
+    None,
+}
+
+/// The features of a window of grey values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Texture {
+    /// The band that stands for grey, counted from 1. Without it, the mean of the first three does.
+    pub band: Option<usize>,
+    /// Where levels come from.
+    pub quantizer: Quantizer,
+    /// What `linear` spans, or the usual values that `local` is scaled for.
+    pub range: Option<[f64; 2]>,
+    /// The least value of each level after the first, once a histogram has given them.
+    pub cuts: Option<Vec<f64>>,
+    /// The matrices.
+    pub matrices: Matrices,
+    /// What is measured on them.
+    pub set: FeatureSet,
+}
+
+impl Texture {
+    /// The number of features.
+    pub fn feature_count(&self) -> usize {
+        self.set.len(&self.matrices)
+    }
+
+    /// Whether its levels wait for a histogram.
+    pub fn needs_histogram(&self) -> bool {
+        match self.quantizer {
+            Quantizer::Window | Quantizer::Margin | Quantizer::None => false,
+            Quantizer::Local | Quantizer::Linear => self.range.is_none(),
+            _ => self.cuts.is_none(),
+        }
+    }
+
+    /// Whether that histogram is the training pixels', and so is settled once for the model.
+    pub fn learns_levels(&self) -> bool {
+        matches!(self.quantizer, Quantizer::Training | Quantizer::Isodata | Quantizer::Local)
+    }
+
+    /// With the levels that `histogram` gives.
+    pub fn fitted(&self, histogram: &Histogram) -> Self {
+        let mut fitted = self.clone();
+        match self.quantizer {
+            _ if !self.needs_histogram() => {}
+            Quantizer::Local => fitted.range = Some(histogram.usual_range()),
+            Quantizer::Linear => fitted.range = Some(histogram.range()),
+            Quantizer::Isodata => fitted.cuts = Some(histogram.isodata_cuts(self.matrices.levels)),
+            _ => fitted.cuts = Some(histogram.equal_cuts(self.matrices.levels)),
+        }
+        fitted
+    }
+
+    /// The cuts, where the quantizer has any and they are known.
+    pub fn value_cuts(&self) -> Option<Vec<f64>> {
+        let linear = self.range.filter(|_| self.quantizer == Quantizer::Linear);
+        linear.map(|range| linear_cuts(range, self.matrices.levels)).or_else(|| self.cuts.clone())
+    }
+
+    /// Checks it against the limits and against itself.
+    pub fn validate(&self) -> Result<()> {
+        let Matrices { window, levels, ref distances, pairs, .. } = self.matrices;
+        within("--window", window, limits::WINDOW)?;
+        within("--levels", levels, limits::LEVELS)?;
+        within("the number of --distances", distances.len(), 1..=limits::DISTANCES)?;
+        let widest = if pairs == Pairs::Inside { window } else { *limits::WINDOW.end() } - 1;
+        for &distance in distances {
+            within(&format!("with a window of {window}, a distance"), distance, 1..=widest)?;
+        }
+        within("--band", self.band.unwrap_or(1), 1..=limits::BANDS)?;
+        within("the number of features", self.feature_count(), 1..=limits::FEATURES)?;
+        let by_window = matches!(self.quantizer, Quantizer::Window | Quantizer::Margin);
+        let fault = if by_window && pairs == Pairs::Anchored {
+            "--pairs anchored needs levels that do not depend on the window: add --quantize training or image"
+        } else if self.range.is_some() && !matches!(self.quantizer, Quantizer::Linear | Quantizer::Local) {
+            "--range goes with --quantize linear"
+        } else if self.range.is_some_and(|[low, high]| !(low <= high && (high - low).is_finite())) {
+            "--range must be two finite numbers, the lower first"
+        } else if self.cuts.as_ref().is_some_and(|cuts| by_window || cuts.len() + 1 != levels || !cuts.is_sorted()) {
+            "the cuts between levels do not fit the levels"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(fault.into()))
+    }
+}
+
+/// Refuses a number outside its limits, and states them.
+pub(crate) fn within(what: &str, value: usize, limits: RangeInclusive<usize>) -> Result<()> {
+    if limits.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Usage(format!("{what} must be from {} to {}, not {value}", limits.start(), limits.end())))
+}
