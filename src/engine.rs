@@ -144,6 +144,15 @@ impl Engine {
         self.pool.install(work)
     }
 
+    /// Refuses a job that needs more than the memory budget, and says how much.
+    pub(crate) fn check_memory(&self, name: &str, bytes: usize) -> Result<()> {
+        if bytes <= self.memory() {
+            return Ok(());
+        }
+        let [need, budget] = [bytes, self.memory()].map(|bytes| bytes.div_ceil(1 << 20));
+        Err(Error::Input(format!("{name}: this job needs --memory {need}M, and has {budget}M")))
+    }
+
     /// Reports `steps` of progress, and fails if the job was cancelled.
     pub fn advance(&self, steps: u64) -> Result<()> {
         self.observer.advance(steps);

@@ -11,13 +11,18 @@ pub mod geo;
 pub mod labels;
 pub mod learn;
 pub mod limits;
+pub mod model;
 pub mod output;
 pub mod raster;
 mod rect;
+mod workers;
 pub mod report;
+pub mod segment;
 pub mod texture;
+pub mod train;
 pub mod vector;
 
 pub use engine::{Device, Engine, Observer, Resources};
 pub use error::{Error, Result};
+pub use model::Model;
 pub use rect::Rect;

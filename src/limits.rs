@@ -16,6 +16,8 @@ pub const WINDOW: RangeInclusive<usize> = 2..=255;
 pub const LEVELS: RangeInclusive<usize> = 2..=64;
 /// Distances in one texture.
 pub const DISTANCES: usize = 8;
+/// Pixels between those whose features are exported.
+pub const STEP: usize = 4096;
 /// Features of one pixel.
 pub const FEATURES: usize = 20_000;
 /// Units in one hidden layer.

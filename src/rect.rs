@@ -45,6 +45,18 @@ impl Rect {
         Self::new(self.top - shift, self.left - shift, self.height + 2 * margin, self.width + 2 * margin)
     }
 
+    /// The least rectangle that holds it and whose edges are at multiples of `step`.
+    pub const fn aligned(&self, step: usize) -> Self {
+        let (above, before) = (self.top.rem_euclid(step as isize), self.left.rem_euclid(step as isize));
+        let (height, width) = (self.height + above as usize, self.width + before as usize);
+        Self::new(self.top - above, self.left - before, height.next_multiple_of(step), width.next_multiple_of(step))
+    }
+
+    /// In cells of this side. Its edges must be at multiples of that.
+    pub const fn coarser(&self, cell: usize) -> Self {
+        Self::new(self.top / cell as isize, self.left / cell as isize, self.height / cell, self.width / cell)
+    }
+
     /// The same pixels, counted from the top-left corner of `outer`.
     pub const fn within(&self, outer: &Self) -> Self {
         Self::new(self.top - outer.top, self.left - outer.left, self.height, self.width)

@@ -51,6 +51,14 @@ impl Scorer {
         }
     }
 
+    /// Roughly what a pixel costs one core, to tell whether a GPU is worth starting.
+    pub fn seconds_per_pixel(&self) -> f64 {
+        match self {
+            Self::Folded(folded) => 4e-10 * folded.lanes() as f64,
+            Self::Counts { counts, .. } => counts.seconds_per_pixel(),
+        }
+    }
+
     /// How far from a cell the values that decide its scores can lie.
     pub fn reach(&self) -> usize {
         match self {
@@ -120,6 +128,15 @@ impl Plan {
         let cells = usize::from(self.grid > 1) + self.field.iter().map(|pass| pass.window / 2).sum::<usize>();
         let for_probabilities = self.probabilities.map_or(0, |window| window / 2 * self.grid);
         (self.class_margin() + cells * self.grid).max(for_probabilities)
+    }
+
+    /// The most bytes that the kernels hold on the host for each pixel of a tile, beside its samples.
+    pub fn pixel_bytes(&self) -> usize {
+        let planes = if let Scorer::Folded(folded) = &self.scorer { folded.planes.len() } else { 6 };
+        let on_grid = |side: usize, copies: usize| (2 * copies * self.classes).div_ceil(side * side);
+        let needs_grid = self.decides_on_grid() || self.probabilities.is_some();
+        let grids = on_grid(self.scorer.cell(), 1) + on_grid(self.grid, 4);
+        6 + planes + if needs_grid { grids } else { 0 }
     }
 
     /// The pixels around the core that a tile must hold.

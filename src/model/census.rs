@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use super::grey::{Grey, dim};
+use super::grey::Grey;
 use crate::raster::{Pixels, SampleType, Samples};
 use crate::texture::Histogram;
 
@@ -46,7 +46,7 @@ impl Census {
 
     /// Counts the valid pixels that `mask` does not make 0. `corner` is the first pixel's place in its image.
     pub fn add(&mut self, grey: &Grey, pixels: &Pixels, mask: Option<ArrayView2<u8>>, corner: (isize, isize)) {
-        let (_, height, width) = dim(pixels);
+        let (_, height, width) = pixels.samples.dim();
         if let (Self::Counts { counts, .. }, Samples::U8(bands), 1, None, None) =
             (&mut *self, &pixels.samples, grey.bands.len(), &pixels.valid, mask)
         {
@@ -96,6 +96,13 @@ impl Census {
             _ => unreachable!("an image has one sample type"),
         }
         self.thin();
+    }
+
+    /// The count of all these pixels together.
+    pub fn merged(sample_type: SampleType, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::new(sample_type);
+        parts.into_iter().for_each(|part| all.merge(part));
+        all
     }
 
     fn thin(&mut self) {

@@ -6,7 +6,7 @@ use ndarray::{Array2, Array3, Axis};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::grey::{Grey, dim};
+use super::grey::Grey;
 use crate::compute::{Bands, Channel, CountLevels, Counts, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
 use crate::raster::{Info, Pixels, SampleType, Samples};
 use crate::texture::{Quantizer, Texture};
@@ -22,7 +22,7 @@ pub const LOCAL_WINDOW: usize = 33;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FixedPoint {
     offset: f64,
-    scale: f64,
+    pub(crate) scale: f64,
 }
 
 impl FixedPoint {
@@ -75,7 +75,7 @@ impl Feed {
         let grey = Grey::of(image, texture.band)?;
         let count = texture.matrices.levels;
         let narrow = is_narrow(image.sample_type);
-        let raw = if grey.bands.len() == 1 { Channel::band(grey.bands.start) } else { Channel::grey(3) };
+        let raw = grey.channel();
         let fixed = |channel: Channel, rule: LevelRule| CountLevels::Fixed(LevelPlane { channel, rule });
         let as_given = || fixed(Channel::band(0), LevelRule::Value { cuts: (1..count as u32).collect() });
         let (feed, levels) = match (texture.quantizer, texture.value_cuts(), texture.range) {
@@ -99,6 +99,17 @@ impl Feed {
         Ok((feed, Counts { levels, matrices: texture.matrices.clone(), set: texture.set.clone() }))
     }
 
+    /// The bytes that it holds for each pixel, beside the samples.
+    pub fn pixel_bytes(&self) -> usize {
+        match self {
+            Self::Raw => 0,
+            Self::Cut(..) => 1,
+            Self::Given(..) => 9,
+            Self::Ranked(_) => 28,
+            Self::Fixed(bands) => 2 * bands.len() + 2,
+        }
+    }
+
     /// The tile of `pixels`, of which `halo` on every side are not its core.
     pub fn tile(&self, pixels: Pixels, halo: usize) -> Result<Tile> {
         let one_band = |plane: Array2<u8>| Bands::U8(plane.insert_axis(Axis(0)));
@@ -113,7 +124,7 @@ impl Feed {
             (Self::Ranked(grey), Samples::F32(_)) if grey.bands.len() == 1 => Bands::Ranks(map(grey, &pixels, float_order)),
             (Self::Ranked(grey), _) => Bands::Ranks(ranks(&map(grey, &pixels, |value| value + 0.0))),
             (Self::Fixed(points), _) => {
-                let (_, height, width) = dim(&pixels);
+                let (_, height, width) = pixels.samples.dim();
                 let mut bands = Array3::zeros((points.len(), height, width));
                 for ((grey, point), mut band) in points.iter().zip(bands.outer_iter_mut()) {
                     // The low bits of this sum are the value, rounded.
@@ -132,7 +143,7 @@ pub fn whole_cuts(cuts: &[f64]) -> Vec<u32> {
 }
 
 fn map_rows<T: Clone + Default>(grey: &Grey, pixels: &Pixels, mut convert: impl FnMut(&[f64], &mut [T])) -> Array2<T> {
-    let (_, height, width) = dim(pixels);
+    let (_, height, width) = pixels.samples.dim();
     let (mut out, mut values) = (Array2::from_elem((height, width), T::default()), vec![0.0; width]);
     for (row, out) in out.rows_mut().into_iter().enumerate() {
         grey.row(pixels, row, &mut values);

@@ -2,6 +2,7 @@
 
 use ndarray::{Array3, s};
 
+use crate::compute::Channel;
 use crate::raster::{Info, Pixels, Samples};
 use crate::{Error, Result};
 
@@ -27,6 +28,22 @@ impl Grey {
         Ok(Self { bands, whole: image.sample_type.is_integer() })
     }
 
+    /// The same, as the kernels take it.
+    pub(crate) fn channel(&self) -> Channel {
+        if self.bands.len() == 1 { Channel::band(self.bands.start) } else { Channel::grey(3) }
+    }
+
+    /// One pixel's value, unrounded.
+    pub(crate) fn at(&self, pixels: &Pixels, row: usize, col: usize) -> f64 {
+        let sample = |band: usize| match &pixels.samples {
+            Samples::U8(bands) => bands[(band, row, col)].into(),
+            Samples::U16(bands) => bands[(band, row, col)].into(),
+            Samples::F32(bands) => bands[(band, row, col)].into(),
+            Samples::F64(bands) => bands[(band, row, col)],
+        };
+        self.bands.clone().map(sample).sum::<f64>() / self.bands.len() as f64
+    }
+
     /// Writes one row's values. Those of invalid pixels can be anything.
     pub fn row(&self, pixels: &Pixels, row: usize, values: &mut [f64]) {
         match &pixels.samples {
@@ -47,15 +64,5 @@ impl Grey {
         for (((value, &red), &green), &blue) in values.iter_mut().zip(line(0)).zip(line(1)).zip(line(2)) {
             *value = (red.into() + green.into() + blue.into()) / 3.0 + rounder - rounder;
         }
-    }
-}
-
-/// The bands, rows and columns of some pixels.
-pub fn dim(pixels: &Pixels) -> (usize, usize, usize) {
-    match &pixels.samples {
-        Samples::U8(bands) => bands.dim(),
-        Samples::U16(bands) => bands.dim(),
-        Samples::F32(bands) => bands.dim(),
-        Samples::F64(bands) => bands.dim(),
     }
 }

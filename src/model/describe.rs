@@ -1,0 +1,81 @@
+//! A model in words.
+
+use super::input::metres;
+use super::recipe::Term;
+use super::{Features, Model};
+use crate::report::{Fact, ModelReport};
+
+impl Model {
+    /// What it takes, measures and does afterwards, and what training chose.
+    pub fn facts(&self) -> Vec<Fact> {
+        let input = self.input();
+        let scale = input.pixel_metres.map(|size| format!(", with pixels of {}", metres(size)));
+        let facts = [
+            ("Images", input.kind() + &scale.unwrap_or_default()),
+            ("Measures", self.features().words()),
+            ("Windows", list(self.features().windows()) + " pixels"),
+            ("Smoothing", self.smoothing().to_string()),
+            ("Examples", self.record().examples.iter().sum::<usize>().to_string()),
+        ];
+        facts.map(|(label, value)| (label.to_owned(), value)).into_iter().chain(self.record().choices.clone()).collect()
+    }
+
+    /// Calls `show` with the report that `texseg inspect` prints or draws.
+    pub fn report<T>(&self, title: &str, show: impl FnOnce(&ModelReport) -> T) -> T {
+        let (record, mut facts) = (self.record(), self.facts());
+        let confusion = record.held_out.as_ref().or(record.training.as_ref());
+        if let Some(accuracy) = confusion.and_then(|confusion| confusion.accuracy()) {
+            let on = if record.held_out.is_some() { "held-out labels" } else { "its own training examples" };
+            facts.push(("Accuracy".into(), format!("{:.1}% on {on}", 100.0 * accuracy)));
+        }
+        show(&ModelReport {
+            title,
+            classifier: self.classifier(),
+            classes: self.classes(),
+            features: &self.features().names(),
+            facts: &facts,
+            curve: record.curve.as_ref(),
+            confusion,
+        })
+    }
+}
+
+impl Features {
+    fn words(&self) -> String {
+        match self {
+            Self::Texture(texture) => {
+                let matrices = &texture.matrices;
+                let [quantizer, pairs] =
+                    [format!("{:?}", texture.quantizer), format!("{:?}", matrices.pairs)].map(|name| name.to_lowercase());
+                format!(
+                    "{} of {} {quantizer} levels, {pairs} pairs at distance {}, {}",
+                    texture.set,
+                    matrices.levels,
+                    list(&matrices.distances),
+                    if matrices.pooled { "angles pooled" } else { "four angles" },
+                )
+            }
+            Self::Recipe(recipe) => {
+                let (mut parts, mut counted) = (Vec::new(), Vec::new());
+                for (index, named) in recipe.planes.iter().enumerate() {
+                    let distances = Vec::from_iter(recipe.terms.iter().filter_map(|term| match *term {
+                        Term::Pairs { plane, distance, .. } if plane == index => Some(distance),
+                        _ => None,
+                    }));
+                    if distances.is_empty() {
+                        counted.push(&named.name);
+                    } else {
+                        let levels = named.plane.rule.levels();
+                        parts.push(format!("pairs of {levels} {} levels at distance {}", named.name, list(distances)));
+                    }
+                }
+                parts.extend((!counted.is_empty()).then(|| format!("histograms of {}", list(counted))));
+                parts.join("; ")
+            }
+        }
+    }
+}
+
+fn list(items: impl IntoIterator<Item: ToString>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}

@@ -1,0 +1,54 @@
+//! The two ways that a model can describe a pixel.
+
+use serde::{Deserialize, Serialize};
+
+use super::Input;
+use super::recipe::Recipe;
+use crate::Result;
+use crate::texture::{Texture, within};
+
+/// What a model measures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Features {
+    /// The matrices of one grey window, as in the papers.
+    Texture(Texture),
+    /// The default model's pairs and histograms.
+    Recipe(Recipe),
+}
+
+impl Features {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Texture(texture) => texture.feature_count(),
+            Self::Recipe(recipe) => recipe.window_features() * recipe.windows.len(),
+        }
+    }
+
+    /// The name of each.
+    pub fn names(&self) -> Vec<String> {
+        match self {
+            Self::Texture(texture) => texture.set.names(&texture.matrices, false),
+            Self::Recipe(recipe) => recipe.names(),
+        }
+    }
+
+    /// The side of each window in pixels, smallest first.
+    pub fn windows(&self) -> Vec<usize> {
+        match self {
+            Self::Texture(texture) => vec![texture.matrices.window],
+            Self::Recipe(recipe) => recipe.windows.iter().map(|window| window * recipe.cell).collect(),
+        }
+    }
+
+    pub(super) fn validate(&self, input: &Input) -> Result<()> {
+        match self {
+            Self::Texture(texture) => {
+                within("the band", texture.band.unwrap_or(1), 1..=input.bands)?;
+                texture.validate()
+            }
+            Self::Recipe(recipe) => recipe.validate(input.bands, input.sample_type),
+        }
+    }
+}

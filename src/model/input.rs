@@ -1,0 +1,116 @@
+//! The kind of image that a model takes, and bringing another to its ground scale.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::raster::{Averaged, Info, SampleType, Source};
+use crate::texture::within;
+use crate::{Engine, Error, Result, limits};
+
+/// Pixel sizes within this factor count as the same, so flights at slightly different heights keep their own grids.
+const SAME_SCALE: f64 = 1.1;
+/// Pixels larger than the model's by this factor show other textures than it learnt.
+const MUCH_COARSER: f64 = 1.5;
+
+/// The ground scale to work at.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Resolution {
+    /// The model's. For training, that of the coarsest image.
+    #[default]
+    Auto,
+    /// Each image's own.
+    Native,
+    /// Pixels of this many metres.
+    Metres(f64),
+}
+
+impl FromStr for Resolution {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let word = text.trim().to_lowercase();
+        match (word.as_str(), word.trim_end_matches('m').trim_end().parse::<f64>()) {
+            ("auto", _) => Ok(Self::Auto),
+            ("native", _) => Ok(Self::Native),
+            (_, Ok(metres)) if metres > 0.0 && metres.is_finite() => Ok(Self::Metres(metres)),
+            _ => Err(Error::Usage(format!("--resolution takes metres, such as 0.5, or native, not {text:?}"))),
+        }
+    }
+}
+
+/// What the training images were like.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    /// Their bands, alpha aside.
+    pub bands: usize,
+    /// Their samples.
+    pub sample_type: SampleType,
+    /// The height and width of a pixel on the ground, if known.
+    pub pixel_metres: Option<(f64, f64)>,
+}
+
+impl Input {
+    /// What `image` is like.
+    pub fn of(image: &Info) -> Self {
+        let pixel_metres = image.georef.pixel_metres(image.height, image.width);
+        Self { bands: image.bands, sample_type: image.sample_type, pixel_metres }
+    }
+
+    /// Such as `3 bands of u8`.
+    pub fn kind(&self) -> String {
+        let plural = if self.bands == 1 { "" } else { "s" };
+        format!("{} band{plural} of {}", self.bands, format!("{:?}", self.sample_type).to_lowercase())
+    }
+
+    /// `image` at the scale that `resolution` asks for. It is refused if its bands, type or scale do not fit.
+    pub fn adapt<'a>(
+        &self,
+        engine: &Engine,
+        image: impl Source + 'a,
+        resolution: Resolution,
+    ) -> Result<Box<dyn Source + 'a>> {
+        let (own, name) = (Self::of(image.info()), &image.info().name);
+        let refuse = |cause: String| Err(Error::Input(format!("{name}: {cause}")));
+        if (own.bands, own.sample_type) != (self.bands, self.sample_type) {
+            return refuse(format!("it has {}, but the model is for {}", own.kind(), self.kind()));
+        }
+        let (wanted, size, tolerance) = match (resolution, self.pixel_metres, own.pixel_metres) {
+            (Resolution::Metres(_), _, None) => {
+                return refuse("--resolution needs its pixel size, but it is not georeferenced".into());
+            }
+            (Resolution::Metres(metres), _, Some(size)) => ((metres, metres), size, 1.01),
+            (Resolution::Auto, Some(wanted), Some(size)) => (wanted, size, SAME_SCALE),
+            _ => return Ok(Box::new(image)),
+        };
+        // A model trained by --resolution has square pixels, and an image in degrees has not.
+        let factors = [wanted.0 / size.0, wanted.1 / size.1].map(|factor| {
+            if (factor / factor.round() - 1.0).abs() < 0.01 { factor.round() } else { factor }
+        });
+        let coarseness = 1.0 / (factors[0] * factors[1]).sqrt();
+        let sizes = format!("its pixels are {}, coarser than the {} wanted", metres(size), metres(wanted));
+        if coarseness >= MUCH_COARSER {
+            return refuse(format!("{sizes}; add --resolution native to use it as it is"));
+        } else if coarseness > SAME_SCALE {
+            engine.observer().warn(&format!("{name}: {sizes}"));
+        }
+        if factors.iter().all(|&factor| factor <= tolerance) {
+            return Ok(Box::new(image));
+        }
+        Ok(Box::new(Averaged::new(image, factors[0].max(1.0), factors[1].max(1.0))?))
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        within("the number of bands", self.bands, 1..=limits::BANDS)?;
+        match self.pixel_metres {
+            Some((height, width)) if !(height > 0.0 && width > 0.0) => Err(Error::Input("its pixels have no size".into())),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A pixel's size, to three digits.
+pub fn metres((height, width): (f64, f64)) -> String {
+    let [height, width] = [height, width].map(|side| format!("{side:.2e}").parse().unwrap_or(side));
+    if (height / width - 1.0).abs() < 0.02 { format!("{width} m") } else { format!("{width} x {height} m") }
+}

@@ -1,0 +1,252 @@
+//! A trained model: all that segmenting needs, in one JSON file.
+
+mod census;
+mod describe;
+mod features;
+pub(crate) mod feed;
+mod grey;
+mod input;
+pub(crate) mod recipe;
+mod smoothing;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::census::Census;
+pub use self::features::Features;
+pub use self::grey::Grey;
+pub use self::input::{Input, Resolution};
+pub use self::smoothing::Smoothing;
+pub use self::smoothing::{knob, knobs};
+use self::{feed::Feed, recipe::Recipe};
+use crate::class::Class;
+use crate::compute::{CountLevels, Folded, Scorer};
+use crate::evaluate::Confusion;
+use crate::learn::Classifier;
+use crate::learn::network::{Curve, Network};
+use crate::output::Output;
+use crate::raster::Info;
+use crate::report::Fact;
+use crate::texture::{Histogram, Pairs, Texture};
+use crate::{Error, Result, limits};
+
+/// The version of the file format that is written, and the newest that is read.
+const FORMAT: u64 = 1;
+
+/// Classes, features, a classifier and a smoothing. It cannot be invalid: [`train`](crate::train::train) makes one,
+/// and loading checks one.
+#[derive(Clone, Debug)]
+pub struct Model {
+    parts: Parts,
+    /// A recipe's tables, made on first use.
+    folded: OnceLock<Arc<Folded>>,
+}
+
+/// What a model file holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Parts {
+    pub classes: Vec<Class>,
+    pub input: Input,
+    pub smoothing: Smoothing,
+    pub features: Features,
+    /// Each feature's training mean, which stands in where a window has no pair.
+    pub means: Arc<[f32]>,
+    pub classifier: Arc<Classifier>,
+    pub record: Record,
+}
+
+/// How training went. Segmenting does not use it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The examples of each class that the classifier learnt from.
+    pub examples: Vec<usize>,
+    /// What was chosen and why, in words.
+    pub choices: Vec<Fact>,
+    /// How a network learnt.
+    pub curve: Option<Curve>,
+    /// How its examples were classified, before any smoothing.
+    pub training: Option<Confusion>,
+    /// How labelled pixels were classified while they were held out, smoothing included.
+    pub held_out: Option<Confusion>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File<T> {
+    format_version: u64,
+    #[serde(flatten)]
+    parts: T,
+}
+
+impl Model {
+    pub(crate) fn new(parts: Parts) -> Result<Self> {
+        parts.validate()?;
+        Ok(Self { parts, folded: OnceLock::new() })
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let metadata = path.metadata().map_err(Error::io(path))?;
+        if !metadata.is_file() || metadata.len() > limits::MODEL_BYTES {
+            let limit = limits::MODEL_BYTES >> 20;
+            return Err(Error::in_file(path, format!("it is not a model, which is a file of at most {limit} MiB")));
+        }
+        Self::from_json(&std::fs::read(path).map_err(Error::io(path))?).map_err(|error| Error::in_file(path, error))
+    }
+
+    /// Checks the contents of a model file.
+    pub fn from_json(json: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
+        let damaged = |cause: String| Error::Input(format!("it is not a texseg model, or is damaged: {cause}"));
+        match serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))? {
+            Version { format_version: FORMAT } => {}
+            Version { format_version: 0 } => return Err(damaged("there is no format version 0".into())),
+            Version { format_version } => {
+                return Err(Error::Input(format!(
+                    "its format version {format_version} is newer than this texseg's, {FORMAT}; upgrade texseg"
+                )));
+            }
+        }
+        let parts = serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))?;
+        Self::new(parts).map_err(|error| damaged(error.to_string()))
+    }
+
+    /// The contents of its file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&File { format_version: FORMAT, parts: &self.parts }).expect("a model is plain data")
+    }
+
+    /// Writes its file.
+    pub fn save(&self, output: Output) -> Result<()> {
+        let json = self.to_json() + "\n";
+        if json.len() as u64 > limits::MODEL_BYTES {
+            let limit = limits::MODEL_BYTES >> 20;
+            return Err(Error::in_file(output.path(), format!("the model is over the limit of {limit} MiB")));
+        }
+        output.write(json)
+    }
+
+    /// Its classes, sorted by code. Results hold indices into this list.
+    pub fn classes(&self) -> &[Class] {
+        &self.parts.classes
+    }
+
+    /// The kind of image that it takes.
+    pub fn input(&self) -> &Input {
+        &self.parts.input
+    }
+
+    /// What it measures.
+    pub fn features(&self) -> &Features {
+        &self.parts.features
+    }
+
+    /// Its classifier.
+    pub fn classifier(&self) -> &Classifier {
+        &self.parts.classifier
+    }
+
+    /// Each feature's training mean, which stands in where a window has no pair.
+    pub fn means(&self) -> &[f32] {
+        &self.parts.means
+    }
+
+    /// The smoothing that it uses unless told otherwise.
+    pub fn smoothing(&self) -> Smoothing {
+        self.parts.smoothing
+    }
+
+    /// How training went.
+    pub fn record(&self) -> &Record {
+        &self.parts.record
+    }
+
+    /// The grey values whose histogram over the whole of `image` its levels wait for, if they do.
+    pub fn awaited_histogram(&self, image: &Info) -> Result<Option<Grey>> {
+        match self.features() {
+            Features::Texture(texture) if texture.needs_histogram() => Grey::of(image, texture.band).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The model for one image, whose grey values have this histogram. Pieces of it then need no second pass.
+    pub fn fitted(&self, histogram: &Histogram) -> Self {
+        match self.features() {
+            Features::Texture(texture) => self.with_texture(texture.fitted(histogram)),
+            Features::Recipe(_) => self.clone(),
+        }
+    }
+
+    /// With its own texture under other levels.
+    pub(crate) fn with_texture(&self, texture: Texture) -> Self {
+        Self { parts: Parts { features: Features::Texture(texture), ..self.parts.clone() }, folded: OnceLock::new() }
+    }
+
+    /// What the host and the kernels each do to `image`. No histogram may be awaited.
+    pub(crate) fn scorer(&self, image: &Info) -> Result<(Feed, Scorer)> {
+        let Parts { features, means, classifier, .. } = &self.parts;
+        let fold = |recipe: &Recipe, network: &Network| Arc::new(recipe.tallies().fold(network, means));
+        match (features, &**classifier) {
+            (Features::Recipe(recipe), Classifier::Network(network)) => {
+                Ok((recipe.feed(image)?, Scorer::Folded(self.folded.get_or_init(|| fold(recipe, network)).clone())))
+            }
+            (Features::Recipe(_), _) => unreachable!("a recipe is only valid with a network"),
+            (Features::Texture(texture), _) => {
+                let (feed, counts) = Feed::for_texture(texture, image)?;
+                let folds = texture.matrices.pairs == Pairs::Anchored && texture.set.is_tdf();
+                let scorer = match (&counts.levels, &**classifier) {
+                    (CountLevels::Fixed(plane), Classifier::Network(network)) if folds => {
+                        Scorer::Folded(fold(&Recipe::of_matrices(plane.clone(), &texture.matrices), network))
+                    }
+                    _ => Scorer::Counts { counts, means: means.clone(), classifier: classifier.clone() },
+                };
+                Ok((feed, scorer))
+            }
+        }
+    }
+}
+
+impl Parts {
+    fn validate(&self) -> Result<()> {
+        let classes = self.classes.len();
+        self.input.validate()?;
+        self.features.validate(&self.input)?;
+        self.classifier.validate(self.features.count(), classes)?;
+        let windows_fit = match (&self.features, &*self.classifier) {
+            (Features::Recipe(recipe), Classifier::Network(Network { shape, .. })) => {
+                shape.first.iter().all(|part| part.inputs == recipe.window_features())
+            }
+            (Features::Recipe(_), _) => false,
+            (Features::Texture(_), Classifier::Network(network)) => network.shape.first.len() == 1,
+            (Features::Texture(_), _) => true,
+        };
+        let Record { examples, curve, training, held_out, .. } = &self.record;
+        let is_square = |confusion: &Confusion| {
+            let fits = |row: &Vec<u64>| row.len() == classes && row.iter().all(|&count| count <= limits::IMAGE_PIXELS);
+            confusion.rows().len() == classes && confusion.rows().iter().all(fits)
+        };
+        let record_fits = examples.len() == classes
+            && examples.iter().all(|&count| u32::try_from(count).is_ok())
+            && training.iter().chain(held_out).all(is_square)
+            && curve.iter().all(|curve| curve.best < curve.training.len());
+        let fault = if !(2..=limits::CLASSES).contains(&classes) {
+            "it has too few or too many classes"
+        } else if !self.classes.is_sorted_by(|a, b| a.code < b.code) {
+            "its classes are not in the order of their codes"
+        } else if self.means.len() != self.features.count() || !self.means.iter().all(|mean| mean.is_finite()) {
+            "its means do not fit its features"
+        } else if !windows_fit {
+            "its classifier does not fit its windows"
+        } else if !record_fits {
+            "its record of training does not fit it"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(fault.into()))
+    }
+}

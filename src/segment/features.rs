@@ -1,0 +1,164 @@
+//! Exporting texture features.
+
+use ndarray::{Array3, ArrayView3, s};
+use parking_lot::Mutex;
+
+use super::rasters::{Provenance, Rasters};
+use super::tiling::{Demand, Tiling, histogram};
+use crate::compute::Extraction;
+use crate::model::Grey;
+use crate::model::feed::Feed;
+use crate::output::Output;
+use crate::raster::{Content, Info, Source, WriteOptions, Writer};
+use crate::texture::{Histogram, Preset, Quantizer, Texture, TextureOptions, within};
+use crate::{Engine, Rect, Result, limits};
+
+/// The bytes of features that a tile should not outgrow, if one block allows.
+const TILE_BYTES: usize = 16 << 20;
+
+/// What to export.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+pub struct FeatureOptions {
+    /// Give each feature's mean over the four angles, as GRASS does
+    #[arg(long)]
+    pub average: bool,
+    /// Compute only every Nth row and column, from the first
+    #[arg(long, value_name = "N")]
+    pub step: Option<usize>,
+    /// Without a preset, `classic` with `--quantize image --set csf`.
+    #[command(flatten)]
+    pub texture: TextureOptions,
+}
+
+/// Features that are ready to be measured on an image.
+pub struct FeatureRun<'a> {
+    engine: &'a Engine,
+    image: &'a dyn Source,
+    texture: Texture,
+    average: bool,
+    step: usize,
+}
+
+impl<'a> FeatureRun<'a> {
+    /// Checks the options. It reads no pixel.
+    pub fn new(engine: &'a Engine, image: &'a dyn Source, options: &FeatureOptions) -> Result<Self> {
+        let mut flags = options.texture.clone();
+        let preset = flags.preset.unwrap_or_default();
+        if preset == Preset::Auto {
+            flags.quantize = flags.quantize.or(flags.range.is_none().then_some(Quantizer::Image));
+            flags.set = Some(flags.set.map_or_else(|| "csf".parse(), Ok)?);
+        }
+        let (texture, step) = (flags.texture(preset)?, options.step.unwrap_or(1));
+        within("--step", step, 1..=limits::STEP)?;
+        Grey::of(image.info(), texture.band)?;
+        Ok(Self { engine, image, texture, average: options.average, step })
+    }
+
+    /// The name of each feature.
+    pub fn names(&self) -> Vec<String> {
+        self.texture.set.names(&self.texture.matrices, self.average)
+    }
+
+    /// The grid of the results. Each of its pixels is centred on the pixel that it was measured at.
+    pub fn grid(&self) -> Info {
+        let (mut grid, step) = (self.image.info().clone(), self.step as f64);
+        (grid.height, grid.width) = (grid.height.div_ceil(self.step), grid.width.div_ceil(self.step));
+        let shift = (1.0 - step) / 2.0;
+        grid.georef.transform = grid.georef.transform.map(|transform| transform.shifted(shift, shift).scaled(step, step));
+        for [column, row, ..] in &mut grid.georef.control_points {
+            (*column, *row) = ((*column - shift) / step, (*row - shift) / step);
+        }
+        grid
+    }
+
+    /// The grey values whose histogram over the whole image the levels wait for, if they do.
+    pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
+        self.texture.needs_histogram().then(|| Grey::of(self.image.info(), self.texture.band)).transpose()
+    }
+
+    /// Supplies that histogram, which saves a pass over the image.
+    pub fn fit(&mut self, histogram: &Histogram) {
+        self.texture = self.texture.fitted(histogram);
+    }
+
+    /// How far from a pixel the values that decide its features can lie.
+    pub fn reach(&self) -> Result<usize> {
+        Ok(Feed::for_texture(&self.texture.fitted(&Histogram::of([0.0])), self.image.info())?.1.reach())
+    }
+
+    /// Features by rows by columns. They are NaN for an invalid pixel, and for a matrix with no pair.
+    pub fn to_array(&self) -> Result<Array3<f32>> {
+        self.window(self.grid().rect())
+    }
+
+    /// As [`to_array`](Self::to_array), for a rectangle of the [`grid`](Self::grid).
+    pub fn window(&self, rect: Rect) -> Result<Array3<f32>> {
+        let all = Mutex::new(Array3::zeros((self.names().len(), rect.height, rect.width)));
+        self.run(rect, &|_| false, &|part, features| {
+            let part = part.within(&rect);
+            all.lock().slice_mut(s![.., part.rows(), part.cols()]).assign(&features);
+            Ok(())
+        })?;
+        Ok(all.into_inner())
+    }
+
+    /// Writes a float32 GeoTIFF with one named band for each feature.
+    pub fn to_file(&self, output: Output, compress: bool, provenance: &Provenance) -> Result<()> {
+        let job = format!("{:?} {} {}", self.texture, self.average, self.step);
+        let (grid, options) = (self.grid(), WriteOptions { compress, resume: Some(provenance.resume(&job)?) });
+        let content = Content::Floats { band_names: self.names() };
+        let sealed = Rasters::create(self.engine, &grid, vec![(output, content)], &options)?.seal(self.engine, |rasters| {
+            self.run(grid.rect(), &|part| rasters.have(part), &|part, features| rasters.get(0).write_floats(part, features))
+        })?;
+        sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))
+    }
+
+    /// Hands `take` the features of `area` of the grid, in whole blocks, but for those that are `done`.
+    fn run(
+        &self,
+        area: Rect,
+        done: &(dyn Fn(Rect) -> bool + Sync),
+        take: &(dyn Fn(Rect, ArrayView3<f32>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let texture = match self.awaited_histogram()? {
+            Some(grey) => self.texture.fitted(&histogram(self.engine, self.image, &grey)?),
+            None => self.texture.clone(),
+        };
+        let (feed, counts) = Feed::for_texture(&texture, self.image.info())?;
+        let (halo, bands, step) = (counts.reach(), self.names().len(), self.step);
+        let backend = self.engine.backend((area.area() * step) as f64 * counts.seconds_per_pixel())?;
+        let kernel = backend.extractor(&Extraction { counts, average: self.average, step })?;
+
+        // A part is what is computed at once. Features are large, so it is often less than a tile.
+        let block_bytes = 4 * bands * Writer::BLOCK * Writer::BLOCK;
+        let part_width = Writer::BLOCK * (TILE_BYTES / block_bytes).clamp(1, 4);
+        let demand = Demand {
+            halo,
+            pixel_bytes: feed.pixel_bytes() + 4,
+            tile_bytes: block_bytes * (part_width / Writer::BLOCK) * if step > 1 { 2 } else { 1 } + (8 << 20),
+            largest: kernel.largest_tile(),
+            gpu: backend.is_gpu(),
+        };
+        let measure = |part: Rect| {
+            let [height, width] = [part.height, part.width].map(|side| (side - 1) * step + 1);
+            let core = Rect::new(part.top * step as isize, part.left * step as isize, height, width);
+            kernel.run(&feed.tile(self.image.read(core.grown(halo))?, halo)?)
+        };
+        let mut tiling = Tiling::new(self.engine, self.image, area, demand)?;
+        tiling.retain(|tile| !done(tile));
+        tiling.run(self.engine, "Measuring", |tile| {
+            tile.tiles(Writer::BLOCK, part_width).try_for_each(|part| {
+                if step == 1 {
+                    return take(part, measure(part)?.view());
+                }
+                let mut features = Array3::zeros((bands, part.height, part.width));
+                for piece in part.tiles(Writer::BLOCK.div_ceil(step), part_width.div_ceil(step)) {
+                    let place = piece.within(&part);
+                    features.slice_mut(s![.., place.rows(), place.cols()]).assign(&measure(piece)?);
+                    self.engine.advance(0)?;
+                }
+                take(part, features.view())
+            })
+        })
+    }
+}

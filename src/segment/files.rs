@@ -1,0 +1,120 @@
+//! Segmenting into files.
+
+use ndarray::Axis;
+use serde::Serialize;
+
+use super::rasters::{Provenance, Rasters};
+use super::{Layers, Segmentation};
+use crate::class::Class;
+use crate::output::Output;
+use crate::raster::{Content, Cropped, Info, Source, WriteOptions, Writer, Written, write_preview};
+use crate::{Rect, Result};
+
+const SQUARE_METRES_PER_HECTARE: f64 = 10_000.0;
+
+/// The files that one pass writes.
+#[derive(Debug)]
+pub struct Outputs {
+    /// The class codes.
+    pub classes: Output,
+    /// See [`Map::confidence`](super::Map::confidence).
+    pub confidence: Option<Output>,
+    /// One band for each class.
+    pub probabilities: Option<Output>,
+    /// A small PNG of the classes.
+    pub preview: Option<Output>,
+    /// Whether the floats are compressed.
+    pub compress: bool,
+}
+
+/// What a class map holds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// Its columns.
+    pub width: usize,
+    /// Its rows.
+    pub height: usize,
+    /// The pixels with no class: invalid, outside the region, or below the least confidence.
+    pub unclassified: u64,
+    /// How much of it each class covers.
+    pub classes: Vec<ClassArea>,
+}
+
+/// How much of a map one class covers.
+#[derive(Clone, Debug, Serialize)]
+pub struct ClassArea {
+    /// The class.
+    #[serde(flatten)]
+    pub class: Class,
+    /// Its pixels.
+    pub pixels: u64,
+    /// Their true area on the ground, if the map is georeferenced.
+    pub hectares: Option<f64>,
+}
+
+impl Outputs {
+    /// The class codes alone.
+    pub fn classes(classes: Output) -> Self {
+        Self { classes, confidence: None, probabilities: None, preview: None, compress: false }
+    }
+}
+
+impl Segmentation<'_> {
+    /// Segments the [`area`](Self::area) into Cloud Optimized GeoTIFFs, which get their names once all are complete.
+    pub fn to_files(&self, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
+        self.window_to_files(self.area(), outputs, provenance)
+    }
+
+    /// As [`to_files`](Self::to_files), for any rectangle of the grid.
+    pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
+        let grid = Cropped::new(&*self.image, area)?.info().clone();
+        let layers = Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };
+        let floats = |band_names| Content::Floats { band_names };
+        let names = || self.classes().iter().map(|class| class.name.clone()).collect();
+        let contents = [
+            Some((outputs.classes, Content::Classes(self.classes().to_vec()))),
+            outputs.confidence.map(|output| (output, floats(vec!["confidence".into()]))),
+            outputs.probabilities.map(|output| (output, floats(names()))),
+        ];
+        let job = format!("{} {:?} {area:?} {layers:?}", self.model.to_json(), self.options);
+        let options = WriteOptions { compress: outputs.compress, resume: Some(provenance.resume(&job)?) };
+        let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
+        let mut sealed = rasters.seal(self.engine, |rasters| {
+            let (pass, mut tiling) = self.prepare(area, layers)?;
+            tiling.retain(|tile| !rasters.have(tile.within(&area)));
+            tiling.run(self.engine, "Segmenting", |tile| {
+                pass.run(tile, |block, map| {
+                    let block = block.within(&area);
+                    let confidence = map.confidence.as_ref().filter(|_| layers.confidence);
+                    let confidence = confidence.map(|plane| plane.view().insert_axis(Axis(0)));
+                    let planes = confidence.into_iter().chain(map.probabilities.as_ref().map(|planes| planes.view()));
+                    (1..).zip(planes).try_for_each(|(index, planes)| rasters.get(index).write_floats(block, planes))?;
+                    rasters.get(0).write_classes(block, map.classes.view())
+                })
+            })
+        })?;
+        let classes = sealed.remove(0);
+        outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;
+        sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))?;
+        Ok(Summary::of(&grid, self.classes(), &classes.commit()?))
+    }
+}
+
+impl Summary {
+    fn of(grid: &Info, classes: &[Class], written: &Written) -> Self {
+        let ground = grid.georef.ground();
+        let hectares = ground.as_ref().map(|_| 0.0);
+        let mut areas = Vec::from_iter(classes.iter().map(|class| ClassArea { class: class.clone(), pixels: 0, hectares }));
+        for (block, counts) in grid.rect().tiles(Writer::BLOCK, Writer::BLOCK).zip(written.counts.rows()) {
+            let (row, col) = ((block.top + block.bottom()) as f64 / 2.0, (block.left + block.right()) as f64 / 2.0);
+            let pixel = ground.as_ref().and_then(|ground| ground.pixel_area(row, col));
+            for (area, &count) in areas.iter_mut().zip(counts).filter(|(_, count)| **count > 0) {
+                area.pixels += u64::from(count);
+                let added = pixel.map(|pixel| f64::from(count) * pixel / SQUARE_METRES_PER_HECTARE);
+                area.hectares = area.hectares.zip(added).map(|(sum, added)| sum + added);
+            }
+        }
+        let unclassified = grid.rect().area() as u64 - areas.iter().map(|area| area.pixels).sum::<u64>();
+        Self { width: grid.width, height: grid.height, unclassified, classes: areas }
+    }
+}

@@ -1,0 +1,93 @@
+//! A texture's features at chosen sites, with the levels that each site calls for.
+
+use std::collections::BTreeMap;
+
+use ndarray::{Array2, Axis};
+use parking_lot::Mutex;
+
+use super::TrainingSet;
+use super::survey::BLOCK;
+use super::windows::{Site, Stand};
+use crate::Rect;
+use crate::class::NO_CLASS;
+use crate::compute::cpu::Cpu;
+use crate::compute::cpu::counts::features_at;
+use crate::model::feed::Feed;
+use crate::model::{Census, Grey};
+use crate::segment::histogram;
+use crate::texture::{Quantizer, Texture};
+use crate::{Engine, Result};
+
+/// `texture` with any levels that come from all the training pixels.
+pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Result<Texture> {
+    let grey = Grey::of(set.info(0), texture.band)?;
+    if !(texture.learns_levels() && texture.needs_histogram()) {
+        return Ok(texture.clone());
+    }
+    let all = Mutex::new(Census::new(set.input.sample_type));
+    set.visit(engine, "Counting grey values", &set.blocks, |block| block.image, |block| {
+        let (rect, mut census) = (block.bounds, Census::new(set.input.sample_type));
+        let labelled = set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
+        census.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
+        all.lock().merge(census);
+        Ok(())
+    })?;
+    Ok(texture.fitted(&all.into_inner().histogram()))
+}
+
+/// `texture`, whose levels are learnt, with any that come from one whole image.
+pub fn on_image(engine: &Engine, set: &TrainingSet, texture: &Texture, image: usize) -> Result<Texture> {
+    if !texture.needs_histogram() {
+        return Ok(texture.clone());
+    }
+    let fitted = texture.fitted(&histogram(engine, &*set.images[image], &Grey::of(set.info(image), texture.band)?)?);
+    set.images[image].set_cache(0);
+    Ok(fitted)
+}
+
+/// Sites by features. A row is NaN where its pixel is invalid, and so are the features of a matrix with no pair.
+pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[Site]) -> Result<Array2<f32>> {
+    let by_polygon = texture.quantizer == Quantizer::Polygon;
+    let scope = |site: &Site| (site.image, by_polygon.then_some((site.object, site.class)));
+    let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, site) in sites.iter().enumerate() {
+        groups.entry((site.image, site.row / BLOCK as isize, site.col / BLOCK as isize, scope(site))).or_default().push(index);
+    }
+    let textures: BTreeMap<_, Texture> = if by_polygon {
+        let used = std::collections::BTreeSet::from_iter(sites.iter().map(scope));
+        let key = |stand: &Stand| (stand.image, Some((stand.object, stand.class)));
+        let stands = Vec::from_iter(Stand::all(set).into_iter().filter(|stand| used.contains(&key(stand))));
+        let fit = |stand: &Stand| Ok((key(stand), on_stand(set, texture, stand)?));
+        set.visit(engine, "Equalizing polygons", &stands, |stand| stand.image, fit)?.into_iter().collect()
+    } else {
+        let images = std::collections::BTreeSet::from_iter(sites.iter().map(|site| site.image));
+        images.into_iter().map(|image| Ok(((image, None), on_image(engine, set, texture, image)?))).collect::<Result<_>>()?
+    };
+
+    let features = Mutex::new(Array2::zeros((sites.len(), texture.feature_count())));
+    let groups = Vec::from_iter(groups.into_values());
+    set.visit(engine, "Measuring", &groups, |group| sites[group[0]].image, |group| {
+        let first = &sites[group[0]];
+        let (feed, counts) = Feed::for_texture(&textures[&scope(first)], set.info(first.image))?;
+        let places = group.iter().map(|&index| sites[index].window(1));
+        let rect = places.clone().fold(first.window(1), |a, b| a.union(&b)).grown(counts.reach());
+        let tile = feed.tile(set.images[first.image].read(rect)?, counts.reach())?;
+        let places = Vec::from_iter(places.map(|place| place.within(&rect)).map(|Rect { top, left, .. }| (top as usize, left as usize)));
+        let measured = features_at(Cpu::best().level(), &counts, &tile, &places);
+        let mut features = features.lock();
+        group.iter().zip(measured.axis_iter(Axis(0))).for_each(|(&index, row)| features.row_mut(index).assign(&row));
+        Ok(())
+    })?;
+    Ok(features.into_inner())
+}
+
+fn on_stand(set: &TrainingSet, texture: &Texture, stand: &Stand) -> Result<Texture> {
+    let (grey, mut census) = (Grey::of(set.info(stand.image), texture.band)?, Census::new(set.input.sample_type));
+    for rect in stand.bounds.tiles(BLOCK, 4 * BLOCK) {
+        let mask = stand.mask(set, rect)?;
+        if mask.iter().any(|&inside| inside != 0) {
+            census.add(&grey, &set.images[stand.image].read(rect)?, Some(mask.view()), (rect.top, rect.left));
+        }
+    }
+    Ok(texture.fitted(&census.histogram()))
+}

@@ -1,0 +1,30 @@
+//! From labelled images to a model.
+
+mod auto;
+mod measure;
+mod options;
+mod presets;
+mod set;
+mod survey;
+mod windows;
+
+pub use options::{Learning, TrainOptions};
+pub use presets::{Measured, Windows};
+pub use set::{Labelling, Reading, TrainingSet};
+pub use windows::pack;
+
+use crate::texture::Preset;
+use crate::{Engine, Model, Result};
+
+/// Learns the classes of `set`. The same set, options and back end give the same model on any number of threads.
+pub fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
+    match options.texture.preset.unwrap_or_default() {
+        Preset::Auto => auto::train(engine, set, options),
+        preset => presets::train(engine, set, preset, options),
+    }
+}
+
+/// A number that looks random but depends on nothing except `parts`, so choices do not depend on the order of work.
+fn lot(parts: [u64; 4]) -> u64 {
+    parts.into_iter().fold(0, |state, part| fastrand::Rng::with_seed(state ^ part).u64(..))
+}

@@ -1,0 +1,72 @@
+//! The choices that a user may make about training.
+
+use crate::learn::network::Hidden;
+use crate::learn::{self, Kind, Metric};
+use crate::model::Smoothing;
+use crate::texture::{Preset, Texture, TextureOptions};
+use crate::{Error, Result};
+
+/// What to measure and how to learn from it. The defaults leave every choice to `auto`.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+pub struct TrainOptions {
+    /// The features.
+    #[command(flatten)]
+    pub texture: TextureOptions,
+    /// The classifier [default: network, or constraints with that preset]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Learning")]
+    pub classifier: Option<Kind>,
+    /// How it learns.
+    #[command(flatten)]
+    pub learning: Learning,
+    /// The smoothing that the model stores: none, median:N, majority:N, field or field:N [default: auto chooses; none
+    /// for the other presets]
+    #[arg(long, value_name = "KIND", help_heading = "Learning")]
+    pub smooth: Option<Smoothing>,
+}
+
+/// How classifiers learn.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Learning")]
+pub struct Learning {
+    /// A network's hidden units, or cv to choose 3 to 10 by cross-validation
+    #[arg(long, value_name = "N|cv")]
+    pub hidden: Option<Hidden>,
+    /// What the search for a tree makes small
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    pub metric: Metric,
+    /// Prune a tree by description length
+    #[arg(long)]
+    pub prune: bool,
+    /// Fixes every random choice
+    #[arg(long, value_name = "N", default_value_t)]
+    pub seed: u64,
+}
+
+impl TrainOptions {
+    /// The classifier, given or the preset's.
+    pub(super) fn kind(&self) -> Result<Kind> {
+        let usual = if self.texture.preset == Some(Preset::Constraints) { Kind::Constraints } else { Kind::Network };
+        let (kind, learning) = (self.classifier.unwrap_or(usual), &self.learning);
+        if learning.hidden.is_some() && kind != Kind::Network {
+            return Err(Error::Usage("--hidden goes with --classifier network".into()));
+        }
+        if (learning.prune || learning.metric != Metric::default()) && kind != Kind::Tree {
+            return Err(Error::Usage("--prune and --metric go with --classifier tree".into()));
+        }
+        Ok(kind)
+    }
+}
+
+impl Learning {
+    /// For a classifier of this kind on the features of `texture`.
+    pub fn options(&self, kind: Kind, preset: Preset, texture: &Texture) -> learn::Options {
+        learn::Options {
+            kind,
+            metric: self.metric,
+            prune: self.prune,
+            hidden: self.hidden.or((preset == Preset::Stands).then_some(Hidden::CrossValidated)),
+            seed: self.seed,
+            features: texture.set.features(&texture.matrices, false),
+        }
+    }
+}

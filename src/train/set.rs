@@ -1,0 +1,240 @@
+//! Images on one ground scale, with their labels.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::survey::{Block, survey};
+use crate::class::{Class, NO_CLASS, folded};
+use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
+use crate::model::{Input, Resolution};
+use crate::raster::{Image, Info, OpenOptions, Source};
+use crate::segment::pixel_bytes;
+use crate::{Engine, Error, Rect, Result, limits, workers};
+
+/// The most rows that training reads at a time, and the bytes that one such task may hold.
+const TASK_ROWS: usize = 1536;
+const TASK_BYTES: usize = 48 << 20;
+
+/// Where the labels of some images come from.
+pub enum Labelling {
+    /// One file for each image, or one vector layer for all.
+    Files(Vec<PathBuf>),
+    /// Likewise, already open or in memory.
+    Sources(Vec<LabelSource>),
+    /// Each image is all of one class.
+    Images(ImageClasses),
+}
+
+/// How to read training images and their labels.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// How to read the labels.
+    pub labels: LabelOptions,
+    /// A value that makes pixels of the images invalid, beside any that their files declare.
+    pub nodata: Option<f64>,
+    /// The ground scale to learn at.
+    pub resolution: Resolution,
+    /// The name of a class that all unlabelled ground belongs to.
+    pub background: Option<String>,
+}
+
+/// Images of one kind and scale, and where each of at least two classes lies in them.
+pub struct TrainingSet<'a> {
+    pub(super) images: Vec<Box<dyn Source + 'a>>,
+    pub(super) labels: Labels,
+    pub(super) input: Input,
+    pub(super) blocks: Vec<Block>,
+    classes: Vec<Class>,
+    /// The index in `classes` for each index of the labels, [`NO_CLASS`] included.
+    index: [u8; 256],
+    files: Vec<PathBuf>,
+}
+
+impl TrainingSet<'static> {
+    /// Opens images and their label files, or one folder with an image or a subfolder for each class.
+    pub fn open(engine: &Engine, images: &[PathBuf], labels: &[PathBuf], reading: &Reading) -> Result<Self> {
+        let (paths, labelling) = match images {
+            [folder] if labels.is_empty() && (folder.is_dir() || !folder.exists()) => {
+                let (paths, classes) = class_folder(folder)?;
+                (paths, Labelling::Images(classes))
+            }
+            _ if labels.is_empty() => {
+                return Err(Error::Usage("give --labels, or one folder with an image or subfolder for each class".into()));
+            }
+            _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
+        };
+        let options = OpenOptions { nodata: reading.nodata, stored: false };
+        let images = paths.chunks(1).map(|path| Image::open(path, &options)).collect::<Result<Vec<_>>>()?;
+        let files = Vec::from_iter(images.iter().flat_map(Image::files).cloned());
+        let mut set = Self::new(engine, images, labelling, reading)?;
+        set.files.extend(files);
+        Ok(set)
+    }
+}
+
+impl<'a> TrainingSet<'a> {
+    /// Brings the images to one scale, lays the labels on them and finds the labelled parts.
+    pub fn new(engine: &Engine, images: Vec<impl Source + 'a>, labelling: Labelling, reading: &Reading) -> Result<Self> {
+        let native = Vec::from_iter(images.iter().map(|image| image.info().clone()));
+        let wanted = common_input(&native)?;
+        let images = images.into_iter().map(|image| wanted.adapt(engine, image, reading.resolution));
+        let images = images.collect::<Result<Vec<_>>>()?;
+        let grids = Vec::from_iter(images.iter().map(|image| image.info()));
+        let input = common_input(&Vec::from_iter(grids.iter().copied().cloned()))?;
+        let averaged = grids.iter().zip(&native).any(|(grid, native)| grid.rect() != native.rect());
+        if averaged && reading.resolution == Resolution::Auto {
+            engine.observer().warn("the images differ in pixel size; the finer ones are averaged down to the coarsest");
+        }
+        let options = LabelOptions { native: if averaged { native } else { Vec::new() }, ..reading.labels.clone() };
+        let labels = match labelling {
+            Labelling::Files(paths) => Labels::open(&paths, &grids, &options, engine)?,
+            Labelling::Sources(sources) => Labels::new(sources, &grids, &options, engine)?,
+            Labelling::Images(classes) => classes.on(&grids),
+        };
+        labels.set_cache(engine.memory() / 8);
+        let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
+        let (classes, index) = settle_classes(engine, &labels, &blocks, reading.background.as_deref())?;
+        for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
+            *class = index[usize::from(*class)];
+        }
+        Ok(Self { files: labels.files().to_vec(), images, labels, input, blocks, classes, index })
+    }
+
+    /// The classes that fall on the images, sorted by code.
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    /// The labelled pixels of each class.
+    pub fn pixels(&self) -> Vec<u64> {
+        let mut pixels = vec![0; self.classes.len()];
+        for &(class, count) in self.blocks.iter().flat_map(|block| &block.pixels) {
+            pixels[usize::from(class)] += u64::from(count);
+        }
+        pixels
+    }
+
+    /// Every file that it reads.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    pub(super) fn info(&self, image: usize) -> &Info {
+        self.images[image].info()
+    }
+
+    /// The index in [`classes`](Self::classes) of a class of the labels.
+    pub(super) fn class_of(&self, label: u8) -> u8 {
+        self.index[usize::from(label)]
+    }
+
+    /// The labels of `rect`, as indices into [`classes`](Self::classes).
+    pub(super) fn read_labels(&self, image: usize, rect: Rect) -> Result<LabelTile> {
+        let mut tile = self.labels.read(image, rect)?;
+        if let Some(inside) = rect.intersect(&self.info(image).rect()).map(|inside| inside.within(&rect)) {
+            tile.classes.slice_mut(ndarray::s![inside.rows(), inside.cols()]).mapv_inplace(|label| self.class_of(label));
+        }
+        Ok(tile)
+    }
+
+    /// Runs `work` on each task, which reads the image that `image_of` names. Tasks should be in the order of their
+    /// images: then only a few images hold decoded blocks at a time, however many there are.
+    pub(super) fn visit<T: Sync, R: Send>(
+        &self,
+        engine: &Engine,
+        stage: &str,
+        tasks: &[T],
+        image_of: impl Fn(&T) -> usize + Sync,
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let share = engine.memory() / 4;
+        let workers = engine.threads().min(share * 2 / TASK_BYTES).max(1);
+        let size = |image: &dyn Source| image.info().rect().area() * (pixel_bytes(image.info()) + 1);
+        let all_fit = self.images.iter().map(|image| size(image)).sum::<usize>() <= share;
+        let left = Vec::from_iter(self.images.iter().map(|_| AtomicUsize::new(0)));
+        for task in tasks {
+            left[image_of(task)].fetch_add(1, Ordering::Relaxed);
+        }
+        engine.observer().begin(stage, tasks.len() as u64);
+        workers::map(workers, tasks, |task| {
+            let image = &self.images[image_of(task)];
+            let least = image.least_cache(TASK_ROWS);
+            engine.check_memory(&image.info().name, least)?;
+            image.set_cache(least.max(share));
+            let result = work(task)?;
+            if left[image_of(task)].fetch_sub(1, Ordering::Relaxed) == 1 && !all_fit {
+                image.set_cache(0);
+            }
+            engine.advance(1).map(|()| result)
+        })
+    }
+
+    /// The error for a class that gives no example.
+    pub(super) fn unusable(&self, class: usize, cause: &str) -> Error {
+        let image = self.blocks.iter().find(|block| block.count(class as u8) > 0).map_or(0, |block| block.image);
+        Error::Input(format!("{}: class {:?} {cause}", self.info(image).name, self.classes[class].name))
+    }
+}
+
+/// The bands and type that all the images share, and the pixel size of the coarsest.
+fn common_input(images: &[Info]) -> Result<Input> {
+    let first = images.first().ok_or_else(|| Error::Usage("there are no images to learn from".into()))?;
+    let kind = Input::of(first).kind();
+    if let Some(other) = images.iter().find(|image| Input::of(image).kind() != kind) {
+        let own = Input::of(other).kind();
+        return Err(Error::Input(format!("{}: it has {own}, but {} has {kind}", other.name, first.name)));
+    }
+    let sizes = images.iter().filter_map(|image| Input::of(image).pixel_metres);
+    Ok(Input { pixel_metres: sizes.max_by(|a, b| (a.0 * a.1).total_cmp(&(b.0 * b.1))), ..Input::of(first) })
+}
+
+/// The classes that have pixels, with the background among them, and the new index of each label.
+fn settle_classes(
+    engine: &Engine,
+    labels: &Labels,
+    blocks: &[Block],
+    background: Option<&str>,
+) -> Result<(Vec<Class>, [u8; 256])> {
+    let mut found = [false; 256];
+    blocks.iter().flat_map(|block| &block.pixels).for_each(|&(label, _)| found[usize::from(label)] = true);
+    let mut labelled = Vec::from_iter(labels.classes().iter().cloned().zip(0..NO_CLASS));
+    let source = labels.files().first().map_or("the labels".into(), |file| file.display().to_string());
+    if let Some(name) = background.map(str::trim) {
+        let named = labelled.iter().find(|(class, _)| folded(&class.name) == folded(name));
+        let code = name.parse().ok().filter(|&code| labelled.iter().all(|(class, _)| class.code != code));
+        let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
+        let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
+        match named.map(|(class, _)| class.clone()) {
+            _ if name.is_empty() => return Err(Error::Usage("--background needs a name".into())),
+            // In a mask of 0 and one other value, the unlabelled ground is already a class.
+            None if labels.zero_by_default => {
+                labelled.iter_mut().filter(|(class, _)| class.code == 0).for_each(|(class, _)| class.name = name.into());
+            }
+            None if !found[usize::from(NO_CLASS)] => {
+                return Err(Error::Input(format!("{source}: no ground is left unlabelled for --background")));
+            }
+            named => labelled.push((named.unwrap_or(own), NO_CLASS)),
+        }
+    }
+    let mut classes = Vec::from_iter(labelled.iter().filter(|(_, label)| found[usize::from(*label)]).map(|pair| pair.0.clone()));
+    classes.sort_by_key(|class| class.code);
+    classes.dedup();
+    let mut index = [NO_CLASS; 256];
+    for (class, label) in &labelled {
+        match classes.iter().position(|kept| kept == class) {
+            Some(place) => index[usize::from(*label)] = place as u8,
+            None => engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name)),
+        }
+    }
+    match &classes[..] {
+        [] => Err(Error::Input(format!("{source}: no pixel is labelled"))),
+        [only] => Err(Error::Input(format!(
+            "{source}: there is only one class, {:?}; label another, or add --background NAME to learn all unlabelled ground as one",
+            only.name
+        ))),
+        _ if classes.len() > limits::CLASSES => {
+            Err(Error::Input(format!("{source}: the background takes it over the limit of {} classes", limits::CLASSES)))
+        }
+        _ => Ok((classes, index)),
+    }
+}
