@@ -1,11 +1,18 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
 mod bench;
+mod completions;
 mod console;
 mod devices;
 mod evaluate;
+mod features;
+mod image_flags;
+mod inspect;
 mod label_flags;
+mod segment;
 mod session;
+mod train;
+mod training_flags;
 
 use std::ffi::OsString;
 
@@ -26,15 +33,25 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Train(train::Train),
+    Segment(segment::Segment),
     Evaluate(evaluate::Evaluate),
+    Features(features::Features),
+    Inspect(inspect::Inspect),
     Bench(bench::Bench),
     Devices(devices::Devices),
+    Completions(completions::Completions),
 }
 
 impl Command {
     fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Evaluate(command) => command.run(session),
+            Self::Train(command) => command.run(session),
+            Self::Segment(command) => command.run(session),
+            Self::Features(command) => command.run(session),
+            Self::Inspect(command) => command.run(session),
+            Self::Completions(command) => command.run(session),
             Self::Bench(command) => command.run(session),
             Self::Devices(command) => command.run(session),
         }

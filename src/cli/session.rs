@@ -1,12 +1,13 @@
 //! The flags that every command takes, and the engine and output that they set up.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::console::Console;
+use crate::output::Output;
 use crate::{Device, Engine, Error, Resources, Result};
 
 #[derive(clap::Args)]
@@ -51,6 +52,11 @@ impl Session {
         let resources = Resources { device: flags.device, threads: flags.threads.map(usize::from), memory };
         let engine = Engine::new(resources)?.observed_by(console.clone());
         Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, console })
+    }
+
+    /// Claims an output, which may be none of `inputs`.
+    pub fn claim(&self, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
+        Output::claim(path, self.overwrite, inputs)
     }
 
     /// Prints a command's result: `result` itself under `--json`, else its `text`.

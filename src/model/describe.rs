@@ -6,15 +6,24 @@ use super::{Features, Model};
 use crate::report::{Fact, ModelReport};
 
 impl Model {
+    /// About the side, in pixels, of the smallest patch that its windows and its smoothing keep.
+    pub fn smallest_patch(&self) -> usize {
+        let window = self.features().windows()[0];
+        self.smoothing().smallest_patch().max(window.min(2).max((window * 3).div_ceil(4)))
+    }
+
     /// What it takes, measures and does afterwards, and what training chose.
     pub fn facts(&self) -> Vec<Fact> {
         let input = self.input();
         let scale = input.pixel_metres.map(|size| format!(", with pixels of {}", metres(size)));
+        let patch = self.smallest_patch();
+        let ground = input.pixel_metres.map(|(side, _)| format!(" ({})", metres((side * patch as f64, side * patch as f64))));
         let facts = [
             ("Images", input.kind() + &scale.unwrap_or_default()),
             ("Measures", self.features().words()),
             ("Windows", list(self.features().windows()) + " pixels"),
             ("Smoothing", self.smoothing().to_string()),
+            ("Smallest patch", format!("about {patch} pixels{} across", ground.unwrap_or_default())),
             ("Examples", self.record().examples.iter().sum::<usize>().to_string()),
         ];
         facts.map(|(label, value)| (label.to_owned(), value)).into_iter().chain(self.record().choices.clone()).collect()

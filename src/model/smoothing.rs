@@ -24,6 +24,15 @@ pub enum Smoothing {
 }
 
 impl Smoothing {
+    /// About the side of the smallest square of one class that is kept in the midst of another.
+    pub fn smallest_patch(self) -> usize {
+        match self {
+            Self::None => 1,
+            Self::Median(side) | Self::Majority(side) => (side * 3).div_ceil(4),
+            Self::Field(side) => (side * 3).div_ceil(4),
+        }
+    }
+
     /// The work of smoothing what `scorer` finds, and of giving probabilities if they are wanted.
     pub fn plan(self, scorer: Scorer, classes: usize, probabilities: bool) -> Plan {
         let filter = match self {

@@ -23,8 +23,6 @@ pub struct Outputs {
     pub probabilities: Option<Output>,
     /// A small PNG of the classes.
     pub preview: Option<Output>,
-    /// Whether the floats are compressed.
-    pub compress: bool,
 }
 
 /// What a class map holds.
@@ -55,7 +53,7 @@ pub struct ClassArea {
 impl Outputs {
     /// The class codes alone.
     pub fn classes(classes: Output) -> Self {
-        Self { classes, confidence: None, probabilities: None, preview: None, compress: false }
+        Self { classes, confidence: None, probabilities: None, preview: None }
     }
 }
 
@@ -77,7 +75,7 @@ impl Segmentation<'_> {
             outputs.probabilities.map(|output| (output, floats(names()))),
         ];
         let job = format!("{} {:?} {area:?} {layers:?}", self.model.to_json(), self.options);
-        let options = WriteOptions { compress: outputs.compress, resume: Some(provenance.resume(&job)?) };
+        let options = WriteOptions { compress: true, resume: Some(provenance.resume(&job)?) };
         let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
         let mut sealed = rasters.seal(self.engine, |rasters| {
             let (pass, mut tiling) = self.prepare(area, layers)?;

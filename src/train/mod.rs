@@ -18,6 +18,7 @@ use crate::{Engine, Model, Result};
 
 /// Learns the classes of `set`. The same set, options and back end give the same model on any number of threads.
 pub fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
+    options.check()?;
     match options.texture.preset.unwrap_or_default() {
         Preset::Auto => auto::train(engine, set, options),
         preset => presets::train(engine, set, preset, options),

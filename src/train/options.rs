@@ -3,7 +3,7 @@
 use crate::learn::network::Hidden;
 use crate::learn::{self, Kind, Metric};
 use crate::model::Smoothing;
-use crate::texture::{Preset, Texture, TextureOptions};
+use crate::texture::{Preset, Quantizer, Texture, TextureOptions};
 use crate::{Error, Result};
 
 /// What to measure and how to learn from it. The defaults leave every choice to `auto`.
@@ -43,6 +43,15 @@ pub struct Learning {
 }
 
 impl TrainOptions {
+    /// Refuses flags that are out of range or cannot go together, before anything is read.
+    pub fn check(&self) -> Result<()> {
+        let (preset, mut flags) = (self.texture.preset.unwrap_or_default(), self.texture.clone());
+        if preset == Preset::Auto && flags.quantize.is_none() && flags.range.is_none() {
+            flags.quantize = Some(Quantizer::Local);
+        }
+        self.kind().and(flags.texture(preset)).map(drop)
+    }
+
     /// The classifier, given or the preset's.
     pub(super) fn kind(&self) -> Result<Kind> {
         let usual = if self.texture.preset == Some(Preset::Constraints) { Kind::Constraints } else { Kind::Network };

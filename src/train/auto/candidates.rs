@@ -142,7 +142,7 @@ impl Builder<'_> {
 
     /// One band against others, with the offset and the divisor that keep it within 16 bits.
     fn difference(&self, weights: &[(usize, i32)]) -> Channel {
-        let greatest = if self.input.sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
+        let greatest: i32 = if self.input.sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
         let reach: i32 = weights.iter().map(|(_, weight)| weight.max(&0)).sum();
         Channel { weights: weights.to_vec(), offset: reach * greatest, divisor: if greatest > 255 { 2 * reach } else { 1 } }
     }

@@ -14,7 +14,6 @@ use self::split::Split;
 use super::{TrainOptions, TrainingSet};
 use crate::evaluate::Confusion;
 use crate::model::{Smoothing, knob, knobs};
-use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
 use crate::{Engine, Model, Result};
 
 /// Brightness and colour fail once the lighting changes, which held-out parts of the same images cannot show.
@@ -58,15 +57,12 @@ struct Entry {
 
 pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
     let seed = options.learning.seed;
-    let folded = candidates::can_fold(options)?;
-    let textures = if folded { check_flags(&options.texture).map(|()| None) } else { candidates::textures(options).map(Some) }?;
     let ground = Ground::new(engine, set, seed)?;
-    let candidates = match textures {
-        Some(textures) => textures,
-        None => {
-            let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
-            candidates::recipes(options, &set.input, set.classes().len(), &colours)
-        }
+    let candidates = if candidates::can_fold(options)? {
+        let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
+        candidates::recipes(options, &set.input, set.classes().len(), &colours)
+    } else {
+        candidates::textures(options)?
     };
     let smoothings = options.smooth.map_or_else(
         || Vec::from_iter(knobs("SCALES", "0,9,17,33,49").into_iter().map(|side| if side == 0.0 { Smoothing::None } else { Smoothing::Field(side as usize) })),
@@ -108,10 +104,4 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
 fn merit(confusion: &Confusion) -> f64 {
     let scores = Vec::from_iter(confusion.scores().filter(|score| score.labelled > 0).map(|score| score.f1.unwrap_or(0.0)));
     scores.iter().sum::<f64>() / scores.len().max(1) as f64
-}
-
-/// Holds the flags that a recipe takes to the limits of a texture.
-fn check_flags(flags: &TextureOptions) -> Result<()> {
-    let anchored = TextureOptions { quantize: Some(Quantizer::Local), pairs: Some(Pairs::Anchored), ..flags.clone() };
-    anchored.texture(Preset::Auto).map(drop)
 }

@@ -1,0 +1,85 @@
+//! `texseg segment`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint::FilePath;
+
+use super::image_flags::ImageFlags;
+use super::session::Session;
+use crate::labels::Region;
+use crate::report::{aligned, number, percent};
+use crate::segment::{ClassArea, Outputs, SegmentOptions, Segmentation, Summary};
+use crate::{Model, Result};
+
+/// Give every pixel of an image a class
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  texseg segment ortho.tif --model model.json -o classes.tif --preview classes.png
+  texseg segment tiles/*.tif --model model.json -o classes.tif --confidence confidence.tif
+  texseg segment ortho.tif --model model.json -o trial.tif --region 402000,5120000,403000,5121000")]
+pub struct Segment {
+    #[command(flatten)]
+    image: ImageFlags,
+    /// A model from texseg train
+    #[arg(long, short, value_name = "MODEL", value_hint = FilePath)]
+    model: PathBuf,
+    /// The GeoTIFF of classes to write
+    #[arg(long, short, value_name = "CLASSES.tif", value_hint = FilePath)]
+    output: PathBuf,
+    /// Also write the probability of each pixel's class
+    #[arg(long, value_name = "F.tif", value_hint = FilePath)]
+    confidence: Option<PathBuf>,
+    /// Also write each class's probability, one band each
+    #[arg(long, value_name = "F.tif", value_hint = FilePath)]
+    probabilities: Option<PathBuf>,
+    /// Also write a small picture of the classes
+    #[arg(long, value_name = "F.png", value_hint = FilePath)]
+    preview: Option<PathBuf>,
+    /// Only this box, in the image's coordinates, or the polygons of this layer
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
+    region: Option<String>,
+    /// The layer of --region, where its file holds several
+    #[arg(long, value_name = "NAME", requires = "region")]
+    layer: Option<String>,
+    #[command(flatten)]
+    options: SegmentOptions,
+}
+
+impl Segment {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let (engine, model) = (&session.engine, Model::load(&self.model)?);
+        let (image, mut provenance) = self.image.open()?;
+        let mut segmentation = Segmentation::new(engine, &model, image, self.options)?;
+        if let Some(text) = &self.region {
+            let region = Region::parse(text, self.layer.as_deref(), segmentation.grid(), engine)?;
+            provenance.files.extend_from_slice(region.files());
+            provenance.settings += &format!("{text} {:?}", self.layer);
+            segmentation.limit_to(region);
+        }
+        let inputs = [&provenance.files[..], &[self.model]].concat();
+        let claim = |path: Option<PathBuf>| path.map(|path| session.claim(&path, &inputs)).transpose();
+        let outputs = Outputs {
+            classes: session.claim(&self.output, &inputs)?,
+            confidence: claim(self.confidence)?,
+            probabilities: claim(self.probabilities)?,
+            preview: claim(self.preview)?,
+        };
+        let summary = segmentation.to_files(outputs, &provenance)?;
+        session.print(&summary, || {
+            format!("Wrote {}, {} x {} pixels\n\n{}", self.output.display(), summary.width, summary.height, table(&summary))
+        })
+    }
+}
+
+fn table(summary: &Summary) -> String {
+    let head = ["Class", "Code", "Pixels", "Share", "Hectares"];
+    let columns = head.len() - usize::from(summary.classes.iter().all(|area| area.hectares.is_none()));
+    let total: u64 = summary.classes.iter().map(|area| area.pixels).sum();
+    let rows = summary.classes.iter().map(|ClassArea { class, pixels, hectares }| {
+        let share = percent((total > 0).then(|| *pixels as f64 / total as f64));
+        let cells = [class.name.clone(), class.code.to_string(), pixels.to_string(), share];
+        cells.into_iter().chain(hectares.map(|area| if area < 1.0 { number(area) } else { format!("{area:.2}") })).collect()
+    });
+    let none = (summary.unclassified > 0).then(|| vec!["(no class)".into(), String::new(), summary.unclassified.to_string()]);
+    aligned(&head[..columns], rows.chain(none))
+}

@@ -1,0 +1,120 @@
+//! `texseg train`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::session::Session;
+use super::training_flags::TrainingFlags;
+use crate::class::Class;
+use crate::evaluate::Confusion;
+use crate::model::Smoothing;
+use crate::report::{Fact, aligned, one_line, percent};
+use crate::train::{TrainOptions, train};
+use crate::{Model, Result};
+
+/// A class that loses this share of its held-out pixels to one other is worth more examples.
+const CONFUSED: f64 = 0.1;
+
+/// Learn classes from labelled images, and write a model
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  texseg train ortho.tif --labels examples.gpkg --field cover -o model.json
+  texseg train drone.tif --labels dead.geojson --background forest --resolution 0.2 -o model.json
+  texseg train train/*.jpg --labels train/*.png -o model.json
+  texseg train textures/ --preset classic -o model.json")]
+pub struct Train {
+    /// The model to write
+    #[arg(long, short, value_name = "MODEL", value_hint = clap::ValueHint::FilePath)]
+    output: PathBuf,
+    #[command(flatten)]
+    inputs: TrainingFlags,
+    #[command(flatten)]
+    options: TrainOptions,
+}
+
+#[derive(Serialize)]
+struct Trained<'a> {
+    model: String,
+    classes: Vec<TrainedClass<'a>>,
+    smoothing: Smoothing,
+    smallest_patch: usize,
+    held_out_accuracy: Option<f64>,
+    held_out_confusion: Option<&'a Confusion>,
+    epochs: Option<usize>,
+    facts: Vec<Fact>,
+}
+
+#[derive(Serialize)]
+struct TrainedClass<'a> {
+    #[serde(flatten)]
+    class: &'a Class,
+    pixels: u64,
+    examples: usize,
+    held_out_accuracy: Option<f64>,
+    /// The class that it is most often taken for, if often, and how often.
+    confused_with: Option<(&'a str, f64)>,
+}
+
+impl Train {
+    pub fn run(self, session: &Session) -> Result<()> {
+        self.options.check()?;
+        let set = self.inputs.open(session)?;
+        let output = session.claim(&self.output, set.files())?;
+        let model = train(&session.engine, &set, &self.options)?;
+        model.save(output)?;
+        let record = model.record();
+        let trained = Trained {
+            model: self.output.display().to_string(),
+            classes: set.pixels().into_iter().enumerate().map(|(index, pixels)| class(&model, index, pixels)).collect(),
+            smoothing: model.smoothing(),
+            smallest_patch: model.smallest_patch(),
+            held_out_accuracy: record.held_out.as_ref().and_then(Confusion::accuracy),
+            held_out_confusion: record.held_out.as_ref(),
+            epochs: record.curve.as_ref().map(|curve| curve.training.len()),
+            facts: model.facts(),
+        };
+        session.print(&trained, || trained.text())
+    }
+}
+
+fn class(model: &Model, index: usize, pixels: u64) -> TrainedClass<'_> {
+    let row = model.record().held_out.as_ref().map(|confusion| &confusion.rows()[index]);
+    let total = row.map(|row| row.iter().sum::<u64>()).filter(|&total| total > 0);
+    let share = |given: usize| row.zip(total).map(|(row, total)| row[given] as f64 / total as f64);
+    let others = model.classes().iter().enumerate().filter(|(other, _)| *other != index);
+    let worst = others.filter_map(|(other, class)| Some((&*class.name, share(other)?))).max_by(|a, b| a.1.total_cmp(&b.1));
+    TrainedClass {
+        class: &model.classes()[index],
+        pixels,
+        examples: model.record().examples[index],
+        held_out_accuracy: share(index),
+        confused_with: worst.filter(|(_, share)| *share >= CONFUSED),
+    }
+}
+
+impl Trained<'_> {
+    fn text(&self) -> String {
+        let head = ["Class", "Code", "Labelled pixels", "Examples", "Held-out accuracy"];
+        let columns = head.len() - usize::from(self.held_out_confusion.is_none());
+        let rows = self.classes.iter().map(|TrainedClass { class, pixels, examples, held_out_accuracy, .. }| {
+            let cells = [class.name.clone(), class.code.to_string(), pixels.to_string(), examples.to_string()];
+            cells.into_iter().chain([percent(*held_out_accuracy)]).take(columns).collect()
+        });
+        let mut lines = vec![aligned(&head[..columns], rows)];
+        lines.extend(self.facts.iter().map(|(label, value)| format!("{label}: {value}")));
+        lines.extend(self.held_out_accuracy.map(|share| format!("Held-out accuracy: {}", percent(share))));
+        lines.push(String::new());
+        for TrainedClass { class, confused_with, .. } in &self.classes {
+            lines.extend(confused_with.map(|(other, share)| {
+                one_line(&format!("{} of {} was taken for {other}: add examples of both.", percent(share), class.name))
+            }));
+        }
+        lines.push(format!(
+            "Every pixel will get one of these {} classes. For ground that is none of them, label one more class or add --background NAME.",
+            self.classes.len()
+        ));
+        lines.push(format!("Wrote {}", self.model));
+        lines.join("\n")
+    }
+}
