@@ -15,12 +15,12 @@ pub mod model;
 pub mod output;
 pub mod raster;
 mod rect;
-mod workers;
 pub mod report;
 pub mod segment;
 pub mod texture;
 pub mod train;
 pub mod vector;
+mod workers;
 
 pub use engine::{Device, Engine, Observer, Resources};
 pub use error::{Error, Result};

@@ -66,7 +66,13 @@ impl Segment {
         };
         let summary = segmentation.to_files(outputs, &provenance)?;
         session.print(&summary, || {
-            format!("Wrote {}, {} x {} pixels\n\n{}", self.output.display(), summary.width, summary.height, table(&summary))
+            format!(
+                "Wrote {}, {} x {} pixels\n\n{}",
+                self.output.display(),
+                summary.width,
+                summary.height,
+                table(&summary)
+            )
         })
     }
 }
@@ -78,8 +84,12 @@ fn table(summary: &Summary) -> String {
     let rows = summary.classes.iter().map(|ClassArea { class, pixels, hectares }| {
         let share = percent((total > 0).then(|| *pixels as f64 / total as f64));
         let cells = [class.name.clone(), class.code.to_string(), pixels.to_string(), share];
-        cells.into_iter().chain(hectares.map(|area| if area < 1.0 { number(area) } else { format!("{area:.2}") })).collect()
+        cells
+            .into_iter()
+            .chain(hectares.map(|area| if area < 1.0 { number(area) } else { format!("{area:.2}") }))
+            .collect()
     });
-    let none = (summary.unclassified > 0).then(|| vec!["(no class)".into(), String::new(), summary.unclassified.to_string()]);
+    let none =
+        (summary.unclassified > 0).then(|| vec!["(no class)".into(), String::new(), summary.unclassified.to_string()]);
     aligned(&head[..columns], rows.chain(none))
 }

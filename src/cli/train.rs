@@ -83,7 +83,8 @@ fn class(model: &Model, index: usize, pixels: u64) -> TrainedClass<'_> {
     let total = row.map(|row| row.iter().sum::<u64>()).filter(|&total| total > 0);
     let share = |given: usize| row.zip(total).map(|(row, total)| row[given] as f64 / total as f64);
     let others = model.classes().iter().enumerate().filter(|(other, _)| *other != index);
-    let worst = others.filter_map(|(other, class)| Some((&*class.name, share(other)?))).max_by(|a, b| a.1.total_cmp(&b.1));
+    let worst =
+        others.filter_map(|(other, class)| Some((&*class.name, share(other)?))).max_by(|a, b| a.1.total_cmp(&b.1));
     TrainedClass {
         class: &model.classes()[index],
         pixels,

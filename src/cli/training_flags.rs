@@ -29,7 +29,8 @@ pub struct TrainingFlags {
 impl TrainingFlags {
     pub fn open(&self, session: &Session) -> Result<TrainingSet<'static>> {
         let Self { resolution, nodata, .. } = *self;
-        let reading = Reading { labels: self.labels.options(), nodata, resolution, background: self.background.clone() };
+        let reading =
+            Reading { labels: self.labels.options(), nodata, resolution, background: self.background.clone() };
         TrainingSet::open(&session.engine, &self.images, &self.labels.labels, &reading)
     }
 }

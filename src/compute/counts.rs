@@ -42,7 +42,8 @@ impl Counts {
     /// Roughly what a pixel costs one core, to tell whether a GPU is worth starting.
     pub fn seconds_per_pixel(&self) -> f64 {
         let equalizing = if matches!(self.levels, CountLevels::Equalized { .. }) { 1e-10 } else { 0.0 };
-        1.5e-10 * (self.matrices.cells() * self.matrices.count()) as f64 + equalizing * self.matrices.window.pow(2) as f64
+        1.5e-10 * (self.matrices.cells() * self.matrices.count()) as f64
+            + equalizing * self.matrices.window.pow(2) as f64
     }
 
     /// What each window counts: four angles for each distance. First-order features add a last pairing, of each

@@ -61,9 +61,12 @@ impl Census {
                 plane.inspect(|plane| wanted.zip_mut_with(plane, |wanted, &flag| *wanted &= u8::from(flag != 0)));
             }
             let wanted = wanted.as_slice().expect("a new array is contiguous");
-            let counted = (corner.1..).zip(&line).zip(wanted).filter(|(_, wanted)| **wanted != 0).map(|(pixel, _)| pixel);
+            let counted =
+                (corner.1..).zip(&line).zip(wanted).filter(|(_, wanted)| **wanted != 0).map(|(pixel, _)| pixel);
             match self {
-                Self::Counts { least, counts } => counted.for_each(|(_, &value)| counts[(value as i32 - *least) as usize] += 1),
+                Self::Counts { least, counts } => {
+                    counted.for_each(|(_, &value)| counts[(value as i32 - *least) as usize] += 1)
+                }
                 Self::Sample { thinning, values, range } => {
                     for (col, &value) in counted {
                         let [low, high] = range.get_or_insert([value; 2]);
@@ -85,7 +88,10 @@ impl Census {
             (Self::Counts { counts, .. }, Self::Counts { counts: more, .. }) => {
                 counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
             }
-            (Self::Sample { thinning, values, range }, Self::Sample { thinning: theirs, values: more, range: wider }) => {
+            (
+                Self::Sample { thinning, values, range },
+                Self::Sample { thinning: theirs, values: more, range: wider },
+            ) => {
                 if theirs > *thinning {
                     *thinning = theirs;
                     values.retain(|value| value.1 >= theirs);
@@ -117,7 +123,9 @@ impl Census {
     /// The finished histogram.
     pub fn histogram(self) -> Histogram {
         match self {
-            Self::Counts { least, counts } => Histogram::new((least..).map(f64::from).zip(counts).filter(|bin| bin.1 > 0)),
+            Self::Counts { least, counts } => {
+                Histogram::new((least..).map(f64::from).zip(counts).filter(|bin| bin.1 > 0))
+            }
             Self::Sample { values, range, .. } => {
                 let ends = range.into_iter().flatten().map(|end| (end, 0));
                 Histogram::new(values.into_iter().map(|(value, _)| (value, 1)).chain(ends))
@@ -129,6 +137,7 @@ impl Census {
 /// Half of all places have at least 1, a quarter at least 2, and so on. Multiples of the plastic number's
 /// powers spread each such share evenly over the plane.
 fn rarity(row: isize, col: isize) -> u8 {
-    let phase = (row as u64).wrapping_mul(0x91e1_0da5_c79e_7b1d).wrapping_add((col as u64).wrapping_mul(0xc13f_a9a9_02a6_328f));
+    let phase =
+        (row as u64).wrapping_mul(0x91e1_0da5_c79e_7b1d).wrapping_add((col as u64).wrapping_mul(0xc13f_a9a9_02a6_328f));
     phase.leading_zeros() as u8
 }

@@ -17,7 +17,8 @@ impl Model {
         let input = self.input();
         let scale = input.pixel_metres.map(|size| format!(", with pixels of {}", metres(size)));
         let patch = self.smallest_patch();
-        let ground = input.pixel_metres.map(|(side, _)| format!(" ({})", metres((side * patch as f64, side * patch as f64))));
+        let ground =
+            input.pixel_metres.map(|(side, _)| format!(" ({})", metres((side * patch as f64, side * patch as f64))));
         let facts = [
             ("Images", input.kind() + &scale.unwrap_or_default()),
             ("Measures", self.features().words()),
@@ -54,8 +55,8 @@ impl Features {
         match self {
             Self::Texture(texture) => {
                 let matrices = &texture.matrices;
-                let [quantizer, pairs] =
-                    [format!("{:?}", texture.quantizer), format!("{:?}", matrices.pairs)].map(|name| name.to_lowercase());
+                let [quantizer, pairs] = [format!("{:?}", texture.quantizer), format!("{:?}", matrices.pairs)]
+                    .map(|name| name.to_lowercase());
                 format!(
                     "{} of {} {quantizer} levels, {pairs} pairs at distance {}, {}",
                     texture.set,

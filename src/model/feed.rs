@@ -121,14 +121,18 @@ impl Feed {
             },
             (Self::Cut(grey, cuts), _) => one_band(map_rows(grey, &pixels, |values, levels| cut(cuts, values, levels))),
             (Self::Given(grey, count, name), _) => one_band(given_levels(grey, &pixels, *count, name)?),
-            (Self::Ranked(grey), Samples::F32(_)) if grey.bands.len() == 1 => Bands::Ranks(map(grey, &pixels, float_order)),
+            (Self::Ranked(grey), Samples::F32(_)) if grey.bands.len() == 1 => {
+                Bands::Ranks(map(grey, &pixels, float_order))
+            }
             (Self::Ranked(grey), _) => Bands::Ranks(ranks(&map(grey, &pixels, |value| value + 0.0))),
             (Self::Fixed(points), _) => {
                 let (_, height, width) = pixels.samples.dim();
                 let mut bands = Array3::zeros((points.len(), height, width));
                 for ((grey, point), mut band) in points.iter().zip(bands.outer_iter_mut()) {
                     // The low bits of this sum are the value, rounded.
-                    band.assign(&map(grey, &pixels, |value| (point.apply(value) + (1_u64 << 52) as f64).to_bits() as u16));
+                    band.assign(&map(grey, &pixels, |value| {
+                        (point.apply(value) + (1_u64 << 52) as f64).to_bits() as u16
+                    }));
                 }
                 Bands::U16(bands)
             }
@@ -162,7 +166,8 @@ fn cut(cuts: &[f64], values: &[f64], levels: &mut [u8]) {
     padded[..cuts.len()].copy_from_slice(cuts);
     for step in (0..=cuts.len().ilog2()).rev().map(|power| 1_u8 << power) {
         for (level, &value) in levels.iter_mut().zip(values) {
-            *level += step * u8::from(padded[usize::from(*level + step - 1) % padded.len()] <= value && value.is_finite());
+            *level +=
+                step * u8::from(padded[usize::from(*level + step - 1) % padded.len()] <= value && value.is_finite());
         }
     }
 }

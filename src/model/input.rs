@@ -84,9 +84,8 @@ impl Input {
             _ => return Ok(Box::new(image)),
         };
         // A model trained by --resolution has square pixels, and an image in degrees has not.
-        let factors = [wanted.0 / size.0, wanted.1 / size.1].map(|factor| {
-            if (factor / factor.round() - 1.0).abs() < 0.01 { factor.round() } else { factor }
-        });
+        let factors = [wanted.0 / size.0, wanted.1 / size.1]
+            .map(|factor| if (factor / factor.round() - 1.0).abs() < 0.01 { factor.round() } else { factor });
         let coarseness = 1.0 / (factors[0] * factors[1]).sqrt();
         let sizes = format!("its pixels are {}, coarser than the {} wanted", metres(size), metres(wanted));
         if coarseness >= MUCH_COARSER {
@@ -103,7 +102,9 @@ impl Input {
     pub(super) fn validate(&self) -> Result<()> {
         within("the number of bands", self.bands, 1..=limits::BANDS)?;
         match self.pixel_metres {
-            Some((height, width)) if !(height > 0.0 && width > 0.0) => Err(Error::Input("its pixels have no size".into())),
+            Some((height, width)) if !(height > 0.0 && width > 0.0) => {
+                Err(Error::Input("its pixels have no size".into()))
+            }
             _ => Ok(()),
         }
     }

@@ -78,7 +78,9 @@ impl Recipe {
     /// The features of one of a term's distributions, and how many distributions it has.
     fn size(&self, term: &Term) -> (usize, usize) {
         match *term {
-            Term::Pairs { plane, pooled, .. } => (triangle_index(self.levels(plane), 0), if pooled { 1 } else { ANGLES.len() }),
+            Term::Pairs { plane, pooled, .. } => {
+                (triangle_index(self.levels(plane), 0), if pooled { 1 } else { ANGLES.len() })
+            }
             Term::Histogram(ref planes) => (planes.iter().map(|&plane| self.levels(plane)).product(), 1),
         }
     }
@@ -112,9 +114,18 @@ impl Recipe {
                 }
                 Term::Histogram(ref planes) => {
                     let taps = planes.iter().scan(1, |stride, &plane| {
-                        Some(Tap { plane, row: 0, col: 0, stride: std::mem::replace(stride, *stride * self.levels(plane)) })
+                        Some(Tap {
+                            plane,
+                            row: 0,
+                            col: 0,
+                            stride: std::mem::replace(stride, *stride * self.levels(plane)),
+                        })
                     });
-                    tallies.push(Tally { taps: taps.collect(), features: (first..first + cells).collect(), weight: 1.0 });
+                    tallies.push(Tally {
+                        taps: taps.collect(),
+                        features: (first..first + cells).collect(),
+                        weight: 1.0,
+                    });
                 }
             }
             first += cells * count;
@@ -152,7 +163,8 @@ impl Recipe {
                 })),
             }
         }
-        let through = |window: &usize| Vec::from_iter(names.iter().map(|name| format!("{name}_w{}", window * self.cell)));
+        let through =
+            |window: &usize| Vec::from_iter(names.iter().map(|name| format!("{name}_w{}", window * self.cell)));
         self.windows.iter().flat_map(through).collect()
     }
 
@@ -161,7 +173,9 @@ impl Recipe {
         let is_plane = |plane: &usize| *plane < self.planes.len();
         let term_fits = |term: &Term| match term {
             Term::Pairs { plane, distance, .. } => is_plane(plane) && (1..*limits::WINDOW.end()).contains(distance),
-            Term::Histogram(planes) => (1..=4).contains(&planes.len()) && planes.iter().all(is_plane) && self.size(term).0 <= 4096,
+            Term::Histogram(planes) => {
+                (1..=4).contains(&planes.len()) && planes.iter().all(is_plane) && self.size(term).0 <= 4096
+            }
         };
         let greatest = if sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
         let is_wide = FixedPoint::for_range(sample_type, [0.0, 1.0]).is_some();
@@ -181,7 +195,8 @@ impl Recipe {
 /// Whether no sum of the kernels can overflow on samples up to `greatest`.
 fn plane_fits(LevelPlane { channel, rule }: &LevelPlane, bands: usize, greatest: i64) -> bool {
     let extreme = |pick: fn(i32, i32) -> i32| {
-        channel.weights.iter().map(|&(_, weight)| i64::from(pick(weight, 0)) * greatest).sum::<i64>() + i64::from(channel.offset)
+        channel.weights.iter().map(|&(_, weight)| i64::from(pick(weight, 0)) * greatest).sum::<i64>()
+            + i64::from(channel.offset)
     };
     let channel_fits = (1..=3).contains(&channel.weights.len())
         && channel.weights.iter().all(|&(band, weight)| band < bands && (-4..=4).contains(&weight))

@@ -53,13 +53,19 @@ pub fn knob(name: &str, default: f32) -> f32 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 pub fn knobs(name: &str, default: &str) -> Vec<f32> {
-    std::env::var(name).unwrap_or(default.into()).split(',').filter(|t| !t.is_empty()).map(|text| text.parse().unwrap()).collect()
+    std::env::var(name)
+        .unwrap_or(default.into())
+        .split(',')
+        .filter(|t| !t.is_empty())
+        .map(|text| text.parse().unwrap())
+        .collect()
 }
 
 /// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<Pass>) {
     let grid = (1 << (side / 10).max(1).ilog2()).clamp(cell, 8);
-    let pass = |(share, gain): (f32, f32)| Pass { window: ((side as f32 * share / grid as f32) as usize | 1).max(3), gain };
+    let pass =
+        |(share, gain): (f32, f32)| Pass { window: ((side as f32 * share / grid as f32) as usize | 1).max(3), gain };
     (grid, knobs("SHARES", "1,1,0.68,0.35").into_iter().zip(knobs("GAINS", "6,16,16,16")).map(pass).collect())
 }
 
@@ -67,7 +73,8 @@ impl std::str::FromStr for Smoothing {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let unknown = || Error::Usage(format!("--smooth takes none, median:N, majority:N, field or field:N, not {text:?}"));
+        let unknown =
+            || Error::Usage(format!("--smooth takes none, median:N, majority:N, field or field:N, not {text:?}"));
         let (kind, side) = text.split_once(':').map_or((text, None), |(kind, side)| (kind, Some(side)));
         let side = side.map(|side| side.trim().parse().map_err(|_| unknown())).transpose()?;
         side.map(|side| within("the window of --smooth", side, limits::WINDOW)).transpose()?;

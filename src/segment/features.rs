@@ -64,7 +64,8 @@ impl<'a> FeatureRun<'a> {
         let (mut grid, step) = (self.image.info().clone(), self.step as f64);
         (grid.height, grid.width) = (grid.height.div_ceil(self.step), grid.width.div_ceil(self.step));
         let shift = (1.0 - step) / 2.0;
-        grid.georef.transform = grid.georef.transform.map(|transform| transform.shifted(shift, shift).scaled(step, step));
+        grid.georef.transform =
+            grid.georef.transform.map(|transform| transform.shifted(shift, shift).scaled(step, step));
         for [column, row, ..] in &mut grid.georef.control_points {
             (*column, *row) = ((*column - shift) / step, (*row - shift) / step);
         }
@@ -107,9 +108,12 @@ impl<'a> FeatureRun<'a> {
         let job = format!("{:?} {} {}", self.texture, self.average, self.step);
         let (grid, options) = (self.grid(), WriteOptions { compress, resume: Some(provenance.resume(&job)?) });
         let content = Content::Floats { band_names: self.names() };
-        let sealed = Rasters::create(self.engine, &grid, vec![(output, content)], &options)?.seal(self.engine, |rasters| {
-            self.run(grid.rect(), &|part| rasters.have(part), &|part, features| rasters.get(0).write_floats(part, features))
-        })?;
+        let sealed =
+            Rasters::create(self.engine, &grid, vec![(output, content)], &options)?.seal(self.engine, |rasters| {
+                self.run(grid.rect(), &|part| rasters.have(part), &|part, features| {
+                    rasters.get(0).write_floats(part, features)
+                })
+            })?;
         sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))
     }
 

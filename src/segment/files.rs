@@ -66,7 +66,8 @@ impl Segmentation<'_> {
     /// As [`to_files`](Self::to_files), for any rectangle of the grid.
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
         let grid = Cropped::new(&*self.image, area)?.info().clone();
-        let layers = Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };
+        let layers =
+            Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };
         let floats = |band_names| Content::Floats { band_names };
         let names = || self.classes().iter().map(|class| class.name.clone()).collect();
         let contents = [
@@ -102,7 +103,8 @@ impl Summary {
     fn of(grid: &Info, classes: &[Class], written: &Written) -> Self {
         let ground = grid.georef.ground();
         let hectares = ground.as_ref().map(|_| 0.0);
-        let mut areas = Vec::from_iter(classes.iter().map(|class| ClassArea { class: class.clone(), pixels: 0, hectares }));
+        let mut areas =
+            Vec::from_iter(classes.iter().map(|class| ClassArea { class: class.clone(), pixels: 0, hectares }));
         for (block, counts) in grid.rect().tiles(Writer::BLOCK, Writer::BLOCK).zip(written.counts.rows()) {
             let (row, col) = ((block.top + block.bottom()) as f64 / 2.0, (block.left + block.right()) as f64 / 2.0);
             let pixel = ground.as_ref().and_then(|ground| ground.pixel_area(row, col));

@@ -135,7 +135,9 @@ impl Pass<'_> {
             let part = block.within(&core);
             let mut classes = segmented.classes.slice(s![part.rows(), part.cols()]).to_owned();
             if let Some(region) = &self.job.region {
-                classes.zip_mut_with(&region.mask(block), |class, &inside| *class |= if inside == 0 { NO_CLASS } else { 0 });
+                classes.zip_mut_with(&region.mask(block), |class, &inside| {
+                    *class |= if inside == 0 { NO_CLASS } else { 0 }
+                });
             }
             let mut map = match &segmented.probabilities {
                 None => Map { classes, confidence: None, probabilities: None },
@@ -156,7 +158,8 @@ impl Pass<'_> {
         let Plan { classes, grid, probabilities, .. } = self.plan;
         let nothing = || Segmented {
             classes: Array2::from_elem((core.height, core.width), NO_CLASS),
-            probabilities: probabilities.map(|_| ndarray::Array3::zeros((classes, core.height / grid, core.width / grid))),
+            probabilities: probabilities
+                .map(|_| ndarray::Array3::zeros((classes, core.height / grid, core.width / grid))),
         };
         if self.job.region.as_ref().is_some_and(|region| !region.touches(core)) {
             return Ok(nothing());

@@ -39,7 +39,12 @@ pub(super) struct Rasters {
 }
 
 impl Rasters {
-    pub fn create(engine: &Engine, grid: &Info, outputs: Vec<(Output, Content)>, options: &WriteOptions) -> Result<Self> {
+    pub fn create(
+        engine: &Engine,
+        grid: &Info,
+        outputs: Vec<(Output, Content)>,
+        options: &WriteOptions,
+    ) -> Result<Self> {
         let go_on = options.resume.as_ref().is_some_and(|resume| resume.go_on);
         let mut rasters = Self { writers: Vec::new(), worth_keeping: false };
         for (output, content) in outputs {

@@ -49,8 +49,9 @@ impl Tiling {
         let read = |(height, width): (usize, usize)| {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
         };
-        let tiles_bytes =
-            |size, workers: usize| workers * (read(size) * (pixel_bytes(info) + demand.pixel_bytes) + demand.tile_bytes);
+        let tiles_bytes = |size, workers: usize| {
+            workers * (read(size) * (pixel_bytes(info) + demand.pixel_bytes) + demand.tile_bytes)
+        };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
         let panel = |width: usize| if stripped { area.width.max(1) } else { PANEL.next_multiple_of(width) };
         let cache = |(height, width): (usize, usize)| {
@@ -72,7 +73,10 @@ impl Tiling {
             let starved = !demand.gpu && workers > 1 && count(size) < 3 * workers;
             if tiles + cache > budget && cache > tiles && size.0 > UNIT {
                 size.0 = halved(size.0);
-            } else if tiles + cache.min(budget / 2).max(least_cache(size.0)) > budget || read(size) > demand.largest || starved {
+            } else if tiles + cache.min(budget / 2).max(least_cache(size.0)) > budget
+                || read(size) > demand.largest
+                || starved
+            {
                 size = if size.0 >= size.1 { (halved(size.0), size.1) } else { (size.0, halved(size.1)) };
             } else {
                 break;

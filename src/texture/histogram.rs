@@ -87,17 +87,12 @@ pub fn linear_cuts([low, high]: [f64; 2], levels: usize) -> Vec<f64> {
     (1..levels).map(|level| (low + (high - low) * level as f64 / levels as f64).min(high)).collect()
 }
 
-/// The level of a value: the number of cuts that it reaches.
-pub fn level_of(cuts: &[f64], value: f64) -> usize {
-    cuts.partition_point(|&cut| cut <= value)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn levels(values: &[f64], cuts: &[f64]) -> Vec<usize> {
-        values.iter().map(|&value| level_of(cuts, value)).collect()
+        values.iter().map(|&value| cuts.partition_point(|&cut| cut <= value)).collect()
     }
 
     #[test]

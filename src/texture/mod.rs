@@ -8,9 +8,9 @@ mod spec;
 mod statistic;
 
 pub use histogram::Histogram;
+pub use matrices::{ANGLES, Matrices, Pairs, triangle_index};
 pub use options::{Preset, TextureOptions};
+pub use set::{Feature, FeatureSet, Measure, Quantity};
 pub(crate) use spec::within;
 pub use spec::{Quantizer, Texture};
-pub use matrices::{ANGLES, Matrices, Pairs, triangle_index};
-pub use set::{Feature, FeatureSet, Measure, Quantity};
 pub use statistic::{FirstOrder, Statistic};

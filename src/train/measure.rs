@@ -25,13 +25,19 @@ pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Re
         return Ok(texture.clone());
     }
     let all = Mutex::new(Census::new(set.input.sample_type));
-    set.visit(engine, "Counting grey values", &set.blocks, |block| block.image, |block| {
-        let (rect, mut census) = (block.bounds, Census::new(set.input.sample_type));
-        let labelled = set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
-        census.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
-        all.lock().merge(census);
-        Ok(())
-    })?;
+    set.visit(
+        engine,
+        "Counting grey values",
+        &set.blocks,
+        |block| block.image,
+        |block| {
+            let (rect, mut census) = (block.bounds, Census::new(set.input.sample_type));
+            let labelled = set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
+            census.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
+            all.lock().merge(census);
+            Ok(())
+        },
+    )?;
     Ok(texture.fitted(&all.into_inner().histogram()))
 }
 
@@ -51,7 +57,10 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
     let scope = |site: &Site| (site.image, by_polygon.then_some((site.object, site.class)));
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, site) in sites.iter().enumerate() {
-        groups.entry((site.image, site.row / BLOCK as isize, site.col / BLOCK as isize, scope(site))).or_default().push(index);
+        groups
+            .entry((site.image, site.row / BLOCK as isize, site.col / BLOCK as isize, scope(site)))
+            .or_default()
+            .push(index);
     }
     let textures: BTreeMap<_, Texture> = if by_polygon {
         let used = std::collections::BTreeSet::from_iter(sites.iter().map(scope));
@@ -61,23 +70,37 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
         set.visit(engine, "Equalizing polygons", &stands, |stand| stand.image, fit)?.into_iter().collect()
     } else {
         let images = std::collections::BTreeSet::from_iter(sites.iter().map(|site| site.image));
-        images.into_iter().map(|image| Ok(((image, None), on_image(engine, set, texture, image)?))).collect::<Result<_>>()?
+        images
+            .into_iter()
+            .map(|image| Ok(((image, None), on_image(engine, set, texture, image)?)))
+            .collect::<Result<_>>()?
     };
 
     let features = Mutex::new(Array2::zeros((sites.len(), texture.feature_count())));
     let groups = Vec::from_iter(groups.into_values());
-    set.visit(engine, "Measuring", &groups, |group| sites[group[0]].image, |group| {
-        let first = &sites[group[0]];
-        let (feed, counts) = Feed::for_texture(&textures[&scope(first)], set.info(first.image))?;
-        let places = group.iter().map(|&index| sites[index].window(1));
-        let rect = places.clone().fold(first.window(1), |a, b| a.union(&b)).grown(counts.reach());
-        let tile = feed.tile(set.images[first.image].read(rect)?, counts.reach())?;
-        let places = Vec::from_iter(places.map(|place| place.within(&rect)).map(|Rect { top, left, .. }| (top as usize, left as usize)));
-        let measured = features_at(Cpu::best().level(), &counts, &tile, &places);
-        let mut features = features.lock();
-        group.iter().zip(measured.axis_iter(Axis(0))).for_each(|(&index, row)| features.row_mut(index).assign(&row));
-        Ok(())
-    })?;
+    set.visit(
+        engine,
+        "Measuring",
+        &groups,
+        |group| sites[group[0]].image,
+        |group| {
+            let first = &sites[group[0]];
+            let (feed, counts) = Feed::for_texture(&textures[&scope(first)], set.info(first.image))?;
+            let places = group.iter().map(|&index| sites[index].window(1));
+            let rect = places.clone().fold(first.window(1), |a, b| a.union(&b)).grown(counts.reach());
+            let tile = feed.tile(set.images[first.image].read(rect)?, counts.reach())?;
+            let places = Vec::from_iter(
+                places.map(|place| place.within(&rect)).map(|Rect { top, left, .. }| (top as usize, left as usize)),
+            );
+            let measured = features_at(Cpu::best().level(), &counts, &tile, &places);
+            let mut features = features.lock();
+            group
+                .iter()
+                .zip(measured.axis_iter(Axis(0)))
+                .for_each(|(&index, row)| features.row_mut(index).assign(&row));
+            Ok(())
+        },
+    )?;
     Ok(features.into_inner())
 }
 

@@ -38,7 +38,13 @@ pub struct Measured {
 
 impl<'a> Windows<'a> {
     /// Places windows as `preset` does. `largest` is the texture with the most features that will be measured.
-    pub fn cut(engine: &Engine, set: &'a TrainingSet<'a>, preset: Preset, largest: &Texture, seed: u64) -> Result<Self> {
+    pub fn cut(
+        engine: &Engine,
+        set: &'a TrainingSet<'a>,
+        preset: Preset,
+        largest: &Texture,
+        seed: u64,
+    ) -> Result<Self> {
         let (placing, most) = match preset {
             Preset::Auto | Preset::Classic => (Placing::Every(4), EXAMPLES),
             Preset::Stands => (Placing::Packed, EXAMPLES),
@@ -73,7 +79,12 @@ pub(super) fn check_memory(engine: &Engine, set: &TrainingSet, values: usize) ->
 }
 
 /// The sites as examples, and each feature's mean. NaN stays.
-pub(super) fn examples(features: Array2<f32>, sites: &[Site], class_count: usize, window: usize) -> (Examples, Vec<f32>) {
+pub(super) fn examples(
+    features: Array2<f32>,
+    sites: &[Site],
+    class_count: usize,
+    window: usize,
+) -> (Examples, Vec<f32>) {
     let means = Standard::of(features.view(), |_| 0.0).means;
     let origin = |site: &Site| Origin { image: site.image, polygon: site.object as usize, window: site.window(window) };
     let (classes, origins) = sites.iter().map(|site| (site.class, origin(site))).unzip();
@@ -85,7 +96,11 @@ pub(super) fn fill_gaps(features: &mut Array2<f32>, means: &[f32]) {
 }
 
 /// Trains a classifier on whichever back end repays its start.
-pub(super) fn fit(engine: &Engine, examples: &Examples, options: &learn::Options) -> Result<(Classifier, Option<Curve>)> {
+pub(super) fn fit(
+    engine: &Engine,
+    examples: &Examples,
+    options: &learn::Options,
+) -> Result<(Classifier, Option<Curve>)> {
     let networks = match (options.kind, options.hidden) {
         (learn::Kind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
         (learn::Kind::Network, _) => 1.0,
@@ -101,7 +116,8 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, preset: Preset, options:
     let (classifier, curve) = fit(engine, &examples, &options.learning.options(kind, preset, &texture))?;
 
     // A spread of a few thousand is enough to show how it fits, and nearest neighbours are slow on more.
-    let shown = examples.select(&Vec::from_iter((0..examples.classes.len()).step_by(examples.classes.len().div_ceil(5000))));
+    let shown =
+        examples.select(&Vec::from_iter((0..examples.classes.len()).step_by(examples.classes.len().div_ceil(5000))));
     let mut given = vec![0; shown.classes.len()];
     classifier.classify(Cpu::best().level(), shown.features.view(), &mut given);
     let pairs = shown.classes.iter().zip(given).map(|(&truth, given)| (truth.into(), given.into()));

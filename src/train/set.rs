@@ -59,7 +59,9 @@ impl TrainingSet<'static> {
                 (paths, Labelling::Images(classes))
             }
             _ if labels.is_empty() => {
-                return Err(Error::Usage("give --labels, or one folder with an image or subfolder for each class".into()));
+                return Err(Error::Usage(
+                    "give --labels, or one folder with an image or subfolder for each class".into(),
+                ));
             }
             _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
         };
@@ -74,7 +76,12 @@ impl TrainingSet<'static> {
 
 impl<'a> TrainingSet<'a> {
     /// Brings the images to one scale, lays the labels on them and finds the labelled parts.
-    pub fn new(engine: &Engine, images: Vec<impl Source + 'a>, labelling: Labelling, reading: &Reading) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        images: Vec<impl Source + 'a>,
+        labelling: Labelling,
+        reading: &Reading,
+    ) -> Result<Self> {
         let native = Vec::from_iter(images.iter().map(|image| image.info().clone()));
         let wanted = common_input(&native)?;
         let images = images.into_iter().map(|image| wanted.adapt(engine, image, reading.resolution));
@@ -132,7 +139,9 @@ impl<'a> TrainingSet<'a> {
     pub(super) fn read_labels(&self, image: usize, rect: Rect) -> Result<LabelTile> {
         let mut tile = self.labels.read(image, rect)?;
         if let Some(inside) = rect.intersect(&self.info(image).rect()).map(|inside| inside.within(&rect)) {
-            tile.classes.slice_mut(ndarray::s![inside.rows(), inside.cols()]).mapv_inplace(|label| self.class_of(label));
+            tile.classes
+                .slice_mut(ndarray::s![inside.rows(), inside.cols()])
+                .mapv_inplace(|label| self.class_of(label));
         }
         Ok(tile)
     }
@@ -208,7 +217,10 @@ fn settle_classes(
             _ if name.is_empty() => return Err(Error::Usage("--background needs a name".into())),
             // In a mask of 0 and one other value, the unlabelled ground is already a class.
             None if labels.zero_by_default => {
-                labelled.iter_mut().filter(|(class, _)| class.code == 0).for_each(|(class, _)| class.name = name.into());
+                labelled
+                    .iter_mut()
+                    .filter(|(class, _)| class.code == 0)
+                    .for_each(|(class, _)| class.name = name.into());
             }
             None if !found[usize::from(NO_CLASS)] => {
                 return Err(Error::Input(format!("{source}: no ground is left unlabelled for --background")));
@@ -216,14 +228,17 @@ fn settle_classes(
             named => labelled.push((named.unwrap_or(own), NO_CLASS)),
         }
     }
-    let mut classes = Vec::from_iter(labelled.iter().filter(|(_, label)| found[usize::from(*label)]).map(|pair| pair.0.clone()));
+    let mut classes =
+        Vec::from_iter(labelled.iter().filter(|(_, label)| found[usize::from(*label)]).map(|pair| pair.0.clone()));
     classes.sort_by_key(|class| class.code);
     classes.dedup();
     let mut index = [NO_CLASS; 256];
     for (class, label) in &labelled {
         match classes.iter().position(|kept| kept == class) {
             Some(place) => index[usize::from(*label)] = place as u8,
-            None => engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name)),
+            None => {
+                engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name))
+            }
         }
     }
     match &classes[..] {
@@ -232,9 +247,10 @@ fn settle_classes(
             "{source}: there is only one class, {:?}; label another, or add --background NAME to learn all unlabelled ground as one",
             only.name
         ))),
-        _ if classes.len() > limits::CLASSES => {
-            Err(Error::Input(format!("{source}: the background takes it over the limit of {} classes", limits::CLASSES)))
-        }
+        _ if classes.len() > limits::CLASSES => Err(Error::Input(format!(
+            "{source}: the background takes it over the limit of {} classes",
+            limits::CLASSES
+        ))),
         _ => Ok((classes, index)),
     }
 }

@@ -28,7 +28,10 @@ impl Block {
 
 /// The blocks that hold labels, by image and then row by row. With `unlabelled`, [`NO_CLASS`] counts as a class.
 pub fn survey(engine: &Engine, labels: &Labels, images: &[&Info], unlabelled: bool) -> Result<Vec<Block>> {
-    let squares = images.iter().enumerate().flat_map(|(image, info)| info.rect().tiles(BLOCK, BLOCK).map(move |rect| (image, rect)));
+    let squares = images
+        .iter()
+        .enumerate()
+        .flat_map(|(image, info)| info.rect().tiles(BLOCK, BLOCK).map(move |rect| (image, rect)));
     let squares = Vec::from_iter(squares.filter(|&(image, rect)| unlabelled || labels.touches(image, rect)));
     engine.observer().begin("Reading the labels", squares.len() as u64);
     let blocks = workers::map(engine.threads(), &squares, |&(image, rect)| {

@@ -50,7 +50,12 @@ impl Stand {
             let is_drawn = set.labels.kind(image) == LabelKind::Vector;
             for class in (0..set.classes().len() as u8).filter(|&class| !is_drawn || class == set.class_of(NO_CLASS)) {
                 let bounds = blocks.iter().filter(|block| block.count(class) > 0).map(|block| block.bounds);
-                stands.extend(bounds.reduce(|a, b| a.union(&b)).map(|bounds| Self { image, class, object: NO_OBJECT, bounds }));
+                stands.extend(bounds.reduce(|a, b| a.union(&b)).map(|bounds| Self {
+                    image,
+                    class,
+                    object: NO_OBJECT,
+                    bounds,
+                }));
             }
         }
         stands
@@ -60,7 +65,9 @@ impl Stand {
     pub fn mask(&self, set: &TrainingSet, rect: Rect) -> Result<Array2<u8>> {
         let LabelTile { classes, objects } = set.read_labels(self.image, rect)?;
         let mut mask = classes.mapv_into(|class| u8::from(class == self.class));
-        objects.inspect(|objects| mask.zip_mut_with(objects, |inside, &object| *inside &= u8::from(object == self.object)));
+        objects.inspect(|objects| {
+            mask.zip_mut_with(objects, |inside, &object| *inside &= u8::from(object == self.object))
+        });
         Ok(mask)
     }
 }
@@ -123,7 +130,14 @@ pub enum Placing {
 }
 
 /// At most about `most` sites, chosen evenly by `seed` where there are more. Every class has some.
-pub fn sites(engine: &Engine, set: &TrainingSet, side: usize, placing: Placing, most: usize, seed: u64) -> Result<Vec<Site>> {
+pub fn sites(
+    engine: &Engine,
+    set: &TrainingSet,
+    side: usize,
+    placing: Placing,
+    most: usize,
+    seed: u64,
+) -> Result<Vec<Site>> {
     let classes = set.classes().len();
     let draw = Mutex::new(Draw { most, seed, sites: Vec::new(), bars: vec![u64::MAX; classes] });
     let missing = || {
@@ -134,11 +148,17 @@ pub fn sites(engine: &Engine, set: &TrainingSet, side: usize, placing: Placing, 
     let scan = |step: usize, wanted: &[bool]| {
         let holds = |block: &&super::survey::Block| block.pixels.iter().any(|&(class, _)| wanted[usize::from(class)]);
         let blocks = Vec::from_iter(set.blocks.iter().filter(holds));
-        set.visit(engine, "Placing windows", &blocks, |block| block.image, |block| {
-            let found = on_grid(set, block.image, block.bounds, side, step)?;
-            draw.lock().offer(found.into_iter().filter(|site| wanted[usize::from(site.class)]));
-            Ok(())
-        })
+        set.visit(
+            engine,
+            "Placing windows",
+            &blocks,
+            |block| block.image,
+            |block| {
+                let found = on_grid(set, block.image, block.bounds, side, step)?;
+                draw.lock().offer(found.into_iter().filter(|site| wanted[usize::from(site.class)]));
+                Ok(())
+            },
+        )
     };
     match placing {
         Placing::Every(step) => {
@@ -147,15 +167,22 @@ pub fn sites(engine: &Engine, set: &TrainingSet, side: usize, placing: Placing, 
             scan(1, &missing())?;
         }
         Placing::Packed => {
-            set.visit(engine, "Placing windows", &Stand::all(set), |stand| stand.image, |stand| {
-                let Stand { image, class, object, bounds } = *stand;
-                let is_thin = is_thin(set, image, object);
-                let windows = pack(bounds, if is_thin { 1 } else { side }, |rect| stand.mask(set, rect))?;
-                let (inset, step) = if is_thin { (0, side) } else { ((side / 2) as isize, 1) };
-                let site = |window: Rect| Site { image, row: window.top + inset, col: window.left + inset, class, object };
-                draw.lock().offer(windows.into_iter().step_by(step).map(site));
-                Ok(())
-            })?;
+            set.visit(
+                engine,
+                "Placing windows",
+                &Stand::all(set),
+                |stand| stand.image,
+                |stand| {
+                    let Stand { image, class, object, bounds } = *stand;
+                    let is_thin = is_thin(set, image, object);
+                    let windows = pack(bounds, if is_thin { 1 } else { side }, |rect| stand.mask(set, rect))?;
+                    let (inset, step) = if is_thin { (0, side) } else { ((side / 2) as isize, 1) };
+                    let site =
+                        |window: Rect| Site { image, row: window.top + inset, col: window.left + inset, class, object };
+                    draw.lock().offer(windows.into_iter().step_by(step).map(site));
+                    Ok(())
+                },
+            )?;
         }
     }
     if let Some(class) = missing().iter().position(|&missing| missing) {
@@ -177,7 +204,12 @@ fn is_thin(set: &TrainingSet, image: usize, object: u32) -> bool {
 /// The sites in `bounds` whose windows start at multiples of `step`, and those on points and lines.
 fn on_grid(set: &TrainingSet, image: usize, bounds: Rect, side: usize, step: usize) -> Result<Vec<Site>> {
     let half = side / 2;
-    let rect = Rect::new(bounds.top - half as isize, bounds.left - half as isize, bounds.height + side - 1, bounds.width + side - 1);
+    let rect = Rect::new(
+        bounds.top - half as isize,
+        bounds.left - half as isize,
+        bounds.height + side - 1,
+        bounds.width + side - 1,
+    );
     let LabelTile { classes, objects } = set.read_labels(image, rect)?;
     let site = |row: usize, col: usize| Site {
         image,

@@ -34,7 +34,9 @@ pub fn can_fold(options: &TrainOptions) -> Result<bool> {
         && flags.set.as_ref().is_none_or(|set| set.is_tdf())
         && flags.pairs != Some(Pairs::Inside)
         && flags.range.is_none()
-        && flags.quantize.is_none_or(|quantizer| matches!(quantizer, Quantizer::Local | Quantizer::Training | Quantizer::Isodata)))
+        && flags
+            .quantize
+            .is_none_or(|quantizer| matches!(quantizer, Quantizer::Local | Quantizer::Training | Quantizer::Isodata)))
 }
 
 /// Textures of real matrices, for any classifier. One that is blind to lighting comes first.
@@ -65,9 +67,13 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
     let flags = &options.texture;
     let new = |cell: usize, windows: Vec<usize>| {
         // A window is centred on its cell only if it is an odd number of cells.
-        let fitted = |window: usize| [4, 2].into_iter().find(|cell| window >= 3 * cell && window % (2 * cell) == *cell).unwrap_or(1);
-        let (cell, windows) = flags.window.map_or((cell, windows), |window| (fitted(window), vec![window / fitted(window)]));
-        let recipe = Recipe { fixed_point: colours.fixed_point.clone(), planes: Vec::new(), terms: Vec::new(), cell, windows };
+        let fitted = |window: usize| {
+            [4, 2].into_iter().find(|cell| window >= 3 * cell && window % (2 * cell) == *cell).unwrap_or(1)
+        };
+        let (cell, windows) =
+            flags.window.map_or((cell, windows), |window| (fitted(window), vec![window / fitted(window)]));
+        let recipe =
+            Recipe { fixed_point: colours.fixed_point.clone(), planes: Vec::new(), terms: Vec::new(), cell, windows };
         Builder { recipe, flags, colours, input }
     };
     let units = |recipe: &Recipe, each: usize, later: &[usize]| {
@@ -85,7 +91,11 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
     texture.pairs("", colours.grey.clone(), quantizer, knob("TLEV", 6.0) as usize, &us("TDIST", "1,2,4"), false);
     let name = if quantizer == Quantizer::Local { TEXTURE } else { GIVEN };
     let each = (classes * knob("TPER", 3.0) as usize / 2).next_multiple_of(8).clamp(knob("TUNITS", 16.0) as usize, 64);
-    candidates.push(Candidate { name, units: units(&texture.recipe, each, &us("TLATER", "")), features: Features::Recipe(texture.recipe) });
+    candidates.push(Candidate {
+        name,
+        units: units(&texture.recipe, each, &us("TLATER", "")),
+        features: Features::Recipe(texture.recipe),
+    });
     if knob("ONLY", 0.0) == 1.0 {
         return candidates;
     }
@@ -96,12 +106,23 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
         colour.pairs("", colours.grey.clone(), quantizer, knob("CLEV", 8.0) as usize, &us("CDIST", "1,3"), true);
     }
     if quantizer == Quantizer::Local {
-        colour.pairs("", colours.grey.clone(), Quantizer::Local, knob("CLLEV", 6.0) as usize, &us("CLDIST", "2,6"), true);
+        colour.pairs(
+            "",
+            colours.grey.clone(),
+            Quantizer::Local,
+            knob("CLLEV", 6.0) as usize,
+            &us("CLDIST", "2,6"),
+            true,
+        );
     }
     colour.histograms();
     let name = if input.bands > 1 && flags.band.is_none() { COLOUR } else { BRIGHTNESS };
     let each = knob("CUNITS", 16.0) as usize;
-    candidates.push(Candidate { name, units: units(&colour.recipe, each, &us("CLATER", "")), features: Features::Recipe(colour.recipe) });
+    candidates.push(Candidate {
+        name,
+        units: units(&colour.recipe, each, &us("CLATER", "")),
+        features: Features::Recipe(colour.recipe),
+    });
     if knob("ONLY", 0.0) == 2.0 {
         candidates.remove(0);
     }
@@ -127,7 +148,15 @@ impl Builder<'_> {
         self.plane(name.into(), channel, LevelRule::Value { cuts })
     }
 
-    fn pairs(&mut self, prefix: &str, channel: Channel, quantizer: Quantizer, levels: usize, distances: &[usize], pooled: bool) {
+    fn pairs(
+        &mut self,
+        prefix: &str,
+        channel: Channel,
+        quantizer: Quantizer,
+        levels: usize,
+        distances: &[usize],
+        pooled: bool,
+    ) {
         let (levels, histogram) = (self.flags.levels.unwrap_or(levels), self.colours.histogram(&channel));
         let [low, high] = histogram.usual_range();
         let (name, rule) = match quantizer {
@@ -135,7 +164,8 @@ impl Builder<'_> {
             Quantizer::Isodata => ("grey", LevelRule::Value { cuts: whole_cuts(&histogram.isodata_cuts(levels)) }),
             _ => ("grey", LevelRule::Value { cuts: whole_cuts(&histogram.equal_cuts(levels)) }),
         };
-        let (plane, pooled) = (self.plane(format!("{prefix}{name}"), channel, rule), self.flags.pooled.unwrap_or(pooled));
+        let (plane, pooled) =
+            (self.plane(format!("{prefix}{name}"), channel, rule), self.flags.pooled.unwrap_or(pooled));
         let distances = self.flags.distances.as_deref().unwrap_or(distances);
         self.recipe.terms.extend(distances.iter().map(|&distance| Term::Pairs { plane, distance, pooled }));
     }
@@ -144,17 +174,28 @@ impl Builder<'_> {
     fn difference(&self, weights: &[(usize, i32)]) -> Channel {
         let greatest: i32 = if self.input.sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
         let reach: i32 = weights.iter().map(|(_, weight)| weight.max(&0)).sum();
-        Channel { weights: weights.to_vec(), offset: reach * greatest, divisor: if greatest > 255 { 2 * reach } else { 1 } }
+        Channel {
+            weights: weights.to_vec(),
+            offset: reach * greatest,
+            divisor: if greatest > 255 { 2 * reach } else { 1 },
+        }
     }
 
     /// Brightness, contrast, and every band's colour.
     fn histograms(&mut self) {
         let (grey, bands) = (self.colours.grey.clone(), if self.flags.band.is_some() { 1 } else { self.input.bands });
         let contrast = LevelRule::Contrast { cuts: self.colours.contrast_cuts(knob("CCON", 10.0) as usize) };
-        let mut joints = vec![vec![self.equalized("brightness", grey.clone(), knob("CGREY", 16.0) as usize)], vec![self.plane("contrast".into(), grey, contrast)]];
+        let mut joints = vec![
+            vec![self.equalized("brightness", grey.clone(), knob("CGREY", 16.0) as usize)],
+            vec![self.plane("contrast".into(), grey, contrast)],
+        ];
         if bands >= 3 {
             let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
-            joints.push(opponents.map(|(name, weights)| self.equalized(name, self.difference(weights), knob("CCOL", 8.0) as usize)).into());
+            joints.push(
+                opponents
+                    .map(|(name, weights)| self.equalized(name, self.difference(weights), knob("CCOL", 8.0) as usize))
+                    .into(),
+            );
         }
         let first_other = if bands >= 3 { 3 } else { 1 };
         for band in first_other..bands {

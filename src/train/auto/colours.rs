@@ -27,26 +27,39 @@ pub struct Colours {
 
 impl Colours {
     /// `pixels` is the number of each class in the patches.
-    pub fn sample(engine: &Engine, set: &TrainingSet, patches: &[Patch], pixels: &[u64], band: Option<usize>) -> Result<Self> {
+    pub fn sample(
+        engine: &Engine,
+        set: &TrainingSet,
+        patches: &[Patch],
+        pixels: &[u64],
+        band: Option<usize>,
+    ) -> Result<Self> {
         let (grey, Input { bands, sample_type, .. }) = (Grey::of(set.info(0), band)?, &set.input);
         let each = SAMPLES.min((4 << 20) / (bands * pixels.len()) as u64);
         let singles = (1..=*bands).map(|band| Grey::of(set.info(0), Some(band))).collect::<Result<Vec<_>>>()?;
-        let rows = set.visit(engine, "Sampling colours", patches, |patch| patch.image, |patch| {
-            let read = set.images[patch.image].read(patch.rect.grown(1))?;
-            let (mut seen, mut rows) = (vec![0; pixels.len()], Vec::new());
-            for label in patch.labels() {
-                let (class, (row, col)) = (usize::from(label.class), label.at);
-                if seen[class] % (pixels[class] / each | 1) == 0 {
-                    let own = grey.at(&read, row + 1, col + 1);
-                    let around = ndarray::indices((3, 3)).into_iter().map(|(down, right)| (row + down, col + right));
-                    let around = around.filter(|&place| read.valid.as_ref().is_none_or(|valid| valid[place] != 0));
-                    rows.extend(singles.iter().map(|band| band.at(&read, row + 1, col + 1)));
-                    rows.push(around.map(|(row, col)| grey.at(&read, row, col) - own).sum::<f64>().abs());
+        let rows = set.visit(
+            engine,
+            "Sampling colours",
+            patches,
+            |patch| patch.image,
+            |patch| {
+                let read = set.images[patch.image].read(patch.rect.grown(1))?;
+                let (mut seen, mut rows) = (vec![0; pixels.len()], Vec::new());
+                for label in patch.labels() {
+                    let (class, (row, col)) = (usize::from(label.class), label.at);
+                    if seen[class] % (pixels[class] / each | 1) == 0 {
+                        let own = grey.at(&read, row + 1, col + 1);
+                        let around =
+                            ndarray::indices((3, 3)).into_iter().map(|(down, right)| (row + down, col + right));
+                        let around = around.filter(|&place| read.valid.as_ref().is_none_or(|valid| valid[place] != 0));
+                        rows.extend(singles.iter().map(|band| band.at(&read, row + 1, col + 1)));
+                        rows.push(around.map(|(row, col)| grey.at(&read, row, col) - own).sum::<f64>().abs());
+                    }
+                    seen[class] += 1;
                 }
-                seen[class] += 1;
-            }
-            Ok(rows)
-        })?;
+                Ok(rows)
+            },
+        )?;
         let rows = rows.concat();
         let mut values = Array2::from_shape_vec((rows.len() / (bands + 1), bands + 1), rows).expect("rows are whole");
         let mut contrasts = values.column(*bands).to_vec();
@@ -61,7 +74,11 @@ impl Colours {
             })
             .collect();
         if let Some(points) = &fixed_point {
-            values.columns_mut().into_iter().zip(points).for_each(|(mut band, point)| band.mapv_inplace(|value| point.apply(value).round()));
+            values
+                .columns_mut()
+                .into_iter()
+                .zip(points)
+                .for_each(|(mut band, point)| band.mapv_inplace(|value| point.apply(value).round()));
             contrasts.iter_mut().for_each(|contrast| *contrast = (*contrast * points[grey.bands.start].scale).round());
         }
         Ok(Self { fixed_point, grey: grey.channel(), values, contrasts })

@@ -48,7 +48,8 @@ impl Lesson {
         };
         let floor = knob("FLOOR", 0.01);
         let standard = Standard::of(features.view(), |_| floor);
-        let (mut examples, _) = presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
+        let (mut examples, _) =
+            presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
             Features::Recipe(_) => standard.apply(&mut examples.features),
             Features::Texture(_) => presets::fill_gaps(&mut examples.features, &standard.means),
@@ -57,7 +58,13 @@ impl Lesson {
     }
 
     /// Learns from all the examples but those of one fold. The model has no smoothing yet.
-    pub fn learn(&self, engine: &Engine, ground: &Ground, held_out: Option<usize>, options: &TrainOptions) -> Result<Parts> {
+    pub fn learn(
+        &self,
+        engine: &Engine,
+        ground: &Ground,
+        held_out: Option<usize>,
+        options: &TrainOptions,
+    ) -> Result<Parts> {
         let kept = Vec::from_iter((0..self.folds.len()).filter(|&example| Some(self.folds[example]) != held_out));
         let subset = (!kept.is_empty() && kept.len() < self.folds.len()).then(|| self.examples.select(&kept));
         let examples = subset.as_ref().unwrap_or(&self.examples);
@@ -83,7 +90,14 @@ impl Lesson {
         (0..ground.split.folds).map(|fold| Model::new(self.learn(engine, ground, Some(fold), options)?)).collect()
     }
 
-    fn network(&self, engine: &Engine, ground: &Ground, recipe: &Recipe, examples: &Examples, seed: u64) -> Result<(Classifier, Option<Curve>)> {
+    fn network(
+        &self,
+        engine: &Engine,
+        ground: &Ground,
+        recipe: &Recipe,
+        examples: &Examples,
+        seed: u64,
+    ) -> Result<(Classifier, Option<Curve>)> {
         let (first, later) = self.candidate.units.split_at(recipe.windows.len());
         let shape = Shape {
             first: first.iter().map(|&units| Dense { inputs: recipe.window_features(), units }).collect(),
@@ -91,7 +105,8 @@ impl Lesson {
             activation: Activation::Relu,
         };
         let members = examples.by_class();
-        let share = |&class: &u8| (ground.weights[usize::from(class)] / members[usize::from(class)].len() as f64) as f32;
+        let share =
+            |&class: &u8| (ground.weights[usize::from(class)] / members[usize::from(class)].len() as f64) as f32;
         let learner = Learner {
             weights: shape.first_weights(&mut fastrand::Rng::with_seed(seed)),
             shape: shape.clone(),
@@ -100,9 +115,11 @@ impl Lesson {
             decay: knob("DECAY", 0.003),
         };
         let rprop = Rprop { start: knob("START", 0.01), most: knob("MOST", 1.0), ..Rprop::default() };
-        let batch = Batch { inputs: examples.features.view(), classes: &examples.classes, learners: vec![learner], rprop };
+        let batch =
+            Batch { inputs: examples.features.view(), classes: &examples.classes, learners: vec![learner], rprop };
         let schedule = Schedule { epochs: knob("EPOCHS", 100.0) as usize, patience: None };
-        let backend = engine.backend(2e-10 * (schedule.epochs * examples.classes.len() * shape.weight_count()) as f64)?;
+        let backend =
+            engine.backend(2e-10 * (schedule.epochs * examples.classes.len() * shape.weight_count()) as f64)?;
         engine.observer().begin(&format!("Learning {}", self.candidate.name), schedule.epochs as u64);
         let trained = schedule.run(engine, &*backend, &batch)?.remove(0);
         Ok((Classifier::Network(self.standard.network(&shape, trained.weights)), Some(trained.curve)))
@@ -112,13 +129,20 @@ impl Lesson {
 /// The patch's part of about `most` examples, each with its fold. No class has two in one cell.
 fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64) -> Vec<(Site, usize)> {
     let chance = |(weight, &pixels): (&f64, &u64)| weight * most as f64 / pixels as f64;
-    let bars = Vec::from_iter(ground.weights.iter().zip(&ground.pixels).map(chance).map(|chance| (chance * u64::MAX as f64) as u64));
+    let bars = Vec::from_iter(
+        ground.weights.iter().zip(&ground.pixels).map(chance).map(|chance| (chance * u64::MAX as f64) as u64),
+    );
     let mut taken = Array2::from_elem((patch.rect.height / cell, patch.rect.width / cell), NO_CLASS);
-    let mut random = fastrand::Rng::with_seed(lot([seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]));
+    let mut random =
+        fastrand::Rng::with_seed(lot([seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]));
     let mut sites = Vec::new();
     for label in patch.labels().filter(|label| random.u64(..) <= bars[usize::from(label.class)]) {
         // A few points say little, but the ground right beside them is almost always of their class.
-        let spread = if ground.pixels[usize::from(label.class)] < knob("FEW", 2000.0) as u64 { knob("SPREAD", 4.0) as isize } else { 0 };
+        let spread = if ground.pixels[usize::from(label.class)] < knob("FEW", 2000.0) as u64 {
+            knob("SPREAD", 4.0) as isize
+        } else {
+            0
+        };
         let steps = (-spread..=spread).step_by(cell.max(2));
         for (down, right) in steps.clone().flat_map(|down| steps.clone().map(move |right| (down, right))) {
             let at = (label.at.0.wrapping_add_signed(down), label.at.1.wrapping_add_signed(right));
@@ -143,15 +167,26 @@ fn tally(engine: &Engine, ground: &Ground, recipe: &Recipe, picked: &[Vec<(Site,
         tasks.push((patch, sites, Mutex::new(own)));
         rest = after;
     }
-    set.visit(engine, "Measuring", &tasks, |task| task.0.image, |(patch, sites, rows)| {
-        let pixels = set.images[patch.image].read(patch.rect.grown(tallies.reach()))?;
-        let tile = recipe.feed(set.info(patch.image))?.tile(pixels, tallies.reach())?;
-        let cell = |(site, _): &(Site, usize)| {
-            (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
-        };
-        rows.lock().assign(&tallies::sample(Cpu::best().level(), &tallies, &tile, &Vec::from_iter(sites.iter().map(cell))));
-        Ok(())
-    })?;
+    set.visit(
+        engine,
+        "Measuring",
+        &tasks,
+        |task| task.0.image,
+        |(patch, sites, rows)| {
+            let pixels = set.images[patch.image].read(patch.rect.grown(tallies.reach()))?;
+            let tile = recipe.feed(set.info(patch.image))?.tile(pixels, tallies.reach())?;
+            let cell = |(site, _): &(Site, usize)| {
+                (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
+            };
+            rows.lock().assign(&tallies::sample(
+                Cpu::best().level(),
+                &tallies,
+                &tile,
+                &Vec::from_iter(sites.iter().map(cell)),
+            ));
+            Ok(())
+        },
+    )?;
     drop(tasks);
     Ok(features)
 }

@@ -65,7 +65,13 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         candidates::textures(options)?
     };
     let smoothings = options.smooth.map_or_else(
-        || Vec::from_iter(knobs("SCALES", "0,9,17,33,49").into_iter().map(|side| if side == 0.0 { Smoothing::None } else { Smoothing::Field(side as usize) })),
+        || {
+            Vec::from_iter(
+                knobs("SCALES", "0,9,17,33,49")
+                    .into_iter()
+                    .map(|side| if side == 0.0 { Smoothing::None } else { Smoothing::Field(side as usize) }),
+            )
+        },
         |given| vec![given],
     );
 
@@ -76,10 +82,17 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         }
         crate::texture::within("the number of features", candidate.features.count(), 1..=crate::limits::FEATURES)?;
         let lesson = Lesson::new(engine, &ground, candidate, seed)?;
-        let mut scores = if knob("NOTRIAL", 0.0) > 0.0 { vec![Confusion::new(set.classes().len()); smoothings.len()] } else {
-            trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, &smoothings)? };
+        let mut scores = if knob("NOTRIAL", 0.0) > 0.0 {
+            vec![Confusion::new(set.classes().len()); smoothings.len()]
+        } else {
+            trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, &smoothings)?
+        };
         if knob("SHOW", 0.0) > 0.0 {
-            eprintln!("{}: {:.3?}", lesson.candidate.name, Vec::from_iter(scores.iter().map(|c| (merit(c), c.accuracy().unwrap_or(0.0)))));
+            eprintln!(
+                "{}: {:.3?}",
+                lesson.candidate.name,
+                Vec::from_iter(scores.iter().map(|c| (merit(c), c.accuracy().unwrap_or(0.0))))
+            );
         }
         let top = scores.iter().map(merit).fold(0.0, f64::max);
         let index = scores.iter().rposition(|score| merit(score) >= top - 0.002).unwrap_or(0);
@@ -102,6 +115,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
 
 /// The mean F1 of the classes, so that a thin or rare one counts as much as any other.
 fn merit(confusion: &Confusion) -> f64 {
-    let scores = Vec::from_iter(confusion.scores().filter(|score| score.labelled > 0).map(|score| score.f1.unwrap_or(0.0)));
+    let scores =
+        Vec::from_iter(confusion.scores().filter(|score| score.labelled > 0).map(|score| score.f1.unwrap_or(0.0)));
     scores.iter().sum::<f64>() / scores.len().max(1) as f64
 }

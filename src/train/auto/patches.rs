@@ -48,7 +48,11 @@ impl Patch {
         let objects = self.objects.iter().flat_map(|&(object, run)| std::iter::repeat_n(object, run as usize));
         let rows = self.classes.as_slice().expect("labels are in standard layout").chunks(self.rect.width).enumerate();
         let pixels = rows.flat_map(|(row, line)| line.iter().enumerate().map(move |(col, &class)| ((row, col), class)));
-        pixels.filter(|(_, class)| *class != NO_CLASS).zip(objects).map(|((at, class), object)| Label { at, class, object })
+        pixels.filter(|(_, class)| *class != NO_CLASS).zip(objects).map(|((at, class), object)| Label {
+            at,
+            class,
+            object,
+        })
     }
 
     /// The row and column in the image of a place in the patch.
@@ -68,7 +72,8 @@ impl Patch {
         if let Some(valid) = set.images[image].read(rect)?.valid {
             classes.zip_mut_with(&valid, |class, &valid| *class |= if valid == 0 { NO_CLASS } else { 0 });
         }
-        let objects = Vec::from_iter(objects.into_iter().zip(&classes).filter(|pair| *pair.1 != NO_CLASS).map(|pair| pair.0));
+        let objects =
+            Vec::from_iter(objects.into_iter().zip(&classes).filter(|pair| *pair.1 != NO_CLASS).map(|pair| pair.0));
         let objects = objects.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect();
         Ok(Self { image, rect, classes, objects, scored: false })
     }
@@ -82,7 +87,8 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<(Vec<Patc
     loop {
         let (mut planned, mut offered, mut batch) = (spent, vec![0; pixels.len()], Vec::new());
         waiting.retain(|block| {
-            let is_needed = |&(class, _): &(u8, u32)| pixels[usize::from(class)] == 0 && offered[usize::from(class)] < 4;
+            let is_needed =
+                |&(class, _): &(u8, u32)| pixels[usize::from(class)] == 0 && offered[usize::from(class)] < 4;
             let taken = planned < TRAINING_PIXELS || block.pixels.iter().any(is_needed);
             if taken {
                 planned += block.bounds.grown(TRAINING_HALO).area();
@@ -95,7 +101,13 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<(Vec<Patc
             break;
         }
         let groups = grouped(&batch);
-        let read = set.visit(engine, "Reading examples", &groups, |(_, blocks)| blocks[0].image, |(_, blocks)| Patch::read(set, blocks))?;
+        let read = set.visit(
+            engine,
+            "Reading examples",
+            &groups,
+            |(_, blocks)| blocks[0].image,
+            |(_, blocks)| Patch::read(set, blocks),
+        )?;
         let mut read = Vec::from_iter(groups.iter().zip(read).filter(|(_, patch)| !patch.objects.is_empty()));
         read.sort_by_key(|((turn, _), _)| *turn);
         for ((_, blocks), patch) in read {
@@ -139,7 +151,10 @@ fn in_turns<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a Block> {
 fn grouped<'a>(batch: &[&'a Block]) -> Vec<(usize, Vec<&'a Block>)> {
     let mut squares: BTreeMap<_, Vec<(usize, &Block)>> = BTreeMap::new();
     for (turn, &block) in batch.iter().enumerate() {
-        squares.entry((block.image, block.bounds.top / SQUARE, block.bounds.left / SQUARE)).or_default().push((turn, block));
+        squares
+            .entry((block.image, block.bounds.top / SQUARE, block.bounds.left / SQUARE))
+            .or_default()
+            .push((turn, block));
     }
     let cost = |blocks: &[&Block]| hull(blocks).grown(TRAINING_HALO).area();
     let groups = squares.into_values().flat_map(|members| {

@@ -33,18 +33,21 @@ impl Split {
                 let class = usize::from(label.class);
                 if pixels[class] < 20_000 || index % 13 == 0 {
                     *objects[class].entry(label.object).or_default() += 1;
-                    (2..=WIDEST_BLOCK).for_each(|power| blocks[class][power as usize][diagonal(patch, label, power) % folds] += 1);
+                    (2..=WIDEST_BLOCK)
+                        .for_each(|power| blocks[class][power as usize][diagonal(patch, label, power) % folds] += 1);
                 }
             }
         }
         // No fold may hold most of a class, or the class would not be learnt while that fold is held out.
-        let is_even = |shares: &[u64]| shares.iter().max().is_some_and(|most| 4 * most <= 3 * shares.iter().sum::<u64>());
+        let is_even =
+            |shares: &[u64]| shares.iter().max().is_some_and(|most| 4 * most <= 3 * shares.iter().sum::<u64>());
         let deals = objects.into_iter().zip(blocks).enumerate().map(|(class, (objects, blocks))| {
             let mut largest_first = Vec::from_iter(objects);
             largest_first.sort_by_key(|&(_, pixels)| std::cmp::Reverse(pixels));
             let (mut shares, mut dealt) = (vec![0; folds], BTreeMap::new());
             for (object, pixels) in largest_first {
-                let fold = (class..class + folds).map(|fold| fold % folds).min_by_key(|&fold| shares[fold]).unwrap_or(0);
+                let fold =
+                    (class..class + folds).map(|fold| fold % folds).min_by_key(|&fold| shares[fold]).unwrap_or(0);
                 shares[fold] += pixels;
                 dealt.insert(object, fold);
             }

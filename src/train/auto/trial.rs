@@ -22,40 +22,57 @@ pub fn trial(engine: &Engine, ground: &Ground, models: &[Model], smoothings: &[S
             textures.insert(patches[0].image, on_image(engine, set, texture, patches[0].image)?);
         }
     }
-    let scores = set.visit(engine, "Scoring held-out labels", &patches, |patch| patch.image, |patch| {
-        let mut held_out = vec![Vec::new(); models.len()];
-        patch.labels().filter(|label| ground.is_scored(label)).for_each(|label| held_out[ground.split.fold(patch, label)].push(label));
-        let mut confusions = vec![Confusion::new(classes); smoothings.len()];
-        for (model, labels) in models.iter().zip(held_out).filter(|(_, labels)| !labels.is_empty()) {
-            let fitted = textures.get(&patch.image).map(|texture| model.with_texture(texture.clone()));
-            let (feed, scorer) = fitted.as_ref().unwrap_or(model).scorer(set.info(patch.image))?;
-            let plans = Vec::from_iter(smoothings.iter().map(|smoothing| smoothing.plan(scorer.clone(), classes, false)));
-            let margin = plans.iter().map(Plan::score_margin).max().unwrap_or(0).next_multiple_of(ALIGNMENT);
+    let scores = set.visit(
+        engine,
+        "Scoring held-out labels",
+        &patches,
+        |patch| patch.image,
+        |patch| {
+            let mut held_out = vec![Vec::new(); models.len()];
+            patch
+                .labels()
+                .filter(|label| ground.is_scored(label))
+                .for_each(|label| held_out[ground.split.fold(patch, label)].push(label));
+            let mut confusions = vec![Confusion::new(classes); smoothings.len()];
+            for (model, labels) in models.iter().zip(held_out).filter(|(_, labels)| !labels.is_empty()) {
+                let fitted = textures.get(&patch.image).map(|texture| model.with_texture(texture.clone()));
+                let (feed, scorer) = fitted.as_ref().unwrap_or(model).scorer(set.info(patch.image))?;
+                let plans =
+                    Vec::from_iter(smoothings.iter().map(|smoothing| smoothing.plan(scorer.clone(), classes, false)));
+                let margin = plans.iter().map(Plan::score_margin).max().unwrap_or(0).next_multiple_of(ALIGNMENT);
 
-            // The classifier runs once, and only on the image, for all the smoothings.
-            let (plain, all) = (Smoothing::None.plan(scorer, classes, true), patch.rect.grown(margin));
-            let scored = all.intersect(&set.info(patch.image).rect()).unwrap_or(all).aligned(ALIGNMENT);
-            let read = |rect: Rect, halo: usize| -> Result<Tile> { feed.tile(set.images[patch.image].read(rect.grown(halo))?, halo) };
-            let raw = level.segmenter(&plain)?.run(&read(scored, plain.halo())?)?;
-            let tile = read(patch.rect, margin)?;
-            for (plan, confusion) in plans.iter().zip(&mut confusions) {
-                let map = segment(level.level(), plan, &tile, |area, scores| {
-                    let area = Rect { top: all.top + area.top, left: all.left + area.left, ..area };
-                    let shared = area.intersect(&scored).unwrap_or_default();
-                    let [from, to] = [scored, area].map(|outer| shared.within(&outer).coarser(plain.grid));
-                    if let (Some(own), Some(raw)) = (&mut scores.probabilities, &raw.probabilities) {
-                        own.slice_mut(s![.., to.rows(), to.cols()]).assign(&raw.slice(s![.., from.rows(), from.cols()]));
-                    }
-                    if let Some(own) = &mut scores.classes {
-                        own.slice_mut(s![to.rows(), to.cols()]).assign(&raw.classes.slice(s![from.rows(), from.cols()]));
-                    }
-                    Ok(())
-                })?;
-                labels.iter().for_each(|label| confusion.add(label.class.into(), map.classes[label.at].into(), 1));
+                // The classifier runs once, and only on the image, for all the smoothings.
+                let (plain, all) = (Smoothing::None.plan(scorer, classes, true), patch.rect.grown(margin));
+                let scored = all.intersect(&set.info(patch.image).rect()).unwrap_or(all).aligned(ALIGNMENT);
+                let read = |rect: Rect, halo: usize| -> Result<Tile> {
+                    feed.tile(set.images[patch.image].read(rect.grown(halo))?, halo)
+                };
+                let raw = level.segmenter(&plain)?.run(&read(scored, plain.halo())?)?;
+                let tile = read(patch.rect, margin)?;
+                for (plan, confusion) in plans.iter().zip(&mut confusions) {
+                    let map = segment(level.level(), plan, &tile, |area, scores| {
+                        let area = Rect { top: all.top + area.top, left: all.left + area.left, ..area };
+                        let shared = area.intersect(&scored).unwrap_or_default();
+                        let [from, to] = [scored, area].map(|outer| shared.within(&outer).coarser(plain.grid));
+                        if let (Some(own), Some(raw)) = (&mut scores.probabilities, &raw.probabilities) {
+                            own.slice_mut(s![.., to.rows(), to.cols()]).assign(&raw.slice(s![
+                                ..,
+                                from.rows(),
+                                from.cols()
+                            ]));
+                        }
+                        if let Some(own) = &mut scores.classes {
+                            own.slice_mut(s![to.rows(), to.cols()])
+                                .assign(&raw.classes.slice(s![from.rows(), from.cols()]));
+                        }
+                        Ok(())
+                    })?;
+                    labels.iter().for_each(|label| confusion.add(label.class.into(), map.classes[label.at].into(), 1));
+                }
             }
-        }
-        Ok(confusions)
-    })?;
+            Ok(confusions)
+        },
+    )?;
     let mut totals = vec![Confusion::new(classes); smoothings.len()];
     for confusions in scores {
         totals.iter_mut().zip(&confusions).for_each(|(total, confusion)| total.merge(confusion));
