@@ -25,13 +25,16 @@ pub struct Features {
     /// Compress it, which is slow and saves little
     #[arg(long)]
     compress: bool,
+    /// Go on from where an interrupted run stopped
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     options: FeatureOptions,
 }
 
 impl Features {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (image, provenance) = self.image.open()?;
+        let (image, provenance) = self.image.open(self.resume)?;
         let run = FeatureRun::new(&session.engine, &image, &self.options)?;
         run.to_file(session.claim(&self.output, &provenance.files)?, self.compress, &provenance)?;
         let (Info { width, height, .. }, bands) = (run.grid(), run.names());

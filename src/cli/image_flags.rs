@@ -14,15 +14,12 @@ pub struct ImageFlags {
     /// Pixels with this value in every band are no part of the image
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true, display_order = 50)]
     nodata: Option<f64>,
-    /// Go on from where an interrupted run stopped
-    #[arg(long, display_order = 51)]
-    resume: bool,
 }
 
 impl ImageFlags {
-    pub fn open(&self) -> Result<(Image, Provenance)> {
+    pub fn open(&self, resume: bool) -> Result<(Image, Provenance)> {
         let image = Image::open(&self.pieces, &OpenOptions { nodata: self.nodata, stored: false })?;
         let (files, settings) = (image.files().to_vec(), format!("{:?}", self.nodata));
-        Ok((image, Provenance { files, settings, resume: self.resume }))
+        Ok((image, Provenance { files, settings, resume }))
     }
 }

@@ -1,8 +1,10 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
 mod bench;
+mod compare;
 mod completions;
 mod console;
+mod demo;
 mod devices;
 mod evaluate;
 mod features;
@@ -11,6 +13,7 @@ mod inspect;
 mod label_flags;
 mod segment;
 mod session;
+mod stands;
 mod train;
 mod training_flags;
 
@@ -33,10 +36,13 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Train(train::Train),
     Segment(segment::Segment),
     Evaluate(evaluate::Evaluate),
     Features(features::Features),
+    Stands(stands::Stands),
+    Compare(compare::Compare),
     Inspect(inspect::Inspect),
     Bench(bench::Bench),
     Devices(devices::Devices),
@@ -52,6 +58,9 @@ impl Command {
             Self::Features(command) => command.run(session),
             Self::Inspect(command) => command.run(session),
             Self::Completions(command) => command.run(session),
+            Self::Demo(command) => command.run(session),
+            Self::Stands(command) => command.run(session),
+            Self::Compare(command) => command.run(session),
             Self::Bench(command) => command.run(session),
             Self::Devices(command) => command.run(session),
         }

@@ -41,6 +41,9 @@ pub struct Segment {
     /// The layer of --region, where its file holds several
     #[arg(long, value_name = "NAME", requires = "region")]
     layer: Option<String>,
+    /// Go on from where an interrupted run stopped
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     options: SegmentOptions,
 }
@@ -48,7 +51,7 @@ pub struct Segment {
 impl Segment {
     pub fn run(self, session: &Session) -> Result<()> {
         let (engine, model) = (&session.engine, Model::load(&self.model)?);
-        let (image, mut provenance) = self.image.open()?;
+        let (image, mut provenance) = self.image.open(self.resume)?;
         let mut segmentation = Segmentation::new(engine, &model, image, self.options)?;
         if let Some(text) = &self.region {
             let region = Region::parse(text, self.layer.as_deref(), segmentation.grid(), engine)?;

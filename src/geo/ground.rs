@@ -34,6 +34,12 @@ impl Georef {
 }
 
 impl Ground {
+    /// The hectares of the pixel in the middle of `rect`.
+    pub fn pixel_hectares(&self, rect: crate::Rect) -> Option<f64> {
+        let (row, col) = ((rect.top + rect.bottom()) as f64 / 2.0, (rect.left + rect.right()) as f64 / 2.0);
+        Some(self.pixel_area(row, col)? / 10_000.0)
+    }
+
     /// The square metres of a pixel centred at `row` and `col`, where the first pixel's centre is at 0.5.
     /// It varies smoothly, so one call serves a block of pixels. `None` off the Earth.
     pub fn pixel_area(&self, row: f64, col: f64) -> Option<f64> {

@@ -7,6 +7,7 @@ pub(crate) mod feed;
 mod grey;
 mod input;
 pub(crate) mod recipe;
+pub(crate) mod sampling;
 mod smoothing;
 
 use std::path::Path;
@@ -29,7 +30,7 @@ use crate::learn::network::{Curve, Network};
 use crate::output::Output;
 use crate::raster::Info;
 use crate::report::Fact;
-use crate::texture::{Histogram, Pairs, Texture};
+use crate::texture::{Histogram, Pairs, Preset, Texture};
 use crate::{Error, Result, limits};
 
 /// The version of the file format that is written, and the newest that is read.
@@ -48,6 +49,7 @@ pub struct Model {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Parts {
     pub classes: Vec<Class>,
+    pub preset: Preset,
     pub input: Input,
     pub smoothing: Smoothing,
     pub features: Features,
@@ -134,6 +136,11 @@ impl Model {
     /// Its classes, sorted by code. Results hold indices into this list.
     pub fn classes(&self) -> &[Class] {
         &self.parts.classes
+    }
+
+    /// The preset that it was trained from.
+    pub fn preset(&self) -> Preset {
+        self.parts.preset
     }
 
     /// The kind of image that it takes.

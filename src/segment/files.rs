@@ -10,8 +10,6 @@ use crate::output::Output;
 use crate::raster::{Content, Cropped, Info, Source, WriteOptions, Writer, Written, write_preview};
 use crate::{Rect, Result};
 
-const SQUARE_METRES_PER_HECTARE: f64 = 10_000.0;
-
 /// The files that one pass writes.
 #[derive(Debug)]
 pub struct Outputs {
@@ -79,18 +77,19 @@ impl Segmentation<'_> {
         let options = WriteOptions { compress: true, resume: Some(provenance.resume(&job)?) };
         let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
         let mut sealed = rasters.seal(self.engine, |rasters| {
-            let (pass, mut tiling) = self.prepare(area, layers)?;
-            tiling.retain(|tile| !rasters.have(tile.within(&area)));
-            tiling.run(self.engine, "Segmenting", |tile| {
-                pass.run(tile, |block, map| {
+            self.stream(
+                area,
+                layers,
+                |tile| !rasters.have(tile.within(&area)),
+                |block, map| {
                     let block = block.within(&area);
                     let confidence = map.confidence.as_ref().filter(|_| layers.confidence);
                     let confidence = confidence.map(|plane| plane.view().insert_axis(Axis(0)));
                     let planes = confidence.into_iter().chain(map.probabilities.as_ref().map(|planes| planes.view()));
                     (1..).zip(planes).try_for_each(|(index, planes)| rasters.get(index).write_floats(block, planes))?;
                     rasters.get(0).write_classes(block, map.classes.view())
-                })
-            })
+                },
+            )
         })?;
         let classes = sealed.remove(0);
         outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;
@@ -106,11 +105,10 @@ impl Summary {
         let mut areas =
             Vec::from_iter(classes.iter().map(|class| ClassArea { class: class.clone(), pixels: 0, hectares }));
         for (block, counts) in grid.rect().tiles(Writer::BLOCK, Writer::BLOCK).zip(written.counts.rows()) {
-            let (row, col) = ((block.top + block.bottom()) as f64 / 2.0, (block.left + block.right()) as f64 / 2.0);
-            let pixel = ground.as_ref().and_then(|ground| ground.pixel_area(row, col));
+            let pixel = ground.as_ref().and_then(|ground| ground.pixel_hectares(block));
             for (area, &count) in areas.iter_mut().zip(counts).filter(|(_, count)| **count > 0) {
                 area.pixels += u64::from(count);
-                let added = pixel.map(|pixel| f64::from(count) * pixel / SQUARE_METRES_PER_HECTARE);
+                let added = pixel.map(|pixel| f64::from(count) * pixel);
                 area.hectares = area.hectares.zip(added).map(|(sum, added)| sum + added);
             }
         }

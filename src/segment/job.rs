@@ -79,23 +79,36 @@ impl<'a> Segmentation<'a> {
 
     /// Segments any rectangle of the grid into memory.
     pub fn window(&self, rect: Rect, layers: Layers) -> Result<Map> {
-        let (pass, tiling) = self.prepare(rect, layers)?;
         let map = Mutex::new(Map::blank(rect, self.classes().len(), layers));
-        tiling.run(self.engine, "Segmenting", |tile| {
-            pass.run(tile, |block, part| {
+        self.stream(
+            rect,
+            layers,
+            |_| true,
+            |block, part| {
                 map.lock().paste(block.within(&rect), part);
                 Ok(())
-            })
-        })?;
+            },
+        )?;
         Ok(map.into_inner())
+    }
+
+    /// The image, on the [`grid`](Self::grid).
+    pub(crate) fn image(&self) -> &dyn Source {
+        &*self.image
     }
 
     fn plan(&self, scorer: Scorer, probabilities: bool) -> Plan {
         self.options.smooth.unwrap_or(self.model.smoothing()).plan(scorer, self.classes().len(), probabilities)
     }
 
-    /// Makes the pass over the whole image that some levels need, and readies the kernels.
-    pub(super) fn prepare(&self, area: Rect, layers: Layers) -> Result<(Pass<'_>, Tiling)> {
+    /// Segments the tiles of `area` that are `wanted`, and hands `take` each block's results, from any thread.
+    pub(crate) fn stream(
+        &self,
+        area: Rect,
+        layers: Layers,
+        wanted: impl Fn(Rect) -> bool,
+        take: impl Fn(Rect, &Map) -> Result<()> + Sync,
+    ) -> Result<()> {
         let (feed, scorer) = match self.model.awaited_histogram(self.grid())? {
             Some(grey) => self.model.fitted(&histogram(self.engine, &*self.image, &grey)?).scorer(self.grid())?,
             None => self.model.scorer(self.grid())?,
@@ -112,13 +125,15 @@ impl<'a> Segmentation<'a> {
             largest: kernel.largest_tile(),
             gpu: backend.is_gpu(),
         };
-        let tiling = Tiling::new(self.engine, &*self.image, area, demand)?;
-        Ok((Pass { job: self, feed, plan, kernel, layers }, tiling))
+        let mut tiling = Tiling::new(self.engine, &*self.image, area, demand)?;
+        tiling.retain(wanted);
+        let pass = Pass { job: self, feed, plan, kernel, layers };
+        tiling.run(self.engine, "Segmenting", |tile| pass.run(tile, &take))
     }
 }
 
 /// The kernels of one pass over an image.
-pub(super) struct Pass<'a> {
+struct Pass<'a> {
     job: &'a Segmentation<'a>,
     feed: Feed,
     plan: Plan,
@@ -128,7 +143,7 @@ pub(super) struct Pass<'a> {
 
 impl Pass<'_> {
     /// Segments a tile, and hands over the results one block at a time, since floats are large.
-    pub fn run(&self, tile: Rect, mut take: impl FnMut(Rect, &Map) -> Result<()>) -> Result<()> {
+    fn run(&self, tile: Rect, take: impl Fn(Rect, &Map) -> Result<()>) -> Result<()> {
         let core = tile.aligned(ALIGNMENT);
         let segmented = self.segment(core)?;
         for block in tile.tiles(Writer::BLOCK, Writer::BLOCK) {

@@ -6,13 +6,9 @@ use ndarray::{Array2, Axis};
 use parking_lot::Mutex;
 
 use super::TrainingSet;
-use super::survey::BLOCK;
 use super::windows::{Site, Stand};
-use crate::Rect;
 use crate::class::NO_CLASS;
-use crate::compute::cpu::Cpu;
-use crate::compute::cpu::counts::features_at;
-use crate::model::feed::Feed;
+use crate::model::sampling::{features_at, fitted_within, neighbourhood};
 use crate::model::{Census, Grey};
 use crate::segment::histogram;
 use crate::texture::{Quantizer, Texture};
@@ -57,16 +53,18 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
     let scope = |site: &Site| (site.image, by_polygon.then_some((site.object, site.class)));
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, site) in sites.iter().enumerate() {
-        groups
-            .entry((site.image, site.row / BLOCK as isize, site.col / BLOCK as isize, scope(site)))
-            .or_default()
-            .push(index);
+        groups.entry((site.image, neighbourhood((site.row, site.col)), scope(site))).or_default().push(index);
     }
     let textures: BTreeMap<_, Texture> = if by_polygon {
         let used = std::collections::BTreeSet::from_iter(sites.iter().map(scope));
         let key = |stand: &Stand| (stand.image, Some((stand.object, stand.class)));
         let stands = Vec::from_iter(Stand::all(set).into_iter().filter(|stand| used.contains(&key(stand))));
-        let fit = |stand: &Stand| Ok((key(stand), on_stand(set, texture, stand)?));
+        let fit = |stand: &Stand| {
+            Ok((
+                key(stand),
+                fitted_within(texture, &*set.images[stand.image], stand.bounds, |rect| stand.mask(set, rect))?,
+            ))
+        };
         set.visit(engine, "Equalizing polygons", &stands, |stand| stand.image, fit)?.into_iter().collect()
     } else {
         let images = std::collections::BTreeSet::from_iter(sites.iter().map(|site| site.image));
@@ -85,14 +83,8 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
         |group| sites[group[0]].image,
         |group| {
             let first = &sites[group[0]];
-            let (feed, counts) = Feed::for_texture(&textures[&scope(first)], set.info(first.image))?;
-            let places = group.iter().map(|&index| sites[index].window(1));
-            let rect = places.clone().fold(first.window(1), |a, b| a.union(&b)).grown(counts.reach());
-            let tile = feed.tile(set.images[first.image].read(rect)?, counts.reach())?;
-            let places = Vec::from_iter(
-                places.map(|place| place.within(&rect)).map(|Rect { top, left, .. }| (top as usize, left as usize)),
-            );
-            let measured = features_at(Cpu::best().level(), &counts, &tile, &places);
+            let pixels = Vec::from_iter(group.iter().map(|&index| (sites[index].row, sites[index].col)));
+            let measured = features_at(&textures[&scope(first)], &*set.images[first.image], &pixels)?;
             let mut features = features.lock();
             group
                 .iter()
@@ -102,15 +94,4 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
         },
     )?;
     Ok(features.into_inner())
-}
-
-fn on_stand(set: &TrainingSet, texture: &Texture, stand: &Stand) -> Result<Texture> {
-    let (grey, mut census) = (Grey::of(set.info(stand.image), texture.band)?, Census::new(set.input.sample_type));
-    for rect in stand.bounds.tiles(BLOCK, 4 * BLOCK) {
-        let mask = stand.mask(set, rect)?;
-        if mask.iter().any(|&inside| inside != 0) {
-            census.add(&grey, &set.images[stand.image].read(rect)?, Some(mask.view()), (rect.top, rect.left));
-        }
-    }
-    Ok(texture.fitted(&census.histogram()))
 }

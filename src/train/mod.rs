@@ -1,6 +1,7 @@
 //! From labelled images to a model.
 
 mod auto;
+mod compare;
 mod measure;
 mod options;
 mod presets;
@@ -8,10 +9,11 @@ mod set;
 mod survey;
 mod windows;
 
+pub use compare::{Contest, compare};
 pub use options::{Learning, TrainOptions};
 pub use presets::{Measured, Windows};
 pub use set::{Labelling, Reading, TrainingSet};
-pub use windows::pack;
+pub(crate) use windows::pack;
 
 use crate::texture::Preset;
 use crate::{Engine, Model, Result};

@@ -11,6 +11,7 @@ use crate::compute::cpu::Cpu;
 use crate::evaluate::Confusion;
 use crate::learn::network::{Curve, Standard};
 use crate::learn::{self, Classifier, Classify, Examples, Origin};
+use crate::model::sampling::{fill_gaps, measured_rows};
 use crate::model::{Features, Parts, Record};
 use crate::segment::OVERHEAD;
 use crate::texture::{Preset, Texture};
@@ -37,20 +38,22 @@ pub struct Measured {
 }
 
 impl<'a> Windows<'a> {
-    /// Places windows as `preset` does. `largest` is the texture with the most features that will be measured.
+    /// Places at most about `most` windows as `preset` does. `largest` is the texture with the most features that
+    /// will be measured.
     pub fn cut(
         engine: &Engine,
         set: &'a TrainingSet<'a>,
         preset: Preset,
         largest: &Texture,
+        most: usize,
         seed: u64,
     ) -> Result<Self> {
-        let (placing, most) = match preset {
-            Preset::Auto | Preset::Classic => (Placing::Every(4), EXAMPLES),
-            Preset::Stands => (Placing::Packed, EXAMPLES),
-            Preset::Constraints => (Placing::Every(1), EXAMPLES / 3),
+        let placing = match preset {
+            Preset::Auto | Preset::Classic => Placing::Every(4),
+            Preset::Stands => Placing::Packed,
+            Preset::Constraints => Placing::Every(1),
         };
-        let most = most.min(VALUES / largest.feature_count());
+        let most = most.min(VALUES / largest.feature_count()).max(1);
         Ok(Self { set, sites: sites(engine, set, largest.matrices.window, placing, most, seed)? })
     }
 
@@ -60,8 +63,7 @@ impl<'a> Windows<'a> {
         let texture = learn_levels(engine, self.set, texture)?;
         let features = measure(engine, self.set, &texture, &self.sites)?;
         let (mut examples, means) = examples(features, &self.sites, self.set.classes().len(), texture.matrices.window);
-        let is_valid = |index: &usize| examples.features.row(*index).iter().any(|value| !value.is_nan());
-        let valid = Vec::from_iter((0..self.sites.len()).filter(is_valid));
+        let valid = measured_rows(&examples.features);
         if valid.len() < self.sites.len() {
             examples = examples.select(&valid);
         }
@@ -91,8 +93,14 @@ pub(super) fn examples(
     (Examples { features, classes, class_count, origins: Some(origins) }, means)
 }
 
-pub(super) fn fill_gaps(features: &mut Array2<f32>, means: &[f32]) {
-    features.zip_mut_with(&ndarray::aview1(means), |value, &mean| *value = if value.is_nan() { mean } else { *value });
+/// Roughly what one core takes to train on that many feature values, where a GPU could do it instead.
+pub(super) fn training_seconds(values: usize, options: &learn::Options) -> f64 {
+    let networks = match (options.kind, options.hidden) {
+        (learn::Kind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
+        (learn::Kind::Network, _) => 1.0,
+        _ => 0.0,
+    };
+    2e-7 * networks * values as f64
 }
 
 /// Trains a classifier on whichever back end repays its start.
@@ -101,17 +109,13 @@ pub(super) fn fit(
     examples: &Examples,
     options: &learn::Options,
 ) -> Result<(Classifier, Option<Curve>)> {
-    let networks = match (options.kind, options.hidden) {
-        (learn::Kind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
-        (learn::Kind::Network, _) => 1.0,
-        _ => 0.0,
-    };
-    learn::fit(engine, &*engine.backend(2e-7 * networks * examples.features.len() as f64)?, examples, options)
+    learn::fit(engine, &*engine.backend(training_seconds(examples.features.len(), options))?, examples, options)
 }
 
 pub(super) fn train(engine: &Engine, set: &TrainingSet, preset: Preset, options: &TrainOptions) -> Result<Model> {
     let (kind, texture) = (options.kind()?, options.texture.texture(preset)?);
-    let windows = Windows::cut(engine, set, preset, &texture, options.learning.seed)?;
+    let most = if preset == Preset::Constraints { EXAMPLES / 3 } else { EXAMPLES };
+    let windows = Windows::cut(engine, set, preset, &texture, most, options.learning.seed)?;
     let Measured { texture, examples, means } = windows.measure(engine, &texture)?;
     let (classifier, curve) = fit(engine, &examples, &options.learning.options(kind, preset, &texture))?;
 
@@ -123,6 +127,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, preset: Preset, options:
     let pairs = shown.classes.iter().zip(given).map(|(&truth, given)| (truth.into(), given.into()));
     Model::new(Parts {
         classes: set.classes().to_vec(),
+        preset,
         input: set.input.clone(),
         smoothing: options.smooth.unwrap_or_default(),
         features: Features::Texture(texture),

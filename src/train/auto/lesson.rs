@@ -14,6 +14,7 @@ use crate::compute::{Batch, Learner, Rprop};
 use crate::learn::network::{Activation, Curve, Dense, Schedule, Shape, Standard};
 use crate::learn::{Classifier, Examples};
 use crate::model::recipe::Recipe;
+use crate::model::sampling::fill_gaps;
 use crate::model::{Features, Parts, Record, Smoothing, knob};
 use crate::texture::Preset;
 use crate::train::measure::{learn_levels, measure};
@@ -52,7 +53,7 @@ impl Lesson {
             presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
             Features::Recipe(_) => standard.apply(&mut examples.features),
-            Features::Texture(_) => presets::fill_gaps(&mut examples.features, &standard.means),
+            Features::Texture(_) => fill_gaps(&mut examples.features, &standard.means),
         }
         Ok(Self { candidate, examples, standard, folds })
     }
@@ -76,6 +77,7 @@ impl Lesson {
         };
         Ok(Parts {
             classes: ground.set.classes().to_vec(),
+            preset: Preset::Auto,
             input: ground.set.input.clone(),
             smoothing: Smoothing::None,
             features: self.candidate.features.clone(),

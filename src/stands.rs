@@ -1,0 +1,202 @@
+//! One class for each polygon of a layer.
+
+use ndarray::Axis;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::class::{Class, NO_CLASS};
+use crate::compute::cpu::Cpu;
+use crate::learn::Classify;
+use crate::model::sampling::{features_at, fill_gaps, fitted_within, measured_rows, neighbourhood};
+use crate::model::{Features, Grey};
+use crate::raster::Source;
+use crate::segment::{Layers, SegmentOptions, Segmentation, histogram};
+use crate::texture::{Preset, Quantizer, Texture};
+use crate::train::pack;
+use crate::vector::{Geometry, Layer, Outline, OutlineIndex, Shape, Value};
+use crate::{Engine, Error, Model, Result, workers};
+
+/// What was found in each feature of a layer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stands {
+    /// The model's classes.
+    pub classes: Vec<Class>,
+    /// Whether windows voted, as with the `stands` preset. Otherwise every pixel was classified.
+    pub by_windows: bool,
+    /// One for each feature, in order.
+    pub stands: Vec<Stand>,
+}
+
+/// What was found in one feature.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Stand {
+    /// The windows or pixels of each class. Empty if there are none.
+    pub counts: Vec<u64>,
+    /// The ground area of one pixel there, if known.
+    pub pixel_hectares: Option<f64>,
+    /// Why it has no class, if it has none.
+    pub note: Option<&'static str>,
+}
+
+impl Stand {
+    /// The index of the commonest class, or the lowest of several.
+    pub fn majority(&self) -> Option<usize> {
+        (0..self.counts.len()).rev().max_by_key(|&class| self.counts[class])
+    }
+
+    fn total(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    fn share(&self, class: usize) -> Option<f64> {
+        Some(*self.counts.get(class)? as f64 / self.total() as f64)
+    }
+}
+
+/// Classifies the polygons of `layer`. A polygon that gets no class is kept, with a note. A layer that states no
+/// coordinate system is given the one that it was taken to be in.
+pub fn stands(
+    engine: &Engine,
+    model: &Model,
+    image: impl Source,
+    layer: &mut Layer,
+    options: SegmentOptions,
+) -> Result<Stands> {
+    let segmentation = Segmentation::new(engine, model, image, options)?;
+    let placement = layer.place(&[segmentation.grid()], engine)?.remove(0);
+    layer.crs = placement.crs;
+    let is_polygon =
+        |index: usize| layer.features()[index].geometry.as_ref().and_then(Geometry::shape) == Some(Shape::Polygon);
+    let mut placed = Vec::from_iter(placement.outlines.into_iter().filter(|(index, _)| is_polygon(*index)));
+    if placed.is_empty() {
+        return Err(layer.fault(format!("it has no polygon on {}", segmentation.grid().name)));
+    }
+    placed.sort_by_key(|(_, outline)| outline.bounds().top);
+    let (indices, outlines): (Vec<usize>, Vec<Outline>) = placed.into_iter().unzip();
+
+    let voting = match model.features() {
+        Features::Texture(texture) if model.preset() == Preset::Stands || texture.quantizer == Quantizer::Polygon => {
+            Some(texture)
+        }
+        _ => None,
+    };
+    let counts = match voting {
+        Some(_) if options.smooth.is_some() || options.min_confidence.is_some() => {
+            return Err(Error::Usage(
+                "--smooth and --min-confidence are for pixels, but this model's windows vote".into(),
+            ));
+        }
+        Some(texture) => votes(engine, model, texture, segmentation.image(), &outlines)?,
+        None => pixels(&segmentation, &outlines)?,
+    };
+    let unplaced = |index| Stand {
+        note: Some(if is_polygon(index) { "outside the image" } else { "not a polygon" }),
+        ..Stand::default()
+    };
+    let mut stands = Vec::from_iter((0..layer.features().len()).map(unplaced));
+    let ground = segmentation.grid().georef.ground();
+    for ((index, outline), counts) in indices.into_iter().zip(&outlines).zip(counts) {
+        stands[index] = match counts {
+            Ok(counts) if counts.iter().any(|&count| count > 0) => {
+                let pixel_hectares = ground.as_ref().and_then(|ground| ground.pixel_hectares(outline.bounds()));
+                Stand { counts, pixel_hectares, note: None }
+            }
+            counts => Stand { note: Some(counts.err().unwrap_or("no classified pixels")), ..Stand::default() },
+        };
+    }
+    Ok(Stands { classes: model.classes().to_vec(), by_windows: voting.is_some(), stands })
+}
+
+/// The count of each class in a polygon, or why there is none.
+type Counts = Result<Vec<u64>, &'static str>;
+
+fn votes(
+    engine: &Engine,
+    model: &Model,
+    texture: &Texture,
+    image: &dyn Source,
+    outlines: &[Outline],
+) -> Result<Vec<Counts>> {
+    let (by_polygon, side) = (texture.quantizer == Quantizer::Polygon, texture.matrices.window);
+    let shared = if texture.needs_histogram() && !by_polygon {
+        texture.fitted(&histogram(engine, image, &Grey::of(image.info(), texture.band)?)?)
+    } else {
+        texture.clone()
+    };
+    image.set_cache(engine.memory() / 2);
+    engine.observer().begin("Classifying stands", outlines.len() as u64);
+    workers::map(engine.threads(), outlines, |outline| {
+        engine.advance(1)?;
+        let mask = |rect| Ok(outline.mask(rect));
+        let windows = pack(outline.bounds(), side, mask)?;
+        if windows.is_empty() {
+            return Ok(Err("too small for a window"));
+        }
+        let own = by_polygon.then(|| fitted_within(texture, image, outline.bounds(), mask)).transpose()?;
+        let mut centres = Vec::from_iter(
+            windows.iter().map(|window| (window.top + side as isize / 2, window.left + side as isize / 2)),
+        );
+        centres.sort_by_key(|&centre| neighbourhood(centre));
+        let mut counts = vec![0; model.classes().len()];
+        for centres in centres.chunk_by(|&a, &b| neighbourhood(a) == neighbourhood(b)) {
+            let features = features_at(own.as_ref().unwrap_or(&shared), image, centres)?;
+            let mut features = features.select(Axis(0), &measured_rows(&features)).as_standard_layout().into_owned();
+            fill_gaps(&mut features, model.means());
+            let mut classes = vec![0; features.nrows()];
+            if !classes.is_empty() {
+                model.classifier().classify(Cpu::best().level(), features.view(), &mut classes);
+            }
+            classes.into_iter().for_each(|class| counts[usize::from(class)] += 1);
+        }
+        Ok(Ok(counts))
+    })
+}
+
+fn pixels(segmentation: &Segmentation, outlines: &[Outline]) -> Result<Vec<Counts>> {
+    let index = OutlineIndex::new(outlines);
+    let counts = Vec::from_iter(outlines.iter().map(|_| Mutex::new(vec![0; segmentation.classes().len()])));
+    let area = outlines.iter().map(Outline::bounds).reduce(|a, b| a.union(&b)).unwrap_or_default();
+    segmentation.stream(
+        area,
+        Layers::default(),
+        |tile| index.near(tile).next().is_some(),
+        |block, map| {
+            for near in index.near(block) {
+                let mut counts = counts[near].lock();
+                ndarray::azip!((&class in &map.classes, &inside in &outlines[near].mask(block)) {
+                    if inside != 0 && class != NO_CLASS {
+                        counts[usize::from(class)] += 1;
+                    }
+                });
+            }
+            Ok(())
+        },
+    )?;
+    Ok(counts.into_iter().map(|counts| Ok(counts.into_inner())).collect())
+}
+
+impl Stands {
+    /// Adds the findings to the layer that they are about, and returns the names that the new columns got.
+    pub fn annotate(&self, layer: &mut Layer) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        let mut add = |name: &str, value: &dyn Fn(&Stand) -> Option<Value>| {
+            let values = self.stands.iter().map(|stand| value(stand).unwrap_or_default());
+            layer.add_column(name, values).map(|name| names.push(name))
+        };
+        let majority = |stand: &Stand| stand.majority().map(|class| &self.classes[class]);
+        let hectares = |stand: &Stand, pixels: u64| Some(Value::Real(stand.pixel_hectares? * pixels as f64));
+        add("class", &|stand| Some(Value::Text(majority(stand)?.name.clone())))?;
+        add("code", &|stand| Some(Value::Integer(majority(stand)?.code)))?;
+        add("share", &|stand| stand.share(stand.majority()?).map(Value::Real))?;
+        add(if self.by_windows { "windows" } else { "pixels" }, &|stand| Some(Value::Integer(stand.total() as i64)))?;
+        if !self.by_windows {
+            add("hectares", &|stand| hectares(stand, stand.total()))?;
+            for (class, Class { name, .. }) in self.classes.iter().enumerate() {
+                add(&format!("share_{name}"), &|stand| stand.share(class).map(Value::Real))?;
+                add(&format!("hectares_{name}"), &|stand| hectares(stand, *stand.counts.get(class)?))?;
+            }
+        }
+        add("note", &|stand| stand.note.map(|note| Value::Text(note.into())))?;
+        Ok(names)
+    }
+}
