@@ -1,6 +1,6 @@
 """Time scikit-learn on one thread, on the vectors that `cargo bench --bench learners` wrote, and compare answers.
 
-    python benches/learners_peer.py VECTORS
+python benches/learners_peer.py VECTORS
 """
 
 import sys
