@@ -11,4 +11,5 @@ mod learners_compare;
 mod learners_naive;
 mod learners_peers;
 mod reports;
+mod raster;
 mod support;

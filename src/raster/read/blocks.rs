@@ -18,9 +18,9 @@ use crate::raster::source::{SampleType, Samples};
 use crate::{Error, Rect, Result, limits};
 
 /// Blocks of more bytes are decoded a chunk at a time, where the codec can.
-const BIG_BLOCK: usize = if cfg!(test) { 1 << 14 } else { 16 << 20 };
+const BIG_BLOCK: usize = 16 << 20;
 /// The bytes that a chunk of rows aims at.
-const CHUNK: usize = if cfg!(test) { 1 << 11 } else { 1 << 19 };
+const CHUNK: usize = 1 << 19;
 /// Skipping more bytes than this costs more than another call to the system.
 const WORTH_A_SEEK: usize = 3072;
 
