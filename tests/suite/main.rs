@@ -5,6 +5,8 @@ mod bench;
 mod counts;
 mod counts_reference;
 mod evaluate;
+mod fuzz_harness;
+mod fuzzed;
 mod labels;
 mod learners;
 mod learners_compare;
