@@ -38,7 +38,8 @@ fn main() -> Result<()> {
 }
 
 fn report(path: &Path, flags: &Flags) -> Result<()> {
-    let least = |run: &dyn Fn() -> Result<f64>| (0..flags.runs).try_fold(f64::MAX, |best, _| run().map(|time| time.min(best)));
+    let least =
+        |run: &dyn Fn() -> Result<f64>| (0..flags.runs).try_fold(f64::MAX, |best, _| run().map(|time| time.min(best)));
     let image = Image::open(&[path.to_owned()], &OpenOptions { stored: true, ..OpenOptions::default() })?;
     let encoding = content(&image).map(|content| least(&|| encode(&image, &content, flags))).transpose()?;
     let line = serde_json::json!({
@@ -59,17 +60,26 @@ fn windows(info: &Info, flags: &Flags) -> impl Iterator<Item = Rect> {
 fn decode(path: &Path, flags: &Flags) -> Result<f64> {
     let start = ProcessTime::now();
     let image = Image::open(&[path.to_owned()], &OpenOptions::default())?;
-    windows(image.info(), flags).try_for_each(|rect| image.read(rect).map(drop))?;
+    let (info, side) = (image.info(), usize::from(flags.blocks) * Writer::BLOCK);
+    // As in a real run, the cache holds about a row of windows.
+    let row_bytes = info.width * (info.bands + 1) * info.sample_type.bytes();
+    image.set_cache(((side + Writer::BLOCK) * row_bytes).max(image.least_cache(side)));
+    windows(info, flags).try_for_each(|rect| image.read(rect).map(drop))?;
     Ok(start.elapsed().as_secs_f64())
 }
 
 /// What the image holds, if it is of a kind that texseg writes.
 fn content(image: &Image) -> Option<Content> {
-    let class = |(index, (&code, name)): (usize, (&i64, &String))| Class { code, name: name.clone(), colour: Class::default_colour(index) };
+    let class = |(index, (&code, name)): (usize, (&i64, &String))| Class {
+        code,
+        name: name.clone(),
+        colour: Class::default_colour(index),
+    };
     if image.info().sample_type == SampleType::F32 {
         return Some(Content::Floats { band_names: vec![String::new(); image.info().bands] });
     }
-    (!image.class_names().is_empty()).then(|| Content::Classes(image.class_names().iter().enumerate().map(class).collect()))
+    (!image.class_names().is_empty())
+        .then(|| Content::Classes(image.class_names().iter().enumerate().map(class).collect()))
 }
 
 fn encode(image: &Image, content: &Content, flags: &Flags) -> Result<f64> {
@@ -95,7 +105,8 @@ fn encode(image: &Image, content: &Content, flags: &Flags) -> Result<f64> {
 }
 
 fn indices(codes: &Samples, classes: &[Class]) -> Array2<u8> {
-    let index = |code: f64| classes.iter().position(|class| class.code == code as i64).map_or(NO_CLASS, |index| index as u8);
+    let index =
+        |code: f64| classes.iter().position(|class| class.code == code as i64).map_or(NO_CLASS, |index| index as u8);
     codes.to_f64().slice(s![0, .., ..]).mapv(index)
 }
 

@@ -43,10 +43,13 @@ impl Pixels {
 
     /// Invalidates the pixels that have a NaN or an infinity in any band.
     pub(super) fn drop_non_finite(&mut self) {
-        match &self.samples {
-            Samples::F32(array) => self.keep(in_every_band(array, f32::is_finite)),
-            Samples::F64(array) => self.keep(in_every_band(array, f64::is_finite)),
-            Samples::U8(_) | Samples::U16(_) => {}
+        let keep = match &self.samples {
+            Samples::F32(array) => in_every_band(array, f32::is_finite),
+            Samples::F64(array) => in_every_band(array, f64::is_finite),
+            Samples::U8(_) | Samples::U16(_) => None,
+        };
+        if let Some(keep) = keep {
+            self.keep(keep);
         }
     }
 
@@ -82,10 +85,13 @@ fn differing<T: Held>(array: &Array3<T>, nodata: &[f64], sample_type: SampleType
     Some(keep)
 }
 
-fn in_every_band<T: Held>(array: &Array3<T>, holds: impl Fn(T) -> bool) -> Array2<u8> {
-    let mut keep = Array2::ones((array.dim().1, array.dim().2));
-    for band in bands(array) {
-        flat_mut(&mut keep).iter_mut().zip(band).for_each(|(keep, &value)| *keep &= u8::from(holds(value)));
+/// 1 where every band passes. `None` if all pixels do.
+fn in_every_band<T: Held>(array: &Array3<T>, holds: impl Fn(T) -> bool) -> Option<Array2<u8>> {
+    let mut keep = None;
+    // Not `all`, which is not vectorized because it stops early.
+    for band in bands(array).filter(|band| band.iter().fold(false, |fails, &value| fails | !holds(value))) {
+        let keep = keep.get_or_insert_with(|| Array2::ones((array.dim().1, array.dim().2)));
+        flat_mut(keep).iter_mut().zip(band).for_each(|(keep, &value)| *keep &= u8::from(holds(value)));
     }
     keep
 }

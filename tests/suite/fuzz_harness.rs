@@ -71,8 +71,9 @@ pub fn world_file(bytes: &[u8]) -> Option<()> {
 
 /// Stores a geometry in a GeoPackage, reads it back and lays it on an image.
 pub fn geometry(bytes: &[u8]) -> Option<()> {
-    static ENGINE: LazyLock<Engine> =
-        LazyLock::new(|| Engine::new(Resources { device: Device::Cpu, threads: Some(1), ..Resources::default() }).unwrap());
+    static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+        Engine::new(Resources { device: Device::Cpu, threads: Some(1), ..Resources::default() }).unwrap()
+    });
     let database = rusqlite::Connection::open(path("layer.gpkg")).unwrap();
     database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").unwrap();
     database.execute("UPDATE layer SET geom = ?", [bytes]).unwrap();

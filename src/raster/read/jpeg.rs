@@ -37,16 +37,13 @@ pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<Blocks> {
 
 /// Reads the headers. Unless `to_rgb`, components come out as they are stored.
 fn start<R: ZByteReaderTrait>(reader: R, to_rgb: bool) -> io::Result<JpegDecoder<R>> {
-    // Without strictness a truncated file would be padded with grey.
-    let options = DecoderOptions::new_fast().set_max_width(1 << 16).set_max_height(1 << 16).set_strict_mode(true);
+    let options = DecoderOptions::new_fast().set_max_width(1 << 16).set_max_height(1 << 16).set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(reader, options);
     decoder.decode_headers().map_err(damaged)?;
     let stored = decoder.input_colorspace().unwrap_or(ColorSpace::Luma);
-    decoder.set_options(options.jpeg_set_out_colorspace(if to_rgb && stored != ColorSpace::Luma {
-        ColorSpace::RGB
-    } else {
-        stored
-    }));
+    let wanted = if to_rgb && stored != ColorSpace::Luma { ColorSpace::RGB } else { stored };
+    // Strictness refuses harmless headers, such as grey with alpha. Without it a truncated scan is padded with grey.
+    decoder.set_options(options.jpeg_set_out_colorspace(wanted).set_strict_mode(true));
     Ok(decoder)
 }
 

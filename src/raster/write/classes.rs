@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::io;
 use std::sync::OnceLock;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd_macros::simd;
+
 use super::cog::{BLOCK, Cog, Value};
 use super::deflate::{deflate, inflate};
 use super::legend::{colour_map, metadata};
 use super::pyramid::Coder;
+use super::runs::deflate_map;
 use crate::class::{Class, NO_CLASS};
 use crate::geo::Georef;
 use crate::raster::source::SampleType;
@@ -63,17 +67,44 @@ impl Classes {
         summary.as_chunks().0.iter().take(self.list.len()).map(|&count| u32::from_le_bytes(count))
     }
 
-    fn compress(&self, tile: &[u8]) -> Vec<u8> {
-        let size = self.sample_type.bytes();
-        let mut bytes = vec![0; tile.len() * size];
-        if size == 1 {
-            bytes.iter_mut().zip(tile).for_each(|(to, &index)| *to = self.codes[usize::from(index)] as u8);
-        } else {
-            let code = |index: u8| self.codes[usize::from(index)].to_le_bytes();
-            bytes.chunks_exact_mut(size).zip(tile).for_each(|(to, &index)| to.copy_from_slice(&code(index)[..size]));
+    /// A tile as the file holds it, before compression.
+    fn coded(&self, tile: &[u8]) -> Vec<u8> {
+        match self.sample_type.bytes() {
+            1 => self.coded_in_bytes(tile),
+            2 => self.looked_up::<2>(tile),
+            4 => self.looked_up::<4>(tile),
+            _ => self.looked_up::<8>(tile),
         }
-        deflate(&bytes)
     }
+
+    /// Codes mostly count up from the first, and a vector pass for each that does not beats a look-up for each pixel.
+    fn coded_in_bytes(&self, tile: &[u8]) -> Vec<u8> {
+        let (count, first, nodata) =
+            (self.list.len() as u8, self.codes[0] as u8, self.codes[usize::from(NO_CLASS)] as u8);
+        let mut bytes: Vec<u8> =
+            tile.iter().map(|&index| if index < count { index.wrapping_add(first) } else { nodata }).collect();
+        for (index, code) in (0..count).zip(self.codes.map(|code| code as u8)) {
+            if code != index.wrapping_add(first) {
+                bytes.iter_mut().zip(tile).for_each(|(to, &found)| *to = if found == index { code } else { *to });
+            }
+        }
+        bytes
+    }
+
+    fn looked_up<const SIZE: usize>(&self, tile: &[u8]) -> Vec<u8> {
+        let codes: [[u8; SIZE]; 256] = self.codes.map(|code| std::array::from_fn(|byte| code.to_le_bytes()[byte]));
+        tile.iter().map(|&index| codes[usize::from(index)]).collect::<Vec<_>>().into_flattened()
+    }
+}
+
+/// How many pixels of a tile have this index.
+#[simd]
+fn count<S: Simd>(simd: S, tile: &[u8], index: u8) -> u32 {
+    let mut count = 0;
+    for pixels in tile.chunks_exact(64) {
+        count += u8x64::from_slice(simd, pixels).simd_eq(u8x64::splat(simd, index)).to_bitmask().count_ones();
+    }
+    count
 }
 
 impl Coder for Classes {
@@ -93,21 +124,19 @@ impl Coder for Classes {
 
     fn encode<'a>(&self, tile: &'a [u8]) -> Cow<'a, [u8]> {
         if tile[1..] == tile[..tile.len() - 1] {
-            return self.uniform[usize::from(tile[0])].get_or_init(|| self.compress(tile)).clone().into();
+            return self.uniform[usize::from(tile[0])].get_or_init(|| deflate(&self.coded(tile))).clone().into();
         }
-        self.compress(tile).into()
+        deflate_map(&self.coded(tile), BLOCK, self.sample_type.bytes()).into()
     }
 
     fn summarize(&self, tile: &[u8], reduced: &[u8]) -> Vec<u8> {
-        let mut counts = [0u32; 256];
-        for run in tile.as_chunks::<16>().0 {
-            if *run == [run[0]; 16] {
-                counts[usize::from(run[0])] += 16;
-            } else {
-                run.iter().for_each(|&index| counts[usize::from(index)] += 1);
-            }
-        }
-        counts[..self.list.len()].iter().flat_map(|count| count.to_le_bytes()).chain(deflate(reduced)).collect()
+        let mut left = tile.len() as u32;
+        let counts = (0..self.list.len() as u8).flat_map(|index| {
+            let count = if left == 0 { 0 } else { dispatch!(Level::new(), simd => count(simd, tile, index)) };
+            left -= count;
+            count.to_le_bytes()
+        });
+        counts.chain(deflate_map(reduced, BLOCK / 2, 1)).collect()
     }
 
     fn reduced(&self, summary: &[u8]) -> io::Result<Vec<u8>> {

@@ -8,6 +8,7 @@ mod journal;
 mod legend;
 mod picture;
 mod pyramid;
+mod runs;
 mod store;
 
 use std::io;

@@ -39,8 +39,10 @@ fn a_crop_is_as_if_the_file_were_cut() {
 fn naive_average(values: &Array3<f64>, valid: &Array2<u8>, factors: (f64, f64)) -> Array3<f64> {
     let ((bands, height, width), down, across) = (values.dim(), (4.0 * factors.0) as usize, (4.0 * factors.1) as usize);
     Array3::from_shape_fn((bands, (4 * height).div_ceil(down), (4 * width).div_ceil(across)), |(band, row, column)| {
-        let quarters = (row * down..(row + 1) * down).flat_map(|y| (column * across..(column + 1) * across).map(move |x| (y / 4, x / 4)));
-        let found: Vec<_> = quarters.filter(|&at| valid.get(at) == Some(&1)).map(|(y, x)| values[(band, y, x)]).collect();
+        let quarters = (row * down..(row + 1) * down)
+            .flat_map(|y| (column * across..(column + 1) * across).map(move |x| (y / 4, x / 4)));
+        let found: Vec<_> =
+            quarters.filter(|&at| valid.get(at) == Some(&1)).map(|(y, x)| values[(band, y, x)]).collect();
         if found.is_empty() { -1.0 } else { (found.iter().sum::<f64>() / found.len() as f64).round() }
     })
 }
@@ -50,13 +52,22 @@ fn averages_weigh_valid_pixels_by_area_in_any_window() {
     let values = noise((2, 301, 203), 7);
     let mut valid = noise((1, 301, 203), 8).slice(s![0, .., ..]).mapv(|value| u8::from(value > 60));
     valid.slice_mut(s![40..70, ..50]).fill(0);
-    let source = ArraySource::new("array", values.view()).unwrap().with_valid(valid.view()).unwrap().with_georef(placed(0.0, 0.0));
+    let source = ArraySource::new("array", values.view())
+        .unwrap()
+        .with_valid(valid.view())
+        .unwrap()
+        .with_georef(placed(0.0, 0.0));
     for (rows, columns) in [(1.0, 1.0), (2.0, 2.0), (1.25, 3.5), (100.0, 7.75)] {
-        let (averaged, naive) = (Averaged::new(&source, rows, columns).unwrap(), naive_average(&values.mapv(f64::from), &valid, (rows, columns)));
+        let (averaged, naive) = (
+            Averaged::new(&source, rows, columns).unwrap(),
+            naive_average(&values.mapv(f64::from), &valid, (rows, columns)),
+        );
         let (info, (_, height, width)) = (averaged.info(), naive.dim());
         assert_eq!((info.height, info.width, info.sample_type), (height, width, SampleType::U8));
         assert_eq!(info.georef.transform.unwrap().0, [5e5, 0.5 * columns, 0.0, 4e6, 0.0, -0.5 * rows]);
-        windows(height, width, 8).chain([info.rect()]).for_each(|rect| assert_eq!(window(&averaged, rect), expected(&naive, rect)));
+        windows(height, width, 8)
+            .chain([info.rect()])
+            .for_each(|rect| assert_eq!(window(&averaged, rect), expected(&naive, rect)));
     }
     assert!(refusal(Averaged::new(&source, 0.5, 1.0)).contains("only 1 to"));
 }

@@ -20,13 +20,16 @@ pub fn mangle(path: &Path, image: &Path, rounds: usize) -> usize {
         for _ in 0..rng.usize(1..4) {
             // Headers are at one end or the other.
             let near = rng.usize(..len.min(700));
-            bytes[[near, len - 1 - near, rng.usize(..len)][rng.usize(..3)]] = [0, 1, 255, b'9', rng.u8(..), rng.u8(..)][rng.usize(..6)];
+            bytes[[near, len - 1 - near, rng.usize(..len)][rng.usize(..3)]] =
+                [0, 1, 255, b'9', rng.u8(..), rng.u8(..)][rng.usize(..6)];
         }
         fs::write(path, &bytes[..if round % 5 == 0 { rng.usize(..len) } else { len }]).unwrap();
         let read = std::panic::catch_unwind(|| {
             let image = open(image)?;
             let Rect { height, width, .. } = image.info().rect();
-            image.read(Rect::new(-2, -2, 70, 70)).and_then(|_| image.read(Rect::new(height as isize - 9, width as isize - 9, 12, 12)))
+            image
+                .read(Rect::new(-2, -2, 70, 70))
+                .and_then(|_| image.read(Rect::new(height as isize - 9, width as isize - 9, 12, 12)))
         });
         refused += usize::from(read.unwrap_or_else(|_| panic!("round {round} of {}", path.display())).is_err());
     }
@@ -79,7 +82,9 @@ fn a_corrupt_block_names_its_place_and_spares_the_others() {
     bytes[middle] ^= 0x55;
     fs::write(&path, bytes).unwrap();
     let image = open(&path).unwrap();
-    assert!(refusal(image.read(image.info().rect())).contains("a.tif: cannot read rows 256 to 511, columns 256 to 511"));
+    assert!(
+        refusal(image.read(image.info().rect())).contains("a.tif: cannot read rows 256 to 511, columns 256 to 511")
+    );
     assert!(image.read(Rect::of_size(256, 768)).is_ok());
     fs::write(&path, "replaced").unwrap();
     assert!(refusal(image.read(Rect::of_size(1, 1))).contains("changed while it was being read"));
@@ -100,7 +105,12 @@ fn truncated_pictures_are_not_padded() {
 #[test]
 fn other_files_are_named_for_what_they_are() {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text, cause) in [("a b.jp2", "data", "JPEG 2000; convert"), ("a.ECW", "data", "gdal_translate"), ("a.tif", "text", "not an image"), ("b.tif", "", "empty")] {
+    for (name, text, cause) in [
+        ("a b.jp2", "data", "JPEG 2000; convert"),
+        ("a.ECW", "data", "gdal_translate"),
+        ("a.tif", "text", "not an image"),
+        ("b.tif", "", "empty"),
+    ] {
         fs::write(folder.path().join(name), text).unwrap();
         assert!(refusal(open(&folder.path().join(name))).contains(cause), "{name}");
     }

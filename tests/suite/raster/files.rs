@@ -22,7 +22,11 @@ pub fn placed(top: f64, left: f64) -> Georef {
 }
 
 pub fn classes(codes: &[i64]) -> Vec<Class> {
-    let class = |(index, &code): (u8, &i64)| Class { code, name: format!("épinette <{code}> &amp; co"), colour: [index * 40, 200, 7] };
+    let class = |(index, &code): (u8, &i64)| Class {
+        code,
+        name: format!("épinette <{code}> &amp; co"),
+        colour: [index * 40, 200, 7],
+    };
     (0..).zip(codes).map(class).collect()
 }
 
@@ -44,7 +48,8 @@ pub fn refusal<T>(result: texseg::Result<T>) -> String {
 }
 
 pub fn names_in(folder: &Path) -> Vec<String> {
-    let mut names: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -72,7 +77,9 @@ pub fn expected<T: Copy + Into<f64>>(image: &Array3<T>, rect: Rect) -> Array3<f6
 /// Windows all over an image and across its edges.
 pub fn windows(height: usize, width: usize, count: usize) -> impl Iterator<Item = Rect> {
     let mut rng = fastrand::Rng::with_seed(7);
-    (0..count).map(move |_| Rect::new(rng.isize(-40..height as isize), rng.isize(-40..width as isize), rng.usize(1..200), rng.usize(1..200)))
+    (0..count).map(move |_| {
+        Rect::new(rng.isize(-40..height as isize), rng.isize(-40..width as isize), rng.usize(1..200), rng.usize(1..200))
+    })
 }
 
 /// A grey TIFF in strips of `rows`. `changes` replace or add tags that hold one number.
@@ -89,7 +96,8 @@ pub fn stripped(image: &Array3<u8>, rows: usize, deflate: bool, changes: &[(u16,
         offsets.push(start as u32);
         lengths.push((file.len() - start) as u32);
     }
-    let sizes = [(256, width as u32), (257, height as u32), (258, 8), (259, if deflate { 8 } else { 1 }), (278, rows as u32)];
+    let sizes =
+        [(256, width as u32), (257, height as u32), (258, 8), (259, if deflate { 8 } else { 1 }), (278, rows as u32)];
     let mut tags = std::collections::BTreeMap::from([(273, offsets), (279, lengths)]);
     tags.extend(sizes.iter().chain(changes).map(|&(tag, value)| (tag, vec![value])));
     let mut directory = (tags.len() as u16).to_le_bytes().to_vec();

@@ -67,6 +67,11 @@ def make(folder: Path) -> None:
         save(folder / f"bits-{bits}.tif", 3, "uint8" if bits < 8 else "uint16", nbits=bits, **TILED)
     for codec, bands in itertools.product(["deflate", "jpeg", "lerc"], [2, 4]):
         save(folder / f"alpha-{codec}-{bands}.tif", bands, compress=codec, alpha="yes", **TILED)
+    noise = np.random.default_rng(1).integers(0, 256, (1, 300, 400), np.uint8)
+    noise[:, 100:200] //= 128
+    noise[:, 200:] = 7
+    with rasterio.open(folder / "lzw-noise.tif", "w", "GTiff", 400, 300, 1, dtype="uint8", compress="lzw") as file:
+        file.write(noise)
     save(folder / "webp.tif", 4, compress="webp", webp_lossless=True, alpha="yes", **TILED)
     save(folder / "ycbcr-jpeg.tif", compress="jpeg", photometric="ycbcr", mask=True)
     save(folder / "lerc-float.tif", 1, "float32", compress="lerc", max_z_error=0.5)

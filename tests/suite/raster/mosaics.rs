@@ -18,10 +18,16 @@ fn cut(folder: &Path, values: &Array3<u8>, rect: Rect) -> PathBuf {
 #[test]
 fn nine_overlapping_pieces_equal_the_whole() {
     let (folder, values, whole) = (tempfile::tempdir().unwrap(), noise((3, 290, 400), 3), Rect::of_size(290, 400));
-    let mut paths: Vec<_> = whole.tiles(100, 140).map(|rect| cut(folder.path(), &values, rect.grown(3).intersect(&whole).unwrap())).collect();
+    let mut paths: Vec<_> = whole
+        .tiles(100, 140)
+        .map(|rect| cut(folder.path(), &values, rect.grown(3).intersect(&whole).unwrap()))
+        .collect();
     paths.reverse();
     let image = Image::open(&paths, &OpenOptions::default()).unwrap();
-    assert_eq!((image.info().rect(), image.info().georef.transform, image.files()), (whole, placed(0.0, 0.0).transform, &paths[..]));
+    assert_eq!(
+        (image.info().rect(), image.info().georef.transform, image.files()),
+        (whole, placed(0.0, 0.0).transform, &paths[..])
+    );
     windows(290, 400, 40).for_each(|rect| assert_eq!(window(&image, rect), expected(&values, rect)));
     assert_eq!(image.read(whole).unwrap().valid, None);
 }
@@ -30,7 +36,8 @@ fn nine_overlapping_pieces_equal_the_whole() {
 fn a_vrt_may_have_more_pieces_than_there_are_file_handles() {
     let (folder, values) = (tempfile::tempdir().unwrap(), noise((1, 200, 240), 4));
     let piece = |rect: Rect| {
-        let (name, part) = (format!("{}-{}.tif", rect.top, rect.left), values.slice(s![.., rect.rows(), rect.cols()]).to_owned());
+        let (name, part) =
+            (format!("{}-{}.tif", rect.top, rect.left), values.slice(s![.., rect.rows(), rect.cols()]).to_owned());
         fs::write(folder.path().join(&name), stripped(&part, 4, false, &[])).unwrap();
         (name, rect)
     };
@@ -61,7 +68,8 @@ fn a_collar_does_not_hide_the_piece_below() {
 fn pieces_that_do_not_fit_are_refused_each_for_its_reason() {
     let folder = tempfile::tempdir().unwrap();
     let first = save(folder.path().join("first.tif"), noise((1, 8, 8), 0).view(), &placed(0.0, 0.0));
-    let coarser = Georef { transform: placed(0.0, 8.0).transform.map(|grid| grid.scaled(1.1, 1.1)), ..placed(0.0, 0.0) };
+    let coarser =
+        Georef { transform: placed(0.0, 8.0).transform.map(|grid| grid.scaled(1.1, 1.1)), ..placed(0.0, 0.0) };
     for (bands, georef, cause) in [
         (1, placed(0.0, 8.4), "do not line up"),
         (1, coarser, "differ in size"),

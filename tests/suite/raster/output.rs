@@ -41,7 +41,13 @@ fn inputs_and_folders_are_never_replaced() {
     let at = |name: &str| folder.path().join(name);
     fs::write(at("input"), "data").unwrap();
     fs::hard_link(at("input"), at("hard")).unwrap();
-    let mut cases = vec![("./input", "is the input"), ("hard", "is the input"), (".", "a folder"), ("new/", "a folder"), ("no/a", "does not exist")];
+    let mut cases = vec![
+        ("./input", "is the input"),
+        ("hard", "is the input"),
+        (".", "a folder"),
+        ("new/", "a folder"),
+        ("no/a", "does not exist"),
+    ];
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink(at("input"), at("soft")).unwrap();

@@ -13,13 +13,17 @@ use super::files::*;
 fn check_windows(image: &Image, values: &Array3<u8>, count: usize) {
     let (_, height, width) = values.dim();
     let rects: Vec<_> = windows(height, width, count).collect();
-    rects.par_iter().for_each(|&rect| assert!(window(image, rect) == expected(values, rect), "{} at {rect:?}", image.info().name));
+    rects
+        .par_iter()
+        .for_each(|&rect| assert!(window(image, rect) == expected(values, rect), "{} at {rect:?}", image.info().name));
 }
 
 #[test]
 fn any_window_of_any_layout_is_the_same_under_any_cache() {
     let (folder, values) = (tempfile::tempdir().unwrap(), noise((1, 300, 9000), 1));
-    let mut paths = ["tiled.tif", "whole.png"].map(|name| save(folder.path().join(name), values.view(), &Georef::default())).to_vec();
+    let mut paths = ["tiled.tif", "whole.png"]
+        .map(|name| save(folder.path().join(name), values.view(), &Georef::default()))
+        .to_vec();
     for (rows, deflate) in [(1, false), (7, false), (300, false), (1, true), (7, true), (300, true)] {
         paths.push(folder.path().join(format!("{rows}-{deflate}.tif")));
         fs::write(paths.last().unwrap(), stripped(&values, rows, deflate, &[])).unwrap();
@@ -56,7 +60,8 @@ fn nodata_needs_every_band_and_may_come_from_a_sidecar_or_the_user() {
     let values = array![[[0, 0, 255, 9]], [[0, 1, 255, 9]], [[0, 0, 255, 9]]];
     let path = save(folder.path().join("a.tif"), values.view(), &Georef::default());
     let aux = folder.path().join("a.tif.aux.xml");
-    fs::write(&aux, r#"<PAMDataset><PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand></PAMDataset>"#).unwrap();
+    fs::write(&aux, r#"<PAMDataset><PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand></PAMDataset>"#)
+        .unwrap();
     let valid = |nodata, stored| {
         let image = Image::open(std::slice::from_ref(&path), &OpenOptions { nodata, stored }).unwrap();
         assert_eq!((image.files(), image.nodata()), (&[path.clone(), aux.clone()][..], Some(0.0)));

@@ -55,8 +55,15 @@ fn resuming(fingerprint: &str, go_on: bool, compress: bool) -> WriteOptions {
     WriteOptions { compress, resume: Some(Resume { fingerprint: fingerprint.into(), go_on }) }
 }
 
-pub const CODES: [[i64; 3]; 7] =
-    [[1, 2, 3], [0, 254, 255], [0, 300, 65535], [-32768, 0, 5], [-7, 0, 100_000], [0, 1, 4_000_000_000], [-3, 0, 1 << 40]];
+pub const CODES: [[i64; 3]; 7] = [
+    [1, 2, 3],
+    [0, 254, 255],
+    [0, 300, 65535],
+    [-32768, 0, 5],
+    [-7, 0, 100_000],
+    [0, 1, 4_000_000_000],
+    [-3, 0, 1 << 40],
+];
 
 #[test]
 fn codes_of_any_size_survive_with_their_names_and_counts() {
@@ -66,15 +73,24 @@ fn codes_of_any_size_survive_with_their_names_and_counts() {
         let counts = write(&path, &Content::Classes(classes(&codes)), true);
         for ((row, column, class), &count) in counts.indexed_iter() {
             let block = Rect::new(256 * row as isize, 256 * column as isize, 256, 256).intersect(&WHOLE).unwrap();
-            assert_eq!(count as usize, map.slice(s![block.rows(), block.cols()]).iter().filter(|&&index| usize::from(index) == class).count());
+            assert_eq!(
+                count as usize,
+                map.slice(s![block.rows(), block.cols()]).iter().filter(|&&index| usize::from(index) == class).count()
+            );
         }
         fs::remove_file(folder.path().join("classes.tif.aux.xml")).unwrap();
         let image = Image::open(std::slice::from_ref(&path), &OpenOptions { nodata: None, stored: true }).unwrap();
         let nodata = image.nodata().unwrap();
         assert!(!codes.contains(&(nodata as i64)) && image.info().sample_type.bytes() == bytes);
-        assert!(window(&image, WHOLE).slice(s![0, .., ..]) == map.mapv(|index| codes.get(usize::from(index)).map_or(nodata, |&code| code as f64)));
+        assert!(
+            window(&image, WHOLE).slice(s![0, .., ..])
+                == map.mapv(|index| codes.get(usize::from(index)).map_or(nodata, |&code| code as f64))
+        );
         assert_eq!(*image.class_names(), classes(&codes).into_iter().map(|class| (class.code, class.name)).collect());
-        assert_eq!(image.palette().map(|palette| palette[codes[2] as usize]), (codes[0] >= 0 && bytes <= 2).then_some([80, 200, 7]));
+        assert_eq!(
+            image.palette().map(|palette| palette[codes[2] as usize]),
+            (codes[0] >= 0 && bytes <= 2).then_some([80, 200, 7])
+        );
     }
 }
 
@@ -83,17 +99,23 @@ fn floats_come_back_exactly_and_stale_sidecars_go() {
     let (folder, (values, content)) = (tempfile::tempdir().unwrap(), floats());
     let path = folder.path().join("a.tif");
     for compress in [false, true] {
-        ["a.tif.aux.xml", "a.tif.ovr", "a.tif.msk"].iter().for_each(|name| fs::write(folder.path().join(name), "stale").unwrap());
+        ["a.tif.aux.xml", "a.tif.ovr", "a.tif.msk"]
+            .iter()
+            .for_each(|name| fs::write(folder.path().join(name), "stale").unwrap());
         write(&path, &content, compress);
         assert_eq!(names_in(folder.path()), ["a.tif"]);
-        assert!(window(&open(&path).unwrap(), WHOLE) == values.mapv(|value| if value.is_nan() { -1.0 } else { value.into() }));
+        assert!(
+            window(&open(&path).unwrap(), WHOLE)
+                == values.mapv(|value| if value.is_nan() { -1.0 } else { value.into() })
+        );
     }
 }
 
 #[test]
 fn a_resumed_file_equals_an_uninterrupted_one_whatever_the_kill_tore() {
     let folder = tempfile::tempdir().unwrap();
-    let (straight, path, saved) = (folder.path().join("straight.tif"), folder.path().join("a.tif"), folder.path().join("a.tif.texseg-part"));
+    let (straight, path, saved) =
+        (folder.path().join("straight.tif"), folder.path().join("a.tif"), folder.path().join("a.tif.texseg-part"));
     let mut rng = fastrand::Rng::with_seed(11);
     for (content, compress) in [(Content::Classes(classes(&CODES[1])), true), (floats().1, false), (floats().1, true)] {
         let counts = write(&straight, &content, compress);
@@ -122,7 +144,10 @@ fn progress_of_another_job_is_refused_and_kept() {
     let path = folder.path().join("a.tif");
     fill(&start(&path, &content, &resuming("job", false, true)).unwrap(), &content, WHOLE.tiles(256, 256).take(1));
     assert!(refusal(start(&path, &content, &resuming("other", true, true))).contains("have changed"));
-    assert!(refusal(start(&path, &Content::Classes(classes(&CODES[1])), &resuming("job", true, true))).contains("have changed"));
+    assert!(
+        refusal(start(&path, &Content::Classes(classes(&CODES[1])), &resuming("job", true, true)))
+            .contains("have changed")
+    );
     assert!(start(&path, &content, &resuming("job", true, true)).unwrap().has(Rect::of_size(256, 256)));
     let afresh = start(&path, &content, &resuming("job", false, true)).unwrap();
     assert!(!afresh.has(Rect::of_size(256, 256)));
@@ -153,7 +178,15 @@ fn a_preview_is_the_commonest_class_of_each_square() {
     let (folder, classes) = (tempfile::tempdir().unwrap(), classes(&CODES[4]));
     let (path, png) = (folder.path().join("a.tif"), folder.path().join("a.png"));
     let map = noise((1, 40, 3000), 12).slice(s![0, .., ..]).mapv(|value| [0, 1, 2, NO_CLASS][usize::from(value % 4)]);
-    let writer = Writer::create(claim(&path), 40, 3000, &placed(0.0, 0.0), Content::Classes(classes.clone()), &WriteOptions::default()).unwrap();
+    let writer = Writer::create(
+        claim(&path),
+        40,
+        3000,
+        &placed(0.0, 0.0),
+        Content::Classes(classes.clone()),
+        &WriteOptions::default(),
+    )
+    .unwrap();
     writer.write_classes(Rect::of_size(40, 3000), map.view()).unwrap();
     writer.finish().unwrap();
     write_preview(&path, &classes, claim(&png)).unwrap();
@@ -161,7 +194,32 @@ fn a_preview_is_the_commonest_class_of_each_square() {
     assert_eq!(preview.dimensions(), (1500, 20));
     for (square, pixel) in map.exact_chunks((2, 2)).into_iter().zip(preview.pixels()) {
         let count = |index: &&u8| square.iter().filter(|other| other == index).count();
-        let mode = square.iter().filter(|&&index| index != NO_CLASS).min_by_key(|index| std::cmp::Reverse(count(index)));
+        let mode =
+            square.iter().filter(|&&index| index != NO_CLASS).min_by_key(|index| std::cmp::Reverse(count(index)));
         assert_eq!(pixel.0, mode.map_or([0; 4], |&index| [index * 40, 200, 7, 255]));
     }
+}
+
+#[test]
+fn a_new_class_map_has_only_its_own_names_and_overviews() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.tif");
+    write(&path, &Content::Classes(classes(&CODES[1])), true);
+    fs::write(folder.path().join("a.tif.ovr"), "stale").unwrap();
+    write(&path, &Content::Classes(classes(&CODES[0])), true);
+    assert_eq!(names_in(folder.path()), ["a.tif", "a.tif.aux.xml"]);
+    assert!(open(&path).unwrap().class_names().keys().eq(&CODES[0]));
+}
+
+#[test]
+fn a_second_run_cannot_touch_the_first_ones_work() {
+    let (folder, content) = (tempfile::tempdir().unwrap(), Content::Classes(classes(&CODES[0])));
+    let (straight, path) = (folder.path().join("straight.tif"), folder.path().join("a.tif"));
+    write(&straight, &content, true);
+    let first = start(&path, &content, &resuming("job", false, true)).unwrap();
+    fill(&first, &content, WHOLE.tiles(256, 256).take(4));
+    assert!(refusal(Output::claim(&path, true, &[])).contains("already being written"));
+    fill(&first, &content, WHOLE.tiles(256, 256));
+    first.finish().unwrap();
+    assert!(fs::read(&path).unwrap() == fs::read(&straight).unwrap());
 }

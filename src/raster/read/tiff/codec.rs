@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, BufRead, Cursor, ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
 
 use super::directory::Directory;
+use super::lzw::{self, Lzw};
 use crate::Result;
 use crate::raster::positioned::Positioned;
 use crate::raster::read::blocks::{Codec, Layout, Stream};
@@ -84,7 +85,7 @@ thread_local! {
     // Setting these up costs as much as decoding a thin strip.
     static DEFLATE: RefCell<libdeflater::Decompressor> = RefCell::default();
     static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
-    static LZW: RefCell<weezl::decode::Decoder> = RefCell::new(lzw_decoder());
+    static LZW: RefCell<lzw::Buffers> = RefCell::default();
 }
 
 impl TiffCodec {
@@ -219,10 +220,7 @@ impl Codec for TiffCodec {
         match self.compression {
             Compression::None => stored.as_slice().read_exact(rows),
             Compression::PackBits => PackBits::new(&stored[..]).read_exact(rows),
-            Compression::Lzw => LZW.with_borrow_mut(|decoder| {
-                decoder.reset();
-                Lzw { decoder, stored: &stored[..] }.read_exact(rows)
-            }),
+            Compression::Lzw => LZW.with_borrow_mut(|buffers| Lzw::new(buffers, &stored[..]).read_exact(rows)),
             Compression::Deflate => self.whole(rows, |to| {
                 DEFLATE
                     .with_borrow_mut(|deflate| deflate.zlib_decompress(&stored, to))
@@ -242,7 +240,7 @@ impl Codec for TiffCodec {
         Ok(match self.compression {
             Compression::None => Box::new(stored),
             Compression::PackBits => Box::new(PackBits::new(stored)),
-            Compression::Lzw => Box::new(Lzw { decoder: lzw_decoder(), stored }),
+            Compression::Lzw => Box::new(Lzw::new(lzw::Buffers::default(), stored)),
             Compression::Deflate => Box::new(flate2::bufread::ZlibDecoder::new(stored)),
             Compression::Zstd => Box::new(zstd::Decoder::with_buffer(stored)?),
             Compression::Jpeg { to_rgb, .. } => {
@@ -258,28 +256,6 @@ impl Codec for TiffCodec {
 
     fn is_absent(&self, block: usize) -> bool {
         self.lengths[block] == 0
-    }
-}
-
-fn lzw_decoder() -> weezl::decode::Decoder {
-    weezl::decode::Configuration::with_tiff_size_switch(weezl::BitOrder::Msb, 8).with_yield_on_full_buffer(true).build()
-}
-
-struct Lzw<D, R> {
-    decoder: D,
-    stored: R,
-}
-
-impl<D: std::borrow::BorrowMut<weezl::decode::Decoder>, R: BufRead> Read for Lzw<D, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let step = self.decoder.borrow_mut().decode_bytes(self.stored.fill_buf()?, buffer);
-            self.stored.consume(step.consumed_in);
-            step.status.map_err(|_| damaged("its LZW data is damaged"))?;
-            if step.consumed_out > 0 || step.consumed_in == 0 {
-                return Ok(step.consumed_out);
-            }
-        }
     }
 }
 

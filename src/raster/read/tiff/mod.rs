@@ -3,6 +3,7 @@
 mod codec;
 mod describe;
 mod directory;
+mod lzw;
 
 use std::sync::Arc;
 
