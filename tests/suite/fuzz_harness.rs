@@ -11,10 +11,14 @@ use tempfile::TempDir;
 use texseg::geo::{Affine, Crs, Georef};
 use texseg::output::Output;
 use texseg::raster::{ArraySource, Image, OpenOptions, Source, write_picture};
+use texseg::segment::{Layers, SegmentOptions, Segmentation};
 use texseg::vector::Layer;
-use texseg::{Device, Engine, Rect, Resources, Result};
+use texseg::{Device, Engine, Model, Rect, Resources, Result};
 
 const SIDE: usize = 24;
+
+static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine::new(Resources { device: Device::Cpu, threads: Some(1), ..Resources::default() }).unwrap());
 
 thread_local! {
     static FOLDER: TempDir = fixtures();
@@ -25,12 +29,16 @@ fn fixtures() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let georef = Georef { transform: Some(Affine::IDENTITY), crs: Some(Crs::Epsg(32633)), control_points: Vec::new() };
     for (name, bands) in [("grey.tif", 1), ("rgb.tif", 3), ("picture.png", 1)] {
-        let values = Array3::from_shape_fn((bands, SIDE, SIDE), |(band, row, column)| (band + row * column) as u8);
-        write_picture(Output::claim(folder.path().join(name), false, &[]).unwrap(), values.view(), &georef).unwrap();
+        write_picture(Output::claim(folder.path().join(name), false, &[]).unwrap(), pattern(bands).view(), &georef)
+            .unwrap();
     }
     let point = Layer::from_geojson("point", r#"{"type": "Point", "coordinates": [1, 1]}"#).unwrap();
     point.write(Output::claim(folder.path().join("layer.gpkg"), false, &[]).unwrap()).unwrap();
     folder
+}
+
+fn pattern(bands: usize) -> Array3<u8> {
+    Array3::from_shape_fn((bands, SIDE, SIDE), |(band, row, column)| (band + row * column) as u8)
 }
 
 fn path(name: &str) -> PathBuf {
@@ -71,17 +79,23 @@ pub fn world_file(bytes: &[u8]) -> Option<()> {
 
 /// Stores a geometry in a GeoPackage, reads it back and lays it on an image.
 pub fn geometry(bytes: &[u8]) -> Option<()> {
-    static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-        Engine::new(Resources { device: Device::Cpu, threads: Some(1), ..Resources::default() }).unwrap()
-    });
     let database = rusqlite::Connection::open(path("layer.gpkg")).unwrap();
     database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").unwrap();
     database.execute("UPDATE layer SET geom = ?", [bytes]).unwrap();
     let layer = Layer::open(&path("layer.gpkg"), None).ok()?;
-    let image = ArraySource::new("image", Array3::<u8>::zeros((1, SIDE, SIDE))).unwrap();
+    let image = ArraySource::new("image", pattern(1)).unwrap();
     for (_, outline) in &layer.place(&[image.info()], &ENGINE).ok()?[0].outlines {
         let inside = outline.mask(image.info().rect()).iter().filter(|&&inside| inside != 0).count();
         assert_eq!(outline.pixels(), inside as u64);
     }
     Some(())
+}
+
+/// Loads a model, describes it and segments with it.
+pub fn model(bytes: &[u8]) -> Option<()> {
+    let model = Model::from_json(bytes).ok()?;
+    std::hint::black_box(model.report("model", |report| report.html()));
+    let image = ArraySource::new("image", pattern(model.input().bands)).unwrap();
+    let job = Segmentation::new(&ENGINE, &model, image, SegmentOptions::default()).ok()?;
+    job.to_arrays(Layers { confidence: true, probabilities: true }).ok().map(drop)
 }

@@ -26,3 +26,8 @@ fn rasters_and_their_sidecars() {
 fn geopackage_geometries() {
     replay("geometry", harness::geometry);
 }
+
+#[test]
+fn models() {
+    replay("model", harness::model);
+}

@@ -6,7 +6,7 @@ use std::io;
 use super::cog::{BLOCK, Cog, Value};
 use super::deflate::deflate;
 use super::legend::metadata;
-use super::pyramid::{Coder, merge_each};
+use super::pyramid::Coder;
 use crate::geo::Georef;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
@@ -41,15 +41,6 @@ impl Coder for Floats {
     fn merge([a, b, c, d]: [f32; 4]) -> f32 {
         let (value, count) = (|x: f32| if x.is_nan() { 0.0 } else { x }, |x: f32| if x.is_nan() { 0.0 } else { 1.0 });
         (value(a) + value(b) + value(c) + value(d)) / (count(a) + count(b) + count(c) + count(d))
-    }
-
-    /// Most rows have no NaN, and a plain mean is several times faster.
-    #[inline(always)]
-    fn merge_rows(rows: &[f32], to: &mut [f32]) {
-        merge_each(rows, to, |[a, b, c, d]| (a + b + c + d) / 4.0);
-        if to.iter().fold(false, |found, mean| found | mean.is_nan()) {
-            merge_each(rows, to, Self::merge);
-        }
     }
 
     fn encode<'a>(&self, tile: &'a [f32]) -> Cow<'a, [u8]> {

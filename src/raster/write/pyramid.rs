@@ -23,11 +23,6 @@ pub trait Coder: Sync {
 
     /// The value that stands for a square of four.
     fn merge(square: [Self::Value; 4]) -> Self::Value;
-    /// Merges each square of two rows.
-    #[inline(always)]
-    fn merge_rows(rows: &[Self::Value], to: &mut [Self::Value]) {
-        merge_each(rows, to, Self::merge);
-    }
     /// A tile's bytes in the file.
     fn encode<'a>(&self, tile: &'a [Self::Value]) -> Cow<'a, [u8]>;
     /// What is kept of a tile beside its bytes, given the tile and the same reduced for the first overview.
@@ -105,18 +100,12 @@ fn halve<C: Coder>(square: &[C::Value]) -> Vec<C::Value> {
         #[inline(always)]
         || {
             for (to, rows) in half.chunks_exact_mut(side / 2).zip(square.chunks_exact(2 * side)) {
-                C::merge_rows(rows, to);
+                let (upper, lower) = (rows[..side].as_chunks().0, rows[side..].as_chunks().0);
+                for ((to, &[a, b]), &[c, d]) in to.iter_mut().zip(upper).zip(lower) {
+                    *to = C::merge([a, b, c, d]);
+                }
             }
         },
     );
     half
-}
-
-/// Fills `to` with what `merge` makes of each square of two `rows`.
-#[inline(always)]
-pub fn merge_each<T: Copy>(rows: &[T], to: &mut [T], merge: impl Fn([T; 4]) -> T) {
-    let (upper, lower) = rows.as_chunks().0.split_at(to.len());
-    for ((to, &[a, b]), &[c, d]) in to.iter_mut().zip(upper).zip(lower) {
-        *to = merge([a, b, c, d]);
-    }
 }

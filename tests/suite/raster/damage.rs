@@ -65,6 +65,7 @@ fn headers_that_claim_too_much_are_refused_when_opened() {
         (&[(257, 3000)], "too few blocks"),
         (&[(279, 1 << 30)], "past the end of the file"),
         (&[(256, 0)], "it is empty"),
+        (&[(259, 34887), (256, 30_000), (257, 30_000), (278, 30_000)], "bytes at a time (the limit is"),
         (&[(259, 34925)], "LZMA compression; convert it with: gdal_translate"),
     ] {
         fs::write(&path, stripped(&grey, 30, true, changes)).unwrap();

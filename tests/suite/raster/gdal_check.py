@@ -134,10 +134,13 @@ def compare_one(stem: Path, path: str, window: Any) -> None:
         values, valid = read(file, window)
         structure = file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", file.driver)
     assert (np.fromfile(stem.with_suffix(".valid"), np.uint8).reshape(valid.shape) == valid).all(), "validity"
-    error = np.abs(np.fromfile(stem.with_suffix(".values")).reshape(values.shape) - values)[:, valid]
-    lossy = "JPEG" in structure or "WEBP" in structure or "jpeg" in Path(path).name
+    error = (np.fromfile(stem.with_suffix(".values")).reshape(values.shape) - values)[:, valid]
     if error.any():
-        assert lossy and error.max() <= 4 and error.mean() < 0.5, f"error {error.max()}, mean {error.mean()}"
+        assert "JPEG" in structure or "WEBP" in structure or "jpeg" in Path(path).name, f"error {abs(error).max()}"
+        # Rasterio's libjpeg 9 enlarges halved colour in another way than libjpeg-turbo and we do. Brightness agrees.
+        brightness = abs([0.299, 0.587, 0.114] @ error if len(error) == 3 else error)
+        figures = (brightness.max(), brightness.mean(), abs(error).mean())
+        assert np.less(figures, (10, 0.5, 3)).all(), f"errors {figures}"
 
 
 def compare(folder: Path) -> None:

@@ -41,33 +41,27 @@ fn add_metadata(description: &mut Description, xml: &str) {
 }
 
 fn palette(directory: &Directory, layout: &Layout) -> Result<Option<Vec<[u8; 4]>>> {
-    let bits = layout.packing.bits;
-    match directory.number(tags::PHOTOMETRIC, 1)? {
-        // White is 0.
-        0 if bits <= 8 => {
-            let last = (1 << bits) - 1;
-            Ok(Some(
-                (0..=last)
-                    .rev()
-                    .map(|value: u32| (value * 255 / last) as u8)
-                    .map(|grey| [grey, grey, grey, 255])
-                    .collect(),
-            ))
-        }
-        3 => {
-            let map = directory.integers(tags::COLOUR_MAP)?;
-            if bits > 16 || map.len() != 3 << bits {
-                return Err(directory.damaged("its palette has the wrong size"));
-            }
-            // Channels have 16 bits, but some old programs wrote 8.
-            let shift = if map.iter().all(|&value| value < 256) { 0 } else { 8 };
-            let channel = |index: usize, channel: usize| (map[(channel << bits) + index] >> shift) as u8;
-            Ok(Some(
-                (0..1 << bits).map(|index| [channel(index, 0), channel(index, 1), channel(index, 2), 255]).collect(),
-            ))
-        }
-        _ => Ok(None),
+    const WHITE_IS_ZERO: usize = 0;
+    const PALETTE: usize = 3;
+    let (bits, photometric) = (layout.packing.bits, directory.number(tags::PHOTOMETRIC, 1)?);
+    let map = directory.integers(tags::COLOUR_MAP)?;
+    if bits > 16 || map.len() != 3 << bits {
+        return match photometric {
+            PALETTE => Err(directory.damaged("its palette has the wrong size")),
+            WHITE_IS_ZERO if bits == 1 => Ok(Some(vec![[255; 4], [0, 0, 0, 255]])),
+            _ => Ok(None),
+        };
     }
+    // Channels have 16 bits, made by multiplying by 257 or by 256. Some old programs wrote 8.
+    let unit = if map.iter().all(|&value| value < 256) {
+        1
+    } else if map.iter().all(|&value| value % 256 == 0) {
+        256
+    } else {
+        257
+    };
+    let channel = |index: usize, channel: usize| (map[(channel << bits) + index] / unit) as u8;
+    Ok(Some((0..1 << bits).map(|index| [channel(index, 0), channel(index, 1), channel(index, 2), 255]).collect()))
 }
 
 fn georef(directory: &Directory) -> Result<Georef> {

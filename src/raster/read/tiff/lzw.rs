@@ -50,17 +50,19 @@ impl<B: BorrowMut<Buffers>, R: Read> Lzw<B, R> {
     }
 
     fn decode_to_clear(&mut self) -> io::Result<()> {
-        let Buffers { strings, text, input } = self.buffers.borrow_mut();
+        let Buffers { strings, text: growing, input } = self.buffers.borrow_mut();
         input.drain(..self.bit / 8);
         self.stored.by_ref().take(MOST_BYTES.saturating_sub(input.len()) as u64).read_to_end(input)?;
         let len = input.len();
         input.extend([0; 4]);
+        // Through slices, the loop need not reload each buffer's address after every store.
+        let (strings, mut text, bytes) = (&mut **strings, growing.as_mut_slice(), input.as_slice());
         let (mut bit, mut at, mut next, mut width) = (self.bit % 8, CLEAR, END + 1, 9);
         self.last = loop {
             if bit + width > 8 * len {
                 break END;
             }
-            let word = u32::from_be_bytes(*input[bit / 8..].first_chunk().expect("zeros follow"));
+            let word = u32::from_be_bytes(*bytes[bit / 8..].first_chunk().expect("zeros follow"));
             let code = (word << (bit % 8) >> (32 - width)) as usize;
             bit += width;
             if code == CLEAR || code == END || code >= next || next == strings.len() {
@@ -68,7 +70,8 @@ impl<B: BorrowMut<Buffers>, R: Read> Lzw<B, R> {
             }
             let (from, count) = (strings[code].0 as usize, strings[code].1 as usize);
             if text.len() < at + count + COPY {
-                text.resize(2 * (at + count + COPY), 0);
+                growing.resize(2 * (at + count + COPY), 0);
+                text = growing;
             }
             if count <= COPY {
                 text.copy_within(from..from + COPY, at);

@@ -85,7 +85,12 @@ fn layout(directory: &Directory, compression: &Compression) -> Result<Layout> {
     };
     let packing = Packing { bits, samples: bands / planes, big_endian: directory.tiff.big_endian, predictor };
     let streams = !matches!(compression, Compression::Webp | Compression::Lerc { .. });
-    let working_bytes = if streams { 0 } else { block.0 * block.1 * packing.pixel_bytes() };
+    let working_bytes = match compression {
+        Compression::Webp => block.0 * block.1 * 4,
+        // It is decoded to doubles, with a mask.
+        Compression::Lerc { .. } => block.0 * block.1 * (8 * packing.samples + 1),
+        _ => 0,
+    };
     let layout = Layout { height, width, planes, sample_type, packing, block, streams, working_bytes };
     if layout.block_count() > limits::BLOCKS {
         return Err(input.fault(format!(
