@@ -12,6 +12,6 @@ mod learners;
 mod learners_compare;
 mod learners_naive;
 mod learners_peers;
-mod reports;
 mod raster;
+mod reports;
 mod support;
