@@ -1,6 +1,6 @@
 //! A whole network on feature vectors, a run of examples at a time.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f32x4, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::ArrayView2;
 
@@ -44,6 +44,34 @@ pub fn transpose(from: Rows, (rows, columns): (usize, usize), out: &mut [f32], s
     for column in 0..columns {
         for (row, out) in out[column * stride..][..rows].iter_mut().enumerate() {
             *out = from.values[row * from.stride + column];
+        }
+    }
+}
+
+/// The same, in squares of four by four where they fit.
+#[inline(always)]
+pub fn transpose_squares<S: Simd>(
+    simd: S,
+    from: Rows,
+    (rows, columns): (usize, usize),
+    out: &mut [f32],
+    stride: usize,
+) {
+    let (height, width) = (rows / 4 * 4, columns / 4 * 4);
+    for left in (0..width).step_by(4) {
+        for top in (0..height).step_by(4) {
+            let row = |row: usize| f32x4::from_slice(simd, &from.values[(top + row) * from.stride + left..][..4]);
+            let (even, odd) = (row(0).interleave(row(2)), row(1).interleave(row(3)));
+            let ((a, b), (c, d)) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            for (column, values) in (left..).zip([a, b, c, d]) {
+                values.store_slice(&mut out[column * stride + top..][..4]);
+            }
+        }
+    }
+    for (top, left, size) in [(height, 0, (rows - height, width)), (0, width, (rows, columns - width))] {
+        if size.0 * size.1 > 0 {
+            let rest = Rows { values: &from.values[top * from.stride + left..], ..from };
+            transpose(rest, size, &mut out[left * stride + top..], stride);
         }
     }
 }
@@ -94,7 +122,7 @@ impl<'a> Forward<'a> {
             let inputs = Rows { values: &inputs.values[block.first_input..], ..inputs };
             add_product(simd, sizes, inputs, Rows { values: weights, stride }, sums, stride);
             let by_unit = bytemuck::cast_slice_mut(&mut self.by_unit[block.first_unit..]);
-            transpose(Rows { values: sums, stride }, (RUN, block.units), by_unit, RUN);
+            transpose_squares(simd, Rows { values: sums, stride }, (RUN, block.units), by_unit, RUN);
         }
         self.head.forward(simd, Rows { values: bytemuck::cast_slice(&self.by_unit), stride: RUN })
     }

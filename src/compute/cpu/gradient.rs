@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::forward::{Forward, Layout, padded, run_of, transpose};
+use super::forward::{Forward, Layout, padded, run_of, transpose_squares};
 use super::head::activate;
 use super::math::{Aligned, RUN, Run, ln, softmax, vectors};
 use super::product::{Rows, Sizes, add_product};
@@ -177,7 +177,7 @@ fn backward<S: Simd>(simd: S, layout: &Layout, examples: Rows, pass: &mut Pass) 
             add_product(simd, sizes, weights, slopes, bytemuck::cast_slice_mut(earlier), RUN);
             through_activation(simd, layout.shape.activation, values, earlier);
             let values = Rows { values: bytemuck::cast_slice(values), stride: RUN };
-            transpose(values, (block.inputs, RUN), &mut pass.by_example, stride);
+            transpose_squares(simd, values, (block.inputs, RUN), &mut pass.by_example, stride);
             inputs = Rows { values: &pass.by_example, stride };
         }
         let sizes = Sizes { rows: block.units, inner: RUN, columns: block.inputs };

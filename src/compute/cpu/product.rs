@@ -3,6 +3,13 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+/// The terms that a narrow product takes at a time.
+const STEPS: usize = 4;
+/// It asks for the left side's rows this many ahead.
+const AHEAD: usize = 32;
+/// The numbers in a cache line.
+const CACHE_LINE: usize = 16;
+
 /// Rows of numbers, `stride` apart.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
@@ -30,6 +37,7 @@ pub fn add_product<S: Simd>(simd: S, sizes: Sizes, left: Rows, right: Rows, out:
         // Each panel keeps at least eight sums in flight, within the registers of its instruction set.
         column += match (sizes.columns - column).div_ceil(lanes) {
             4.. if lanes == 16 => panel::<S, 4, 4>(simd, sizes, left, right, out, stride),
+            3 | 5.. => panel::<S, 4, 3>(simd, sizes, left, right, out, stride),
             2.. => panel::<S, 4, 2>(simd, sizes, left, right, out, stride),
             _ => panel::<S, 8, 1>(simd, sizes, left, right, out, stride),
         };
@@ -75,7 +83,23 @@ fn patch<S: Simd, const ROWS: usize, const VECTORS: usize>(
     for (row, factors) in factors.iter_mut().enumerate() {
         *factors = &left.values[row * left.stride..][..inner];
     }
-    for step in 0..inner {
+    // With one vector to a row, finding the factors is most of the work, so each row gives several at a time.
+    let leaps = if VECTORS == 1 { inner / STEPS } else { 0 };
+    for leap in 0..leaps {
+        for line in (0..ROWS * STEPS).step_by(CACHE_LINE) {
+            prefetch(left.values, AHEAD * left.stride + leap * ROWS * STEPS + line);
+        }
+        let mut lines = [S::f32s::splat(simd, 0.0); STEPS];
+        for (step, line) in (leap * STEPS..).zip(&mut lines) {
+            *line = S::f32s::from_slice(simd, &right.values[step * right.stride..][..lanes]);
+        }
+        for (sums, factors) in sums.iter_mut().zip(factors) {
+            for (line, &factor) in lines.iter().zip(&factors.as_chunks::<STEPS>().0[leap]) {
+                sums[0] = line.mul_add(factor, sums[0]);
+            }
+        }
+    }
+    for step in leaps * STEPS..inner {
         let line = &right.values[step * right.stride..][..VECTORS * lanes];
         for (sums, factors) in sums.iter_mut().zip(factors) {
             let factor = S::f32s::splat(simd, factors[step]);
@@ -90,4 +114,16 @@ fn patch<S: Simd, const ROWS: usize, const VECTORS: usize>(
         }
     }
     ROWS
+}
+
+/// Asks for `values[at]` ahead of its use. A thin first layer otherwise waits for memory 40% of its training time:
+/// the processor does not foresee reads that run along eight rows at once.
+#[inline(always)]
+fn prefetch(values: &[f32], at: usize) {
+    let _place = values.as_ptr().wrapping_add(at);
+    // SAFETY: every x86-64 processor has the instruction, and it reads nothing, so any address will do.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_place.cast());
+    }
 }
