@@ -25,7 +25,7 @@ fn load(layer: i32, row: i32, col: i32) -> Sums {
     let at = place(classes_area, 0, row, col);
     let found = byte_of(classes[at >> 2u], at);
     var sums: Sums;
-    for (var lane = 0u; lane < LANES; lane++) {
+    for (var lane = 0u; lane < LANES; lane++) { // unrolled
         let pair = counts_in(2 * lane, found) | (counts_in(2 * lane + 1, found) << 16u);
         sums[lane] = select(i32(pair), 0, found == NO_CLASS);
     }
@@ -40,7 +40,7 @@ fn store(layer: i32, row: i32, col: i32, found: Sums) {
         best = votes[at];
     }
     let total = u32(sums[LANES - 1]) >> 16u;
-    for (var slot = 0u; slot < BUNCH; slot++) {
+    for (var slot = 0u; slot < BUNCH; slot++) { // unrolled
         let count = (u32(sums[slot / 2]) >> (16 * (slot % 2))) & 0xffffu;
         best = max(best, vote(select(count, u32(2 * count >= total), MEDIAN), min(bunch.first + slot, NO_CLASS)));
     }

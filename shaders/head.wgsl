@@ -1,7 +1,7 @@
 // A network after its first layer's sums: activations, later layers and the decision. One thread has one cell.
 //
 // Units go four to a vector. Constants: the first hidden layer has FIRST_QUADS vectors, the second SECOND_QUADS
-// (perhaps none), the output OUTPUT_QUADS, and the widest of them QUADS.
+// (perhaps none), the output OUTPUT_QUADS (two for each of OUTPUT_OCTETS), and the widest of them QUADS.
 
 alias Units = array<vec4f, QUADS>;
 
@@ -15,18 +15,39 @@ fn activate(sums: vec4f) -> vec4f {
     return 1.0 / (1.0 + exp(clamp(-sums, vec4(-SATURATION), vec4(SATURATION))));
 }
 
-fn apply_layer(units: ptr<function, Units>, start: i32, inputs: i32, outputs: i32) {
-    var active_units: Units;
-    for (var input = 0; input < inputs; input++) {
-        active_units[input] = activate((*units)[input]);
+// What four inputs add to four units, whose biases lie at `first`.
+fn weighted(first: i32, input: i32, values: vec4f) -> vec4f {
+    let at = first + 1 + 4 * input;
+    return mat4x4(head_weights[at], head_weights[at + 1], head_weights[at + 2], head_weights[at + 3]) * values;
+}
+
+// The layer after the first. It has NEXT_QUADS vectors: the second's, or else the output's.
+fn apply_next(units: ptr<function, Units>) {
+    var inputs: Units;
+    for (var input = 0; input < FIRST_QUADS; input++) { // unrolled
+        inputs[input] = activate((*units)[input]);
     }
-    for (var output = 0; output < outputs; output++) {
-        let first = start + output * (4 * inputs + 1);
+    for (var output = 0; output < NEXT_QUADS; output++) { // unrolled
+        let first = output * (4 * FIRST_QUADS + 1);
         var sum = head_weights[first];
-        for (var input = 0; input < inputs; input++) {
-            let at = first + 1 + 4 * input;
-            let weights = mat4x4(head_weights[at], head_weights[at + 1], head_weights[at + 2], head_weights[at + 3]);
-            sum += weights * active_units[input];
+        for (var input = 0; input < FIRST_QUADS; input++) { // unrolled
+            sum += weighted(first, input, inputs[input]);
+        }
+        (*units)[output] = sum;
+    }
+}
+
+// The output layer after a second hidden one.
+fn apply_last(units: ptr<function, Units>) {
+    var inputs: Units;
+    for (var input = 0; input < SECOND_QUADS; input++) { // unrolled
+        inputs[input] = activate((*units)[input]);
+    }
+    for (var output = 0; output < OUTPUT_QUADS; output++) { // unrolled
+        let first = SECOND_QUADS * (4 * FIRST_QUADS + 1) + output * (4 * SECOND_QUADS + 1);
+        var sum = head_weights[first];
+        for (var input = 0; input < SECOND_QUADS; input++) { // unrolled
+            sum += weighted(first, input, inputs[input]);
         }
         (*units)[output] = sum;
     }
@@ -34,33 +55,34 @@ fn apply_layer(units: ptr<function, Units>, start: i32, inputs: i32, outputs: i3
 
 // Scores a cell from its first hidden layer's sums, bias included.
 fn score_network(row: i32, col: i32, units: ptr<function, Units>) {
+    apply_next(units);
     if SECOND_QUADS > 0 {
-        apply_layer(units, 0, FIRST_QUADS, SECOND_QUADS);
-        apply_layer(units, SECOND_QUADS * (4 * FIRST_QUADS + 1), SECOND_QUADS, OUTPUT_QUADS);
-    } else {
-        apply_layer(units, 0, FIRST_QUADS, OUTPUT_QUADS);
+        apply_last(units);
     }
 
     var best = (*units)[0].x;
     var winner = 0;
-    for (var index = 1; index < CLASSES; index++) {
-        let output = (*units)[index / 4][index % 4];
-        winner = select(winner, index, output > best);
-        best = max(best, output);
+    for (var quad = 0; quad < OUTPUT_QUADS; quad++) { // unrolled
+        for (var lane = 0; lane < 4; lane++) { // unrolled
+            if 4 * quad + lane < CLASSES && (*units)[quad][lane] > best {
+                winner = 4 * quad + lane;
+                best = (*units)[quad][lane];
+            }
+        }
     }
     if WANTS_CLASSES {
         put_class(row, col, u32(winner));
     }
     if WANTS_PROBABILITIES {
         var total = 0.0;
-        for (var quad = 0; quad < OUTPUT_QUADS; quad++) {
+        for (var quad = 0; quad < OUTPUT_QUADS; quad++) { // unrolled
             let sums = (*units)[quad];
             let weights = select(activate(sums), exp(min(sums - best, vec4(0.0))), RELU);
             (*units)[quad] = select(vec4(0.0), weights, 4 * quad + vec4(0, 1, 2, 3) < vec4(CLASSES));
             total += dot((*units)[quad], vec4(1.0));
         }
         let share = 1.0 / total;
-        for (var octet = 0; octet < OUTPUT_QUADS / 2; octet++) {
+        for (var octet = 0; octet < OUTPUT_OCTETS; octet++) { // unrolled
             put_probabilities(octet, row, col, (*units)[2 * octet] * share, (*units)[2 * octet + 1] * share);
         }
     }

@@ -7,7 +7,7 @@ fn score_hidden(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);
     if at.inside {
         var units: Units;
-        for (var quad = 0; quad < FIRST_QUADS; quad++) {
+        for (var quad = 0; quad < FIRST_QUADS; quad++) { // unrolled
             units[quad] = hidden[place(scores_area, quad, at.row, at.col)];
         }
         score_network(at.row, at.col, &units);

@@ -32,10 +32,11 @@ struct Matrix {
 var<storage> matrices: array<Matrix>;
 var<storage> examples: array<f32>;
 
-// One number of padding keeps threads that fill a column on different memory banks.
-const LEFT_PITCH = TALL + 1;
+// Padding keeps threads that fill a column on different memory banks.
+const LEFT_PITCH = TALL + 2;
+const RIGHT_PITCH = WIDE + 2;
 var<workgroup> left_terms: array<f32, DEEP * LEFT_PITCH>;
-var<workgroup> right_terms: array<f32, DEEP * WIDE>;
+var<workgroup> right_terms: array<f32, DEEP * RIGHT_PITCH>;
 
 fn input_of(matrix: Matrix, example: i32, input: i32) -> f32 {
     let at = matrix.source + example * matrix.source_pitch + input;
@@ -118,12 +119,12 @@ fn multiply(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_i
             if first + at.x < terms.y && corner.y + at.y < size.y {
                 term = right_term(matrix, first + at.x, corner.y + at.y);
             }
-            right_terms[at.x * WIDE + at.y] = term;
+            right_terms[at.x * RIGHT_PITCH + at.y] = term;
         }
         workgroupBarrier();
         for (var term = 0; term < DEEP; term++) {
             let l = term * LEFT_PITCH + own.x;
-            let r = term * WIDE + own.y;
+            let r = term * RIGHT_PITCH + own.y;
             let left = vec4(left_terms[l], left_terms[l + 16], left_terms[l + 32], left_terms[l + 48]);
             sums += mat4x4(
                 left * right_terms[r], left * right_terms[r + 1], left * right_terms[r + 2], left * right_terms[r + 3]
@@ -131,7 +132,7 @@ fn multiply(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_i
         }
         workgroupBarrier();
     }
-    for (var result = 0; result < 16; result++) {
+    for (var result = 0; result < 16; result++) { // unrolled
         let at = corner + own + vec2(16 * (result / 4), result % 4);
         if all(at < size) {
             put(matrix, group.x, at.x, at.y, sums[result % 4][result / 4]);

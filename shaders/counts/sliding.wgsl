@@ -39,10 +39,14 @@ fn is_wanted(row: i32) -> bool {
 }
 
 fn finish(layer: i32, row: i32, col: i32, start: i32) {
-    if !is_wanted(col) {
-        return;
+    var at = vec2(row, col);
+    // GPUs divide slowly.
+    if windows.step > 1 {
+        if !is_wanted(col) {
+            return;
+        }
+        at /= windows.step;
     }
-    let at = vec2(row, col) / windows.step;
     let narrow = windows.side - overhang();
     for (var cell = 0; cell < CELLS; cell++) { // unrolled
         let words = vec2u(vec2(sum_of(2 * cell, start, narrow), sum_of(2 * cell + 1, start, narrow)));

@@ -18,8 +18,6 @@ pub(super) struct Summands {
     pub lanes: usize,
     /// Its widest window.
     pub window: usize,
-    /// The turns of the loops in its `load`.
-    pub load_turns: usize,
     /// The turns of the loops in its `store`.
     pub store_turns: usize,
 }
@@ -58,7 +56,7 @@ impl Strip {
 pub(super) struct BoxSum {
     shader: Shader,
     strip: Strip,
-    summands: Summands,
+    store_turns: usize,
 }
 
 impl BoxSum {
@@ -75,7 +73,7 @@ impl BoxSum {
             .constant("COLUMNS", strip.columns)
             .constant("SEGMENTS", strip.segments())
             .constant("LENGTH", strip.length());
-        Ok(Self { shader: context.compile(source)?, strip, summands })
+        Ok(Self { shader: context.compile(source)?, strip, store_turns: summands.store_turns })
     }
 
     /// Stores the sum for each element of `layers` layers of `area`. `bind` gives the stage its own buffers.
@@ -97,11 +95,9 @@ impl BoxSum {
 
     /// The rows of results that fit the loop budget. Lavapipe also counts a turn for a loop that no thread enters.
     fn most_rows(&self, window: usize) -> usize {
-        let Strip { lanes, columns } = self.strip;
-        let Summands { load_turns, store_turns, .. } = self.summands;
-        let filling = (columns + 1) * (lanes + 4 + load_turns) + 8;
-        let each = (columns + 1) * (3 * lanes + 8 + 2 * load_turns + store_turns) + 2 * self.strip.length() + 24;
-        (LOOP_BUDGET.saturating_sub(window * filling) / each).max(1)
+        let skipped = self.store_turns + 8;
+        let each = (self.strip.columns + 1) * (self.store_turns + 1) + 2 * self.strip.length() + 24;
+        (LOOP_BUDGET.saturating_sub(window * skipped) / each).max(1)
     }
 }
 
@@ -114,7 +110,7 @@ mod tests {
     fn the_widest_window_fits_the_least_workgroup_memory() {
         let window = *limits::WINDOW.end();
         for lanes in 1..=9 {
-            let strip = Strip::new(Summands { lanes, window, load_turns: 0, store_turns: 0 }, 16 << 10);
+            let strip = Strip::new(Summands { lanes, window, store_turns: 0 }, 16 << 10);
             assert!(THREADS * strip.columns >= window + THREADS, "{lanes} lanes");
         }
     }

@@ -49,13 +49,15 @@ impl Head {
             .with(wgsl!("head"))
             .constant("FIRST_QUADS", first)
             .constant("SECOND_QUADS", second)
+            .constant("NEXT_QUADS", if second > 0 { second } else { output })
             .constant("OUTPUT_QUADS", output)
+            .constant("OUTPUT_OCTETS", output / 2)
             .constant("QUADS", first.max(second).max(output))
             .constant("SATURATION", SATURATION as usize)
             .flag("RELU", self.activation == Activation::Relu)
     }
 
-    /// The turns of its loops for one cell: at most 10,000.
+    /// The turns of its loops for one cell, were none unrolled: at most 10,000.
     pub fn turns(&self) -> usize {
         let [first, second, output] = self.quads;
         let last = if second > 0 { second } else { first };

@@ -28,7 +28,7 @@ pub(super) struct Octets<'a> {
 impl Octets<'_> {
     /// Window sums of octets, for a stage that defines `store`.
     pub fn sums(context: &Context, stage: Source, window: usize, store_turns: usize) -> Result<BoxSum> {
-        BoxSum::new(context, stage.with(wgsl!("octets")), Summands { lanes: 9, window, load_turns: 0, store_turns })
+        BoxSum::new(context, stage.with(wgsl!("octets")), Summands { lanes: 9, window, store_turns })
     }
 }
 

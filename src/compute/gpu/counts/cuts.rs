@@ -44,9 +44,9 @@ impl Cutter {
     }
 
     /// Roughly how many operations one window takes.
-    pub fn operations(&self, values: &Values) -> usize {
+    pub fn operations(&self, values: &Values, step: usize) -> usize {
         match values.bytes {
-            1 => 100 * self.side,
+            1 => 100 * self.side * self.side.min(step),
             bytes => 8 * bytes * self.words() * self.cuts.next_multiple_of(CUTS) * values.operations(),
         }
     }

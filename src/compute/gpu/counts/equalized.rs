@@ -45,8 +45,7 @@ impl Counter for Equalized {
             .flag("WHOLE", whole)
             .flag("ONE_WORD", window <= WORD);
         let cutter = Cutter::new(job.context(), &values, window + 2 * margin, levels)?;
-        let counting = patches * window * window.div_ceil(WORD) * (400 + cuts * values.operations());
-        let operations = cutter.operations(&values) + counting;
+        let operations = patches * window * window.div_ceil(WORD) * (400 + cuts * values.operations());
         Ok(Box::new(OnTile { shader: job.context().compile(source)?, patches, operations, values, cutter, cuts: None }))
     }
 }
@@ -54,6 +53,7 @@ impl Counter for Equalized {
 struct OnTile {
     shader: Shader,
     patches: usize,
+    /// Of counting one window.
     operations: usize,
     values: Values,
     cutter: Cutter,
@@ -62,8 +62,8 @@ struct OnTile {
 }
 
 impl Counting for OnTile {
-    fn operations(&self) -> usize {
-        self.operations
+    fn operations(&self, step: usize) -> usize {
+        self.cutter.operations(&self.values, step) + self.operations
     }
 
     fn next_block(&mut self, job: &mut Job, block: &Block) {

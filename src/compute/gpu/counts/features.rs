@@ -108,7 +108,8 @@ impl Measurer {
             parts.push((part.distance, context.compile(source)?, place));
             place = Place { first: place.first + part.features as i32, band: place.band + bands as i32 };
         }
-        let [side, step, levels, margin] = [matrices.window, step, matrices.levels, margin].map(|size| size as i32);
+        let narrow = |size: usize| size.try_into().unwrap_or(i32::MAX);
+        let [side, step, levels, margin] = [matrices.window, step, matrices.levels, margin].map(narrow);
         let windows = Windows { side, step, levels, margin, distance: 0 };
         Ok(Self { counter, windows, cells: matrices.cells(), parts })
     }
@@ -117,7 +118,8 @@ impl Measurer {
     pub fn run(&self, job: &mut Job, tile: &Uploaded, (area, layers): (Rect, usize), stage: &impl Bind) -> Result<()> {
         let mut counting = self.counter.begin(job, tile, self.windows.pixels(area))?;
         let fitting = BLOCK_BYTES.min(job.context().largest_buffer()) / (CELL * self.cells.max(16));
-        for area in blocks(area, fitting.min(BLOCK_OPERATIONS / (counting.operations() * self.parts.len()))) {
+        let timely = BLOCK_OPERATIONS / counting.operations(self.windows.step as usize) / self.parts.len();
+        for area in blocks(area, fitting.min(timely)) {
             let mut block = Block { windows: self.windows, counts: job.plane(area, self.cells, CELL) };
             counting.next_block(job, &block);
             for (distance, shader, place) in &self.parts {

@@ -29,7 +29,7 @@ impl Sliding {
         let source = |entry| Windows::source(entry).flag("ANCHORED", matrices.pairs == Pairs::Anchored);
         let pairs = source("find_pairs").with(wgsl!("level_planes")).with(wgsl!("counts/pairs"));
         let sums = source("box_sum").with(wgsl!("box_sum")).with(wgsl!("counts/sliding")).constant("CELLS", CELLS);
-        let summands = Summands { lanes: 2 * CELLS, window: matrices.window, load_turns: 0, store_turns: 0 };
+        let summands = Summands { lanes: 2 * CELLS, window: matrices.window, store_turns: 0 };
         let distances: Vec<i32> = matrices.distances.iter().map(|&distance| distance as i32).collect();
         Ok(Self {
             matrices: matrices.clone(),
@@ -54,8 +54,8 @@ struct OnTile<'a> {
 }
 
 impl Counting for OnTile<'_> {
-    fn operations(&self) -> usize {
-        80 * self.stage.matrices.cells()
+    fn operations(&self, step: usize) -> usize {
+        (80 * self.stage.matrices.cells()).saturating_mul(step * step)
     }
 
     fn count(&self, job: &mut Job, block: &Block) {

@@ -47,8 +47,8 @@ pub trait Counter: Send + Sync {
 
 /// A way of counting, on one tile.
 pub trait Counting {
-    /// Roughly how many operations one window takes at one distance.
-    fn operations(&self) -> usize;
+    /// Roughly how many operations one window takes at one distance, where windows are `step` pixels apart.
+    fn operations(&self, step: usize) -> usize;
 
     /// Records what a block's distances share.
     fn next_block(&mut self, _job: &mut Job, _block: &Block) {}
