@@ -139,12 +139,15 @@ fn square(plane: usize, distance: usize, levels: usize) -> Vec<Tap> {
 /// The classic 144-8 network on real matrices, with these levels.
 pub(crate) fn counted(levels: CountLevels, classes: usize) -> Plan {
     let matrices = Matrices { window: 32, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
-    let set = FeatureSet::tdf();
-    let inputs = set.len(&matrices);
-    let shape = Shape::plain(inputs, 8, classes, Activation::Sigmoid);
+    network_on(Counts { levels, matrices, set: FeatureSet::tdf() }, 8, classes)
+}
+
+/// A network of sigmoids on these features.
+pub(crate) fn network_on(counts: Counts, hidden: usize, classes: usize) -> Plan {
+    let inputs = counts.set.len(&counts.matrices);
+    let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
     let network = Network { weights: weights(&shape, 40.0, &mut Rng::with_seed(3)), shape };
-    let (means, classifier) = (vec![1.0 / matrices.cells() as f32; inputs], Classifier::Network(network));
-    let counts = Counts { levels, matrices, set };
+    let (means, classifier) = (vec![1.0 / counts.matrices.cells() as f32; inputs], Classifier::Network(network));
     plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(classifier) }, classes)
 }
 

@@ -2,7 +2,9 @@ use std::sync::{Arc, Mutex};
 
 use ndarray::Array3;
 
+use super::counts::{bayes_on, equalized, fixed, small};
 use super::{cramped_gpu, gpu};
+use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
 use crate::compute::gpu::job::Job;
@@ -23,11 +25,29 @@ fn guard(gpu: impl Backend + 'static) -> (Guarded, Guarded, Warnings) {
     (guarded(OnFault::UseCpu { warn, given_up: Arc::default() }), guarded(OnFault::Fail), warnings)
 }
 
-fn job() -> (Plan, Tile, Segmented) {
-    let plan = FoldedSizes::classic(5).plan();
-    let tile = synthetic::tile(1, (96, 128), plan.halo());
-    let right = Cpu::best().segmenter(&plan).unwrap().run(&tile).unwrap();
-    (plan, tile, right)
+/// Readies one job's kernel on any back end.
+type Ready<T> = Box<dyn Fn(&dyn Backend) -> Result<Box<dyn Kernel<T>>>>;
+
+/// A job for each scorer, with a tile for it.
+fn segmenters() -> [(Ready<Segmented>, Tile); 4] {
+    let [sliding, equalizing] =
+        [fixed(4), equalized(0)].map(|levels| synthetic::network_on(small(levels, "tdf"), 8, 5));
+    [FoldedSizes::classic(5).plan(), sliding, equalizing, bayes_on(small(equalized(0), "csf"))].map(|plan| {
+        let tile = synthetic::tile(1, (48, 64), plan.halo());
+        (Box::new(move |backend: &dyn Backend| backend.segmenter(&plan)) as _, tile)
+    })
+}
+
+fn extractors() -> [(Ready<Array3<f32>>, Tile); 2] {
+    [(fixed(4), 1), (equalized(0), 3)].map(|(levels, step)| {
+        let extraction = Extraction { counts: small(levels, "csf"), average: false, step };
+        let tile = synthetic::tile(1, (70, 80), extraction.counts.reach());
+        (Box::new(move |backend: &dyn Backend| backend.extractor(&extraction)) as _, tile)
+    })
+}
+
+fn is_the_cpus<T: Answer>(found: Result<T>, (ready, tile): &(Ready<T>, Tile)) -> bool {
+    ready(&Cpu::best()).unwrap().run(tile).unwrap().disagreement(&found.unwrap()) == 0.0
 }
 
 #[track_caller]
@@ -46,30 +66,35 @@ fn assert_warned_once(warnings: &Warnings, cause: &str) {
 
 #[test]
 fn a_device_lost_between_tiles_fails_or_hands_over() {
-    let Some(gpu) = gpu() else { return };
-    let ((auto, strict, warnings), (plan, tile, right)) = (guard(gpu.clone()), job());
-    let kernels = [&auto, &strict].map(|backend| backend.segmenter(&plan).unwrap());
-    assert!(kernels.iter().all(|kernel| kernel.run(&tile).is_ok()) && auto.is_gpu());
-    gpu.context.device.destroy();
-    assert_fails(kernels[1].run(&tile), "was lost");
-    assert_fails(strict.segmenter(&plan), "was lost");
-    assert!(kernels[0].run(&tile).unwrap() == right);
-    assert!(auto.segmenter(&plan).unwrap().run(&tile).unwrap() == right && !auto.is_gpu());
-    assert_warned_once(&warnings, "was lost");
+    fn check<T: Answer>(job: &(Ready<T>, Tile)) {
+        let Some(gpu) = gpu() else { return };
+        let ((auto, strict, warnings), (ready, tile)) = (guard(gpu.clone()), job);
+        let kernels = [&auto, &strict].map(|backend| ready(backend).unwrap());
+        assert!(kernels.iter().all(|kernel| kernel.run(tile).is_ok()) && auto.is_gpu());
+        gpu.context.device.destroy();
+        assert_fails(kernels[1].run(tile), "was lost");
+        assert_fails(ready(&strict), "was lost");
+        assert!(is_the_cpus(kernels[0].run(tile), job));
+        assert!(is_the_cpus(ready(&auto).unwrap().run(tile), job) && !auto.is_gpu());
+        assert_warned_once(&warnings, "was lost");
+    }
+    segmenters().iter().for_each(check);
+    extractors().iter().for_each(check);
 }
 
 #[test]
 fn a_device_lost_under_tiles_in_flight_stops_every_thread() {
-    let Some(gpu) = gpu() else { return };
-    let (plan, tile, _) = job();
-    let kernel = gpu.segmenter(&plan).unwrap();
-    std::thread::scope(|scope| {
-        for _ in 0..3 {
-            scope.spawn(|| assert_fails(std::iter::repeat(&tile).try_for_each(|it| kernel.run(it).map(drop)), "GPU"));
-        }
-        kernel.run(&tile).unwrap();
-        gpu.context.device.destroy();
-    });
+    for (ready, tile) in segmenters() {
+        let Some(gpu) = gpu() else { return };
+        let kernel = ready(&gpu).unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| assert_fails((0..).try_for_each(|_: u64| kernel.run(&tile).map(drop)), "GPU"));
+            }
+            kernel.run(&tile).unwrap();
+            gpu.context.device.destroy();
+        });
+    }
 }
 
 #[test]
@@ -89,8 +114,8 @@ fn training_goes_on_after_a_loss_as_if_the_cpu_had_done_it_all() {
 #[test]
 fn a_refused_allocation_is_an_error() {
     let Some(gpu) = gpu() else { return };
-    let (plan, tile, _) = job();
-    let kernel = gpu.segmenter(&plan).unwrap();
+    let [(ready, tile), ..] = segmenters();
+    let kernel = ready(&gpu).unwrap();
     gpu.context.pool.create(crate::compute::gpu::buffer::Role::Storage, 1 << 40);
     assert_fails(kernel.run(&tile), "failed");
 }
@@ -102,7 +127,7 @@ fn a_plan_that_cannot_fit_says_so() {
     assert_fails(gpu.segmenter(&plan).unwrap().run(&synthetic::tile(1, (32, 32), plan.halo())), "cannot fit");
 }
 
-/// Computes with other weights than it is given.
+/// Computes with other weights or windows than it is given.
 struct Wrong;
 
 impl Backend for Wrong {
@@ -112,8 +137,9 @@ impl Backend for Wrong {
 
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
         let mut plan = plan.clone();
-        if let Scorer::Folded(folded) = &mut plan.scorer {
-            Arc::make_mut(folded).scale[..4].fill(0.0);
+        match &mut plan.scorer {
+            Scorer::Folded(folded) => Arc::make_mut(folded).scale[..4].fill(0.0),
+            Scorer::Counts { counts, .. } => counts.matrices.window /= 2,
         }
         Cpu::best().segmenter(&plan)
     }
@@ -132,15 +158,19 @@ impl Backend for Wrong {
 }
 
 #[test]
-fn wrong_classes_never_get_out() {
-    let ((auto, strict, warnings), (plan, tile, right)) = (guard(Wrong), job());
-    assert_fails(strict.segmenter(&plan).unwrap().run(&tile), "wrong answer");
-    let kernel = auto.segmenter(&plan).unwrap();
-    let blank = Tile { valid: Some(ndarray::Array2::zeros((tile.rect().height, tile.rect().width))), ..tile.clone() };
-    kernel.run(&blank).unwrap();
-    assert!(auto.is_gpu(), "a blank tile shows nothing, so the next is checked too");
-    assert!(kernel.run(&tile).unwrap() == right);
-    assert_warned_once(&warnings, "wrong answer");
+fn wrong_classes_and_features_never_get_out() {
+    fn check<T: Answer>(job: &(Ready<T>, Tile)) {
+        let ((auto, strict, warnings), (ready, tile)) = (guard(Wrong), job);
+        assert_fails(ready(&strict).unwrap().run(tile), "wrong answer");
+        let kernel = ready(&auto).unwrap();
+        let valid = Some(ndarray::Array2::zeros((tile.rect().height, tile.rect().width)));
+        kernel.run(&Tile { valid, ..tile.clone() }).unwrap();
+        assert!(auto.is_gpu(), "a blank tile shows nothing, so the next is checked too");
+        assert!(is_the_cpus(kernel.run(tile), job));
+        assert_warned_once(&warnings, "wrong answer");
+    }
+    segmenters().iter().for_each(check);
+    extractors().iter().for_each(check);
 }
 
 #[test]

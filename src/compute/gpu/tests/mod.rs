@@ -1,5 +1,6 @@
 //! The shaders against their CPU twins, on whichever adapter there is.
 
+mod counts;
 mod faults;
 mod segmenting;
 mod training;

@@ -9,19 +9,19 @@ use crate::compute::{Backend, Bands, Channel, Filter, FilterKind, Pass, Plan, Se
 use crate::learn::network::Activation;
 
 /// With a corner, a stripe and scattered pixels invalid.
-fn with_holes(tile: Tile) -> Tile {
+pub(super) fn with_holes(tile: Tile) -> Tile {
     let (all, mut random) = (tile.rect(), fastrand::Rng::with_seed(7));
     let corner = tile.halo + 9;
     let valid = |(row, col): (usize, usize)| row.max(col) > corner && col % 97 > 6 && random.u8(..50) > 0;
     Tile { valid: Some(Array2::from_shape_fn((all.height, all.width), valid).mapv(u8::from)), ..tile }
 }
 
-fn run(backend: &dyn Backend, plan: &Plan, tile: &Tile) -> Segmented {
+pub(super) fn run(backend: &dyn Backend, plan: &Plan, tile: &Tile) -> Segmented {
     backend.segmenter(plan).unwrap().run(tile).unwrap()
 }
 
 #[track_caller]
-fn assert_agrees(gpu: &Gpu, plan: &Plan, tile: &Tile) {
+pub(super) fn assert_agrees(gpu: &Gpu, plan: &Plan, tile: &Tile) {
     let (right, found) = (run(&Cpu::best(), plan, tile), run(gpu, plan, tile));
     assert!(right.varies(), "a map of one class proves little");
     assert_eq!(right.probabilities.as_ref().map(|it| it.dim()), found.probabilities.as_ref().map(|it| it.dim()));
@@ -36,7 +36,7 @@ fn assert_agrees_with_and_without_holes(gpu: &Gpu, plan: &Plan, core: (usize, us
     assert_agrees(gpu, plan, &with_holes(tile));
 }
 
-fn field(windows: [usize; 3]) -> Vec<Pass> {
+pub(super) fn field(windows: [usize; 3]) -> Vec<Pass> {
     windows.into_iter().zip([6.0, 16.0, 16.0]).map(|(window, gain)| Pass { window, gain }).collect()
 }
 
