@@ -59,7 +59,10 @@ fn polygons_hold_the_pixels_whose_centres_they_hold_in_any_tile() {
         };
         let expected = Array2::from_shape_fn((40, 50), holds);
         let polygon = Geometry::simple(Kind::Polygon, Extras::default(), vec![ring.concat()]).unwrap();
-        let outline = outline(&polygon, image).unwrap();
+        let Some(outline) = outline(&polygon, image) else {
+            assert_eq!(expected.sum(), 0, "only a polygon off the image has no outline");
+            continue;
+        };
         assert_eq!(outline.pixels(), expected.iter().map(|&inside| u64::from(inside)).sum::<u64>());
         for tile in image.tiles(9, 7) {
             assert_eq!(outline.mask(tile), expected.slice(ndarray::s![tile.rows(), tile.cols()]));
