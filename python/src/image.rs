@@ -1,0 +1,100 @@
+//! Images from Python: files, or arrays that are read where they lie.
+
+use std::path::PathBuf;
+
+use numpy::ndarray::{ArrayView2, ArrayView3, CowArray};
+use numpy::{PyReadonlyArray2, PyReadonlyArray3};
+use pyo3::prelude::*;
+use texseg::geo::{Affine, Crs, Georef};
+use texseg::raster::{ArraySource, Info, OpenOptions, Pixels, Sample, Source};
+use texseg::{Rect, Result};
+
+/// The fields of `texseg._inputs.Raster`.
+#[derive(FromPyObject)]
+pub struct Raster<'py> {
+    pub paths: Vec<PathBuf>,
+    pub nodata: Option<f64>,
+    samples: Option<Samples<'py>>,
+    valid: Option<PyReadonlyArray2<'py, u8>>,
+    transform: Option<[f64; 6]>,
+    crs: Option<String>,
+    name: String,
+    /// For a chunk of a larger image: its first row and column there, and that image's rows and columns.
+    chunk: Option<(isize, isize, usize, usize)>,
+}
+
+macro_rules! samples {
+    ($($variant:ident $type:ty),*) => {
+        #[derive(FromPyObject)]
+        enum Samples<'py> {
+            $($variant(PyReadonlyArray3<'py, $type>)),*
+        }
+
+        impl Raster<'_> {
+            fn array(&self) -> Option<Result<Box<dyn Source + '_>>> {
+                Some(match self.samples.as_ref()? {
+                    $(Samples::$variant(samples) => self.source(samples.as_array().into(), self.valid().map(Into::into), self.nodata)),*
+                })
+            }
+
+            /// A copy of its array, for labels, which outlive the call that reads them. Nodata stays valid.
+            pub fn copied(&self) -> Option<Result<Box<dyn Source>>> {
+                let valid = self.valid().map(|valid| valid.to_owned().into());
+                Some(match self.samples.as_ref()? {
+                    $(Samples::$variant(samples) => self.source(ArrayView3::to_owned(&samples.as_array()).into(), valid, None)),*
+                })
+            }
+        }
+    };
+}
+samples!(U8 u8, U16 u16, F32 f32, F64 f64, I8 i8, I16 i16, U32 u32, I32 i32, U64 u64, I64 i64);
+
+impl Raster<'_> {
+    /// Its pixels, and the files that they come from.
+    pub fn open(&self) -> Result<(Box<dyn Source + '_>, Vec<PathBuf>)> {
+        if let Some(array) = self.array() {
+            return Ok((array?, Vec::new()));
+        }
+        let image = texseg::raster::Image::open(&self.paths, &OpenOptions { nodata: self.nodata, stored: false })?;
+        let files = image.files().to_vec();
+        Ok((Box::new(image), files))
+    }
+
+    fn valid(&self) -> Option<ArrayView2<'_, u8>> {
+        self.valid.as_ref().map(PyReadonlyArray2::as_array)
+    }
+
+    fn source<'a, T: Sample>(
+        &self,
+        samples: CowArray<'a, T, numpy::Ix3>,
+        valid: Option<CowArray<'a, u8, numpy::Ix2>>,
+        nodata: Option<f64>,
+    ) -> Result<Box<dyn Source + 'a>> {
+        let crs = self.crs.as_deref().map(Crs::parse).transpose()?;
+        let georef = Georef { transform: self.transform.map(Affine), crs, control_points: Vec::new() };
+        let source = ArraySource::new(&self.name, samples)?.with_nodata(nodata).with_georef(georef);
+        let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
+        Ok(match self.chunk {
+            None => Box::new(source),
+            Some((top, left, height, width)) => Box::new(Chunk { info: Info { height, width, ..source.info().clone() }, source, top, left }),
+        })
+    }
+}
+
+/// A large image of which only one part is at hand.
+struct Chunk<S> {
+    source: S,
+    info: Info,
+    top: isize,
+    left: isize,
+}
+
+impl<S: Source> Source for Chunk<S> {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn read(&self, rect: Rect) -> Result<Pixels> {
+        self.source.read(Rect { top: rect.top - self.top, left: rect.left - self.left, ..rect })
+    }
+}

@@ -1,0 +1,215 @@
+//! Segmenting and measuring, on whole images or on windows of them.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray2, PyArray3};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use texseg::model::{Census, Grey};
+use texseg::output::Output;
+use texseg::raster::{CodeTable, Cropped, Info, SampleType, Source};
+use texseg::segment::{FeatureOptions, FeatureRun, Layers, Outputs, Provenance, SegmentOptions, Segmentation};
+use texseg::texture::Histogram;
+use texseg::{Rect, Result};
+
+use crate::engine::{Engine, exception, parse};
+use crate::image::Raster;
+use crate::model::Model;
+
+/// The fields of `texseg._inputs.Job`. With no model it measures features.
+#[derive(FromPyObject)]
+pub struct Job<'py> {
+    engine: Bound<'py, Engine>,
+    model: Option<Bound<'py, Model>>,
+    image: Raster<'py>,
+    flags: Vec<String>,
+    /// The first row and column, and the rows and columns, of the part of the results that is wanted.
+    window: Option<(isize, isize, usize, usize)>,
+    /// The whole image's grey values, from [`merge`], where levels wait for them.
+    census: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct SegmentFlags {
+    #[arg(long, allow_hyphen_values = true)]
+    region: Option<String>,
+    #[arg(long)]
+    layer: Option<String>,
+    #[command(flatten)]
+    options: SegmentOptions,
+}
+
+impl Job<'_> {
+    fn window(&self) -> Option<Rect> {
+        self.window.map(|(top, left, height, width)| Rect::new(top, left, height, width))
+    }
+
+    fn histogram(&self) -> PyResult<Option<Histogram>> {
+        Ok(self.census.as_deref().map(read_census).transpose()?.map(Census::histogram))
+    }
+
+    fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
+        Provenance { files, settings: format!("{:?} {:?}", self.image.nodata, self.flags), resume: false }
+    }
+
+    fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
+        let SegmentFlags { region, layer, options } = parse(self.flags.clone())?;
+        let model = &self.model.as_ref().ok_or_else(|| PyValueError::new_err("segmenting needs a model"))?.get().0;
+        let model = self.histogram()?.map_or(Cow::Borrowed(model), |histogram| Cow::Owned(model.fitted(&histogram)));
+        let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
+        let mut provenance = self.provenance(files);
+        self.engine.get().run(self.engine.py(), |engine| {
+            let mut segmentation = Segmentation::new(engine, &model, image, options)?;
+            if let Some(text) = region {
+                segmentation.limit_to(&text, layer.as_deref(), &mut provenance)?;
+            }
+            work(&segmentation, window.unwrap_or(segmentation.area()), provenance)
+        })
+    }
+
+    fn measure<T: Send>(&self, work: impl FnOnce(&FeatureRun, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
+        let (options, histogram): (FeatureOptions, _) = (parse(self.flags.clone())?, self.histogram()?);
+        let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
+        let provenance = self.provenance(files);
+        self.engine.get().run(self.engine.py(), |engine| {
+            let mut run = FeatureRun::new(engine, &*image, &options)?;
+            histogram.inspect(|histogram| run.fit(histogram));
+            work(&run, window.unwrap_or(run.grid().rect()), provenance)
+        })
+    }
+}
+
+/// The fields of `texseg._inputs.Grid`: what the results of a job will be like.
+#[derive(IntoPyObject)]
+pub struct Grid {
+    corner: (isize, isize),
+    height: usize,
+    width: usize,
+    transform: Option<[f64; 6]>,
+    crs: Option<String>,
+    has_unnamed_crs: bool,
+    /// In pixels of the results.
+    reach: usize,
+    awaits_census: bool,
+    names: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
+impl Grid {
+    fn new(info: &Info, area: Rect, reach: usize, awaited: Option<Grey>, names: Vec<String>, files: Vec<PathBuf>) -> Self {
+        let crs = info.georef.crs.as_ref().and_then(|crs| crs.text()).map(String::from);
+        Self {
+            corner: (area.top, area.left),
+            height: area.height,
+            width: area.width,
+            transform: info.georef.transform.map(|grid| grid.shifted(area.left as f64, area.top as f64).0),
+            has_unnamed_crs: crs.is_none() && info.georef.crs.is_some(),
+            crs,
+            reach,
+            awaits_census: awaited.is_some(),
+            names,
+            files,
+        }
+    }
+}
+
+#[pyfunction]
+pub fn grid(job: Job) -> PyResult<Grid> {
+    if job.model.is_none() {
+        return job.measure(|run, area, from| Ok(Grid::new(&run.grid(), area, run.reach()?, run.awaited_histogram()?, run.names(), from.files)));
+    }
+    job.segment(|run, area, from| {
+        let names = run.classes().iter().map(|class| class.name.clone()).collect();
+        Ok(Grid::new(run.grid(), area, run.reach()?, run.awaited_histogram()?, names, from.files))
+    })
+}
+
+/// Counts the grey values under the job's window.
+#[pyfunction]
+pub fn census(job: Job) -> PyResult<String> {
+    let census = match job.model {
+        None => job.measure(|run, area, _| run.census(area)),
+        Some(_) => job.segment(|run, area, _| run.census(area)),
+    };
+    Ok(write_census(&census?))
+}
+
+/// The count of all of several windows.
+#[pyfunction]
+pub fn merge(py: Python, parts: Vec<String>) -> PyResult<String> {
+    py.detach(|| {
+        let parts = parts.iter().map(|part| read_census(part)).collect::<PyResult<Vec<_>>>()?;
+        let all = parts.into_iter().reduce(|mut all, part| (all.merge(part), all).1);
+        all.as_ref().map(write_census).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
+    })
+}
+
+fn read_census(json: &str) -> PyResult<Census> {
+    serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+fn write_census(census: &Census) -> String {
+    serde_json::to_string(census).expect("counts are plain data")
+}
+
+/// Class codes in the type that a class raster would have.
+enum Codes {
+    U8(Array2<u8>),
+    Wider(Array2<i64>),
+}
+
+type MapArrays<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyArray2<f32>>>, Option<Bound<'py, PyArray3<f32>>>);
+
+/// The codes, and the confidence and probabilities if they are wanted.
+#[pyfunction]
+pub fn map_arrays<'py>(py: Python<'py>, job: Job<'py>, confidence: bool, probabilities: bool) -> PyResult<MapArrays<'py>> {
+    let (codes, confidence, probabilities) = job.segment(|run, area, _| {
+        let (map, table) = (run.window(area, Layers { confidence, probabilities })?, CodeTable::of(run.classes()));
+        let codes = match table.sample_type {
+            SampleType::U8 => Codes::U8(table.bytes(map.classes)),
+            _ => Codes::Wider(map.classes.mapv(|index| table.values[usize::from(index)])),
+        };
+        Ok((codes, map.confidence, map.probabilities))
+    })?;
+    let codes = match codes {
+        Codes::U8(codes) => codes.into_pyarray(py).into_any(),
+        Codes::Wider(codes) => codes.into_pyarray(py).into_any(),
+    };
+    Ok((codes, confidence.map(|array| array.into_pyarray(py)), probabilities.map(|array| array.into_pyarray(py))))
+}
+
+/// Writes the classes and any of confidence, probabilities and preview. Returns the JSON that `texseg segment` prints.
+#[pyfunction]
+pub fn map_files(job: Job, classes: PathBuf, others: [Option<PathBuf>; 3], overwrite: bool, resume: bool) -> PyResult<String> {
+    job.segment(|run, area, mut provenance| {
+        provenance.resume = resume && !provenance.files.is_empty();
+        let claim = |path: PathBuf| Output::claim(path, overwrite, &provenance.files);
+        let [confidence, probabilities, preview] = others.map(|path| path.map(claim).transpose());
+        let outputs = Outputs { classes: claim(classes)?, confidence: confidence?, probabilities: probabilities?, preview: preview? };
+        Ok(serde_json::to_string(&run.window_to_files(area, outputs, &provenance)?).expect("areas are plain data"))
+    })
+}
+
+/// Joins class rasters that the job wrote, each with its first row and column in the whole.
+#[pyfunction]
+pub fn join(job: Job, pieces: Vec<(PathBuf, isize, isize)>, output: PathBuf, overwrite: bool) -> PyResult<()> {
+    job.segment(|run, area, provenance| {
+        let grid = Cropped::new(run.image(), area)?.info().clone();
+        run.join(&grid, &pieces, Output::claim(output, overwrite, &provenance.files)?).map(drop)
+    })
+}
+
+#[pyfunction]
+pub fn feature_array<'py>(py: Python<'py>, job: Job<'py>) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    Ok(job.measure(|run, area, _| run.window(area))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn feature_file(job: Job, output: PathBuf, compress: bool, overwrite: bool, resume: bool) -> PyResult<()> {
+    job.measure(|run, _, mut provenance| {
+        provenance.resume = resume && !provenance.files.is_empty();
+        run.to_file(Output::claim(output, overwrite, &provenance.files)?, compress, &provenance)
+    })
+}

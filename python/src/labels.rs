@@ -1,0 +1,87 @@
+//! Training and scoring, which both take labels.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use texseg::geo::Crs;
+use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels, Legend};
+use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
+use texseg::vector::Layer;
+use texseg::{Error, Result};
+
+use crate::engine::{Engine, exception, parse};
+use crate::image::Raster;
+use crate::model::Model;
+
+/// The code, name and colour of a class.
+type Class = (i64, String, [u8; 3]);
+
+/// One image's labels, or a class map.
+#[derive(FromPyObject)]
+pub enum Marks<'py> {
+    Raster(Raster<'py>, Vec<Class>),
+    /// GeoJSON, and the system that its coordinates are in.
+    Layer(String, Option<String>),
+}
+
+impl Marks<'_> {
+    fn open(&self, layer: Option<&str>) -> Result<LabelSource> {
+        match self {
+            Self::Layer(geojson, crs) => {
+                let mut layer = Layer::from_geojson("the GeoDataFrame", geojson)?;
+                layer.crs = crs.as_deref().map(Crs::parse).transpose()?;
+                Ok(LabelSource::Layer(layer))
+            }
+            Self::Raster(raster, classes) => {
+                let Some(source) = raster.copied() else { return LabelSource::open(&raster.paths[0], layer) };
+                let names = BTreeMap::from_iter(classes.iter().map(|(code, name, _)| (*code, name.clone())));
+                let colours = BTreeMap::from_iter(classes.iter().map(|(code, _, colour)| (*code, *colour)));
+                let mut own = ClassRaster::new(source?.into());
+                own.legend = Legend { names, colours, nodata: raster.nodata };
+                Ok(LabelSource::Raster(own))
+            }
+        }
+    }
+}
+
+fn open_all(marks: &[Marks], layer: Option<&str>) -> PyResult<Vec<LabelSource>> {
+    marks.iter().map(|marks| marks.open(layer)).collect::<Result<_>>().map_err(exception)
+}
+
+#[derive(clap::Args)]
+struct TrainFlags {
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    options: TrainOptions,
+}
+
+/// Without labels, the one image's path is a folder of classes.
+#[pyfunction]
+pub fn train(py: Python, engine: &Engine, images: Vec<Raster>, labels: Vec<Marks>, flags: Vec<String>) -> PyResult<Model> {
+    let TrainFlags { reading, options } = parse(flags)?;
+    if labels.is_empty() {
+        let paths: Vec<PathBuf> = images.iter().flat_map(|image| image.paths.clone()).collect();
+        return engine.run(py, |engine| texseg::train::train(engine, &TrainingSet::open(engine, &paths, &[], &reading)?, &options)).map(Model);
+    }
+    let labelling = Labelling::Sources(open_all(&labels, reading.labels.layer.as_deref())?);
+    let images = images.iter().map(|image| Ok(image.open()?.0)).collect::<Result<Vec<_>>>().map_err(exception)?;
+    engine.run(py, |engine| texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)).map(Model)
+}
+
+/// The JSON that `texseg evaluate` prints.
+#[pyfunction]
+pub fn evaluate(py: Python, engine: &Engine, maps: Vec<Marks>, labels: Vec<Marks>, flags: Vec<String>) -> PyResult<String> {
+    let options: LabelOptions = parse(flags)?;
+    let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, options.layer.as_deref())?);
+    engine.run(py, |engine| {
+        let maps = maps.into_iter().map(|map| match map {
+            LabelSource::Raster(raster) => Ok(raster),
+            LabelSource::Layer(layer) => Err(Error::Usage(format!("{}: it is a layer, not a class map", layer.name))),
+        });
+        let maps = maps.collect::<Result<Vec<_>>>()?;
+        let labels = Labels::new(labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &options, engine)?;
+        Ok(serde_json::to_string(&texseg::evaluate::evaluate(&maps, &labels, engine)?).expect("figures are plain data"))
+    })
+}

@@ -1,0 +1,13 @@
+"""Segments large aerial mosaics by texture.
+
+Images are paths, NumPy arrays (rows x columns, or bands first) or xarray DataArrays. Keywords are the command's flags,
+with `_` for `-`.
+"""
+
+from importlib.metadata import version
+
+from ._functions import evaluate, feature_names, features, train
+from ._model import Class, Model
+
+__all__ = ["Class", "Model", "evaluate", "feature_names", "features", "train"]
+__version__ = version("texseg")

@@ -1,0 +1,61 @@
+"""Training, measuring and scoring."""
+
+import json
+import os
+from typing import Any, Unpack
+
+import numpy as np
+
+from . import _native
+from ._inputs import engine, is_path, marks, raster, several, split
+from ._keywords import Features, Labels, Path, Training, flags
+from ._model import FLOAT, Model
+from ._results import Product, job, produce
+
+
+def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model:
+    """Learns classes from one image or a list of them, as `texseg train` does.
+
+    `labels` is a path, an array of codes, a DataArray or a GeoDataFrame; or a list with one for each image. In an array
+    0 is unlabelled, as is anything masked. Without labels, `image` is a folder with an image or subfolder for each class.
+    """
+    (resources, others), nodata = split(keywords), keywords.get("nodata")
+    if not several(labels) and not is_path(image):
+        raise ValueError("give labels, or one folder with an image or subfolder for each class")
+    images = [raster(own, nodata) for own in several(image)]
+    sources = [marks(own) for own in several(labels)]
+    return Model(_native.train(engine(resources, os.getpid()), images, sources, others + flags({"nodata": nodata})))
+
+
+def features(
+    image: Any,
+    output: Path | None = None,
+    *,
+    compress: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+    **keywords: Unpack[Features],
+) -> Any:
+    """Texture features x rows x columns, as `texseg features` gives them. With `output` it writes a GeoTIFF instead.
+
+    They are NaN for an invalid pixel, and for a matrix with no pair. `feature_names` names them.
+    """
+    if output is not None:
+        return _native.feature_file(job(None, image, keywords), output, compress, overwrite, resume)
+    return produce(Product("features", _native.feature_array, FLOAT, np.nan, "feature"), None, image, keywords)
+
+
+def feature_names(**keywords: Unpack[Features]) -> list[str]:
+    """The name of each feature that `features` gives with these keywords."""
+    return job(None, np.zeros((1, 1), np.uint8), {**keywords, "band": None}).grid().names
+
+
+def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keywords: Unpack[Labels]) -> dict[str, Any]:
+    """Scores one class map, or a list of them as one, and returns what `texseg evaluate --json` prints.
+
+    A plain array carries neither class names nor nodata, so pass the `model` that made it.
+    """
+    resources, others = split(keywords)
+    legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
+    maps, sources = [marks(own, legend, nodata) for own in several(classes)], [marks(own) for own in several(labels)]
+    return dict(json.loads(_native.evaluate(engine(resources, os.getpid()), maps, sources, others)))

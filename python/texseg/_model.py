@@ -1,0 +1,114 @@
+"""A trained model."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._inputs import Job
+from ._keywords import Path, Segmenting
+from ._results import Product, job, produce
+
+FLOAT = np.dtype(np.float32)
+
+
+class Class(NamedTuple):
+    """One class of a model."""
+
+    code: int
+    name: str
+    colour: tuple[int, int, int]
+
+
+def _codes(dtype: np.dtype[Any], job: Job) -> NDArray[Any]:
+    return _native.map_arrays(job, False, False)[0].astype(dtype, copy=False)
+
+
+def _confidence(job: Job) -> NDArray[Any]:
+    return np.asarray(_native.map_arrays(job, True, False)[1])
+
+
+def _probabilities(job: Job) -> NDArray[Any]:
+    return np.asarray(_native.map_arrays(job, False, True)[2])
+
+
+class Model:
+    """What `train` returns and `Model.load` reads. It pickles.
+
+    Its methods take a path, several paths that make one mosaic, an array or a DataArray. A DataArray comes back with
+    its coordinates and projection, and stays lazy if Dask backs it. A masked array comes back masked.
+    """
+
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+        kind, nodata = native.coding()
+        #: Its classes, sorted by code.
+        self.classes = [Class(*own) for own in native.classes()]
+        #: The type of its class maps, and their value where there is no class.
+        self.dtype: np.dtype[Any] = np.dtype(f"{kind[0].lower()}{int(kind[1:]) // 8}")
+        self.nodata = nodata
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Reads a file from `save` or `texseg train`."""
+        return cls(_native.Model.load(path))
+
+    @classmethod
+    def _from_json(cls, text: str) -> Self:
+        return cls(_native.Model(text))
+
+    def save(self, path: Path, *, overwrite: bool = False) -> None:
+        """Writes the file that the command reads."""
+        self._native.save(path, overwrite)
+
+    def segment(
+        self,
+        image: Any,
+        output: Path | None = None,
+        *,
+        confidence: Path | None = None,
+        probabilities: Path | None = None,
+        preview: Path | None = None,
+        overwrite: bool = False,
+        resume: bool = False,
+        **keywords: Unpack[Segmenting],
+    ) -> Any:
+        """Each pixel's class code, as rows x columns, with `nodata` where there is none.
+
+        With `output` it writes a GeoTIFF instead, and any other files that are named, in one pass and within the memory
+        budget. It then returns each class's pixels and hectares, as `texseg segment --json` does.
+        """
+        others = [confidence, probabilities, preview]
+        if output is not None:
+            return json.loads(_native.map_files(job(self, image, keywords), output, others, overwrite, resume))
+        if any(others):
+            raise ValueError("confidence, probabilities and preview name files, and need output; or call those methods")
+        legend = {
+            "class_codes": [own.code for own in self.classes],
+            "class_names": [own.name for own in self.classes],
+            "class_colours": [f"#{bytes(own.colour).hex().upper()}" for own in self.classes],
+        }
+        product = Product("classes", partial(_codes, self.dtype), self.dtype, self.nodata, attrs=legend)
+        return produce(product, self, image, keywords)
+
+    def probabilities(self, image: Any, **keywords: Unpack[Segmenting]) -> Any:
+        """Classes x rows x columns, in the order of `classes`, with NaN where a pixel is invalid."""
+        return produce(Product("probabilities", _probabilities, FLOAT, np.nan, "class"), self, image, keywords)
+
+    def confidence(self, image: Any, **keywords: Unpack[Segmenting]) -> Any:
+        """The probability of the class that each pixel is given."""
+        return produce(Product("confidence", _confidence, FLOAT, np.nan), self, image, keywords)
+
+    def __reduce__(self) -> tuple[Callable[[str], Self], tuple[str]]:
+        return self._from_json, (self._native.json(),)
+
+    def __repr__(self) -> str:
+        return f"<texseg.Model of {', '.join(repr(own.name) for own in self.classes)}>"
+
+    def __str__(self) -> str:
+        """What `texseg inspect` prints."""
+        return self._native.summary()
