@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use clap::builder::RangedU64ValueParser;
+
 use crate::compute::Backend;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
@@ -25,14 +27,21 @@ pub enum Device {
 }
 
 /// What an [`Engine`] may use.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Resources {
-    /// Where the kernels run.
+    /// Where the kernels run
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, display_order = 100)]
     pub device: Device,
-    /// Worker threads. `None` is one for each core.
+    /// Worker threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024), display_order = 101)]
     pub threads: Option<usize>,
-    /// The memory budget in bytes.
+    /// Memory budget in bytes, such as 256M or 4G
+    #[arg(long, global = true, value_name = "SIZE", default_value = "512M", value_parser = parse_memory, display_order = 102)]
     pub memory: usize,
+}
+
+fn parse_memory(text: &str) -> Result<usize, parse_size::Error> {
+    Ok(usize::try_from(parse_size::Config::new().with_binary().parse_size(text)?).unwrap_or(usize::MAX))
 }
 
 impl Default for Resources {

@@ -43,7 +43,11 @@ impl Engine {
 
 impl Engine {
     /// Runs `job` on another thread, since only the main one is told of signals.
-    pub fn run<T: Send>(&self, py: Python, job: impl FnOnce(&texseg::Engine) -> texseg::Result<T> + Send) -> PyResult<T> {
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        job: impl FnOnce(&texseg::Engine) -> texseg::Result<T> + Send,
+    ) -> PyResult<T> {
         let watch = Arc::new(Watch::default());
         let engine = self.0.observed_by(watch.clone());
         let result = py.detach(|| {

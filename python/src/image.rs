@@ -76,7 +76,9 @@ impl Raster<'_> {
         let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
         Ok(match self.chunk {
             None => Box::new(source),
-            Some((top, left, height, width)) => Box::new(Chunk { info: Info { height, width, ..source.info().clone() }, source, top, left }),
+            Some((top, left, height, width)) => {
+                Box::new(Chunk { info: Info { height, width, ..source.info().clone() }, source, top, left })
+            }
         })
     }
 }

@@ -98,7 +98,14 @@ pub struct Grid {
 }
 
 impl Grid {
-    fn new(info: &Info, area: Rect, reach: usize, awaited: Option<Grey>, names: Vec<String>, files: Vec<PathBuf>) -> Self {
+    fn new(
+        info: &Info,
+        area: Rect,
+        reach: usize,
+        awaited: Option<Grey>,
+        names: Vec<String>,
+        files: Vec<PathBuf>,
+    ) -> Self {
         let crs = info.georef.crs.as_ref().and_then(|crs| crs.text()).map(String::from);
         Self {
             corner: (area.top, area.left),
@@ -118,7 +125,9 @@ impl Grid {
 #[pyfunction]
 pub fn grid(job: Job) -> PyResult<Grid> {
     if job.model.is_none() {
-        return job.measure(|run, area, from| Ok(Grid::new(&run.grid(), area, run.reach()?, run.awaited_histogram()?, run.names(), from.files)));
+        return job.measure(|run, area, from| {
+            Ok(Grid::new(&run.grid(), area, run.reach()?, run.awaited_histogram()?, run.names(), from.files))
+        });
     }
     job.segment(|run, area, from| {
         let names = run.classes().iter().map(|class| class.name.clone()).collect();
@@ -164,11 +173,19 @@ type MapArrays<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyArray2<f32>>>, Opt
 
 /// The codes, and the confidence and probabilities if they are wanted.
 #[pyfunction]
-pub fn map_arrays<'py>(py: Python<'py>, job: Job<'py>, confidence: bool, probabilities: bool) -> PyResult<MapArrays<'py>> {
+pub fn map_arrays<'py>(
+    py: Python<'py>,
+    job: Job<'py>,
+    confidence: bool,
+    probabilities: bool,
+) -> PyResult<MapArrays<'py>> {
     let (codes, confidence, probabilities) = job.segment(|run, area, _| {
         let (map, table) = (run.window(area, Layers { confidence, probabilities })?, CodeTable::of(run.classes()));
         let codes = match table.sample_type {
-            SampleType::U8 => Codes::U8(table.bytes(map.classes)),
+            SampleType::U8 => Codes::U8(
+                Array2::from_shape_vec(map.classes.dim(), table.bytes(&map.classes.into_raw_vec_and_offset().0))
+                    .expect("one for each pixel"),
+            ),
             _ => Codes::Wider(map.classes.mapv(|index| table.values[usize::from(index)])),
         };
         Ok((codes, map.confidence, map.probabilities))
@@ -182,12 +199,23 @@ pub fn map_arrays<'py>(py: Python<'py>, job: Job<'py>, confidence: bool, probabi
 
 /// Writes the classes and any of confidence, probabilities and preview. Returns the JSON that `texseg segment` prints.
 #[pyfunction]
-pub fn map_files(job: Job, classes: PathBuf, others: [Option<PathBuf>; 3], overwrite: bool, resume: bool) -> PyResult<String> {
+pub fn map_files(
+    job: Job,
+    classes: PathBuf,
+    others: [Option<PathBuf>; 3],
+    overwrite: bool,
+    resume: bool,
+) -> PyResult<String> {
     job.segment(|run, area, mut provenance| {
         provenance.resume = resume && !provenance.files.is_empty();
         let claim = |path: PathBuf| Output::claim(path, overwrite, &provenance.files);
         let [confidence, probabilities, preview] = others.map(|path| path.map(claim).transpose());
-        let outputs = Outputs { classes: claim(classes)?, confidence: confidence?, probabilities: probabilities?, preview: preview? };
+        let outputs = Outputs {
+            classes: claim(classes)?,
+            confidence: confidence?,
+            probabilities: probabilities?,
+            preview: preview?,
+        };
         Ok(serde_json::to_string(&run.window_to_files(area, outputs, &provenance)?).expect("areas are plain data"))
     })
 }

@@ -59,20 +59,40 @@ struct TrainFlags {
 
 /// Without labels, the one image's path is a folder of classes.
 #[pyfunction]
-pub fn train(py: Python, engine: &Engine, images: Vec<Raster>, labels: Vec<Marks>, flags: Vec<String>) -> PyResult<Model> {
+pub fn train(
+    py: Python,
+    engine: &Engine,
+    images: Vec<Raster>,
+    labels: Vec<Marks>,
+    flags: Vec<String>,
+) -> PyResult<Model> {
     let TrainFlags { reading, options } = parse(flags)?;
     if labels.is_empty() {
         let paths: Vec<PathBuf> = images.iter().flat_map(|image| image.paths.clone()).collect();
-        return engine.run(py, |engine| texseg::train::train(engine, &TrainingSet::open(engine, &paths, &[], &reading)?, &options)).map(Model);
+        return engine
+            .run(py, |engine| {
+                texseg::train::train(engine, &TrainingSet::open(engine, &paths, &[], &reading)?, &options)
+            })
+            .map(Model);
     }
     let labelling = Labelling::Sources(open_all(&labels, reading.labels.layer.as_deref())?);
     let images = images.iter().map(|image| Ok(image.open()?.0)).collect::<Result<Vec<_>>>().map_err(exception)?;
-    engine.run(py, |engine| texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)).map(Model)
+    engine
+        .run(py, |engine| {
+            texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)
+        })
+        .map(Model)
 }
 
 /// The JSON that `texseg evaluate` prints.
 #[pyfunction]
-pub fn evaluate(py: Python, engine: &Engine, maps: Vec<Marks>, labels: Vec<Marks>, flags: Vec<String>) -> PyResult<String> {
+pub fn evaluate(
+    py: Python,
+    engine: &Engine,
+    maps: Vec<Marks>,
+    labels: Vec<Marks>,
+    flags: Vec<String>,
+) -> PyResult<String> {
     let options: LabelOptions = parse(flags)?;
     let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, options.layer.as_deref())?);
     engine.run(py, |engine| {

@@ -2,18 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::label_flags::LabelFlags;
 use super::session::Session;
 use crate::Result;
 use crate::evaluate::{Evaluation, evaluate};
-use crate::labels::{ClassRaster, Labels};
-use crate::output::Output;
+use crate::labels::{ClassRaster, LabelOptions, Labels};
 use crate::report::{Fact, evaluation_page, evaluation_text};
 
 /// Score class maps against labels
 #[derive(clap::Args)]
 #[command(
-    mut_arg("labels", |labels| labels.required(true)),
     override_usage = "texseg evaluate <CLASSES>... --labels <LABELS>... [OPTIONS]",
     after_help = "Examples:
   texseg evaluate classes.tif --labels checks.gpkg --field cover --report accuracy.html
@@ -26,22 +23,25 @@ pub struct Evaluate {
     /// Also write the figures as one HTML page
     #[arg(long, value_name = "F.html", value_hint = clap::ValueHint::FilePath)]
     report: Option<PathBuf>,
+    /// One label raster or vector layer for each map, in order, or one layer for all
+    #[arg(long, required = true, num_args = 1.., value_name = "LABELS", value_hint = clap::ValueHint::FilePath, help_heading = "Labels")]
+    labels: Vec<PathBuf>,
     #[command(flatten)]
-    labels: LabelFlags,
+    options: LabelOptions,
 }
 
 impl Evaluate {
     pub fn run(self, session: &Session) -> Result<()> {
         let maps: Vec<ClassRaster> = self.maps.iter().map(|path| ClassRaster::open(path)).collect::<Result<_>>()?;
         let grids: Vec<_> = maps.iter().map(ClassRaster::info).collect();
-        let labels = Labels::open(&self.labels.labels, &grids, &self.labels.options(), &session.engine)?;
+        let labels = Labels::open(&self.labels, &grids, &self.options, &session.engine)?;
         let inputs: Vec<PathBuf> = maps.iter().flat_map(ClassRaster::files).chain(labels.files()).cloned().collect();
-        let report = self.report.as_ref().map(|path| Output::claim(path, session.overwrite, &inputs)).transpose()?;
+        let report = self.report.as_ref().map(|path| session.claim(path, &inputs)).transpose()?;
         let evaluation = evaluate(&maps, &labels, &session.engine)?;
         let classes: Vec<_> = evaluation.classes.iter().map(|scored| scored.class.clone()).collect();
         let facts = pixel_counts(&evaluation);
         if let Some(report) = report {
-            let title = format!("{} against {}", names(&self.maps), names(&self.labels.labels));
+            let title = format!("{} against {}", names(&self.maps), names(&self.labels));
             report.write(evaluation_page(&title, &classes, &evaluation.confusion, &facts))?;
         }
         session.print(&evaluation, || evaluation_text(&classes, &evaluation.confusion, &facts))

@@ -10,7 +10,6 @@ mod evaluate;
 mod features;
 mod image_flags;
 mod inspect;
-mod label_flags;
 mod segment;
 mod session;
 mod stands;

@@ -6,7 +6,6 @@ use clap::ValueHint::FilePath;
 
 use super::image_flags::ImageFlags;
 use super::session::Session;
-use crate::labels::Region;
 use crate::report::{aligned, number, percent};
 use crate::segment::{ClassArea, Outputs, SegmentOptions, Segmentation, Summary};
 use crate::{Model, Result};
@@ -54,10 +53,7 @@ impl Segment {
         let (image, mut provenance) = self.image.open(self.resume)?;
         let mut segmentation = Segmentation::new(engine, &model, image, self.options)?;
         if let Some(text) = &self.region {
-            let region = Region::parse(text, self.layer.as_deref(), segmentation.grid(), engine)?;
-            provenance.files.extend_from_slice(region.files());
-            provenance.settings += &format!("{text} {:?}", self.layer);
-            segmentation.limit_to(region);
+            segmentation.limit_to(text, self.layer.as_deref(), &mut provenance)?;
         }
         let inputs = [&provenance.files[..], &[self.model]].concat();
         let claim = |path: Option<PathBuf>| path.map(|path| session.claim(&path, &inputs)).transpose();

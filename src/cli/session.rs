@@ -8,20 +8,13 @@ use serde::Serialize;
 
 use super::console::Console;
 use crate::output::Output;
-use crate::{Device, Engine, Error, Resources, Result};
+use crate::{Engine, Error, Resources, Result};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct CommonFlags {
-    /// Where the kernels run
-    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, display_order = 100)]
-    device: Device,
-    /// Worker threads [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), display_order = 101)]
-    threads: Option<u16>,
-    /// Memory budget, such as 256M or 4G
-    #[arg(long, global = true, value_name = "SIZE", default_value = "512M", value_parser = parse_memory, display_order = 102)]
-    memory: u64,
+    #[command(flatten)]
+    resources: Resources,
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 103)]
     json: bool,
@@ -31,10 +24,6 @@ pub struct CommonFlags {
     /// Replace outputs that exist
     #[arg(long, global = true, display_order = 105)]
     overwrite: bool,
-}
-
-fn parse_memory(text: &str) -> Result<u64, parse_size::Error> {
-    parse_size::Config::new().with_binary().parse_size(text)
 }
 
 /// One run of one command.
@@ -48,9 +37,7 @@ pub struct Session {
 impl Session {
     pub fn start(flags: &CommonFlags) -> Result<Self> {
         let console = Arc::new(Console::new(flags.quiet));
-        let memory = usize::try_from(flags.memory).unwrap_or(usize::MAX);
-        let resources = Resources { device: flags.device, threads: flags.threads.map(usize::from), memory };
-        let engine = Engine::new(resources)?.observed_by(console.clone());
+        let engine = Engine::new(flags.resources)?.observed_by(console.clone());
         Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, console })
     }
 

@@ -6,16 +6,21 @@ use crate::class::parse_colour;
 use crate::raster::Info;
 
 /// How to read labels. The defaults suit most files.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Labels")]
 pub struct LabelOptions {
-    /// The attribute that holds the class. `None` takes the only one that fits.
+    /// The attribute that holds the class [default: the only one that fits]
+    #[arg(long, value_name = "NAME")]
     pub field: Option<String>,
-    /// The layer, in a file that holds several.
+    /// The layer to read, where a file holds several
+    #[arg(long, value_name = "NAME")]
     pub layer: Option<String>,
-    /// The values that mean no class, in place of a label raster's nodata or 0.
+    /// What means no class; separate several with commas [default: a label raster's nodata, or else 0]
+    #[arg(long, alias = "unlabeled", value_name = "VALUE|#RRGGBB|none", allow_negative_numbers = true)]
     pub unlabelled: Option<Unlabelled>,
     /// The images as their files hold them, where labels are wanted on averaged or cropped grids. A label raster
     /// with no georeferencing lies on these. Empty when the grids are the files' own.
+    #[arg(skip)]
     pub native: Vec<Info>,
 }
 

@@ -4,10 +4,10 @@ use ndarray::{Array3, ArrayView3, s};
 use parking_lot::Mutex;
 
 use super::rasters::{Provenance, Rasters};
-use super::tiling::{Demand, Tiling, histogram};
+use super::tiling::{Demand, Tiling, census, histogram};
 use crate::compute::Extraction;
-use crate::model::Grey;
 use crate::model::feed::Feed;
+use crate::model::{Census, Grey};
 use crate::output::Output;
 use crate::raster::{Content, Info, Source, WriteOptions, Writer};
 use crate::texture::{Histogram, Preset, Quantizer, Texture, TextureOptions, within};
@@ -77,14 +77,24 @@ impl<'a> FeatureRun<'a> {
         self.texture.needs_histogram().then(|| Grey::of(self.image.info(), self.texture.band)).transpose()
     }
 
+    /// The part of that histogram under one rectangle of the [`grid`](Self::grid).
+    pub fn census(&self, rect: Rect) -> Result<Census> {
+        let step = self.step as isize;
+        let under = Rect::new(rect.top * step, rect.left * step, rect.height * self.step, rect.width * self.step);
+        census(self.engine, self.image, &Grey::of(self.image.info(), self.texture.band)?, under)
+    }
+
     /// Supplies that histogram, which saves a pass over the image.
     pub fn fit(&mut self, histogram: &Histogram) {
         self.texture = self.texture.fitted(histogram);
     }
 
-    /// How far from a pixel the values that decide its features can lie.
+    /// How far from a pixel the values that decide its features can lie, in pixels of the [`grid`](Self::grid).
     pub fn reach(&self) -> Result<usize> {
-        Ok(Feed::for_texture(&self.texture.fitted(&Histogram::of([0.0])), self.image.info())?.1.reach())
+        Ok(Feed::for_texture(&self.texture.fitted(&Histogram::of([0.0])), self.image.info())?
+            .1
+            .reach()
+            .div_ceil(self.step))
     }
 
     /// Features by rows by columns. They are NaN for an invalid pixel, and for a matrix with no pair.

@@ -99,7 +99,7 @@ impl Segmentation<'_> {
 }
 
 impl Summary {
-    fn of(grid: &Info, classes: &[Class], written: &Written) -> Self {
+    pub(super) fn of(grid: &Info, classes: &[Class], written: &Written) -> Self {
         let ground = grid.georef.ground();
         let hectares = ground.as_ref().map(|_| 0.0);
         let mut areas =

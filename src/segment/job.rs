@@ -3,13 +3,13 @@
 use ndarray::{Array2, s};
 use parking_lot::Mutex;
 
-use super::tiling::{Demand, Tiling, histogram};
-use super::{Layers, Map};
+use super::tiling::{Demand, Tiling, census, histogram};
+use super::{Layers, Map, Provenance};
 use crate::class::{Class, NO_CLASS};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
 use crate::labels::Region;
 use crate::model::feed::Feed;
-use crate::model::{Resolution, Smoothing};
+use crate::model::{Census, Grey, Resolution, Smoothing};
 use crate::raster::{Info, Source, Writer};
 use crate::{Engine, Error, Model, Rect, Result};
 
@@ -51,9 +51,24 @@ impl<'a> Segmentation<'a> {
         self.image.info()
     }
 
-    /// Gives classes only to a region of the [`grid`](Self::grid). They are those that a whole run would give.
-    pub fn limit_to(&mut self, region: Region) {
-        self.region = Some(region);
+    /// Gives classes only to a region: a box `xmin,ymin,xmax,ymax` or a polygon layer, as [`Region::parse`] reads it.
+    /// They are the classes that a whole run would give.
+    pub fn limit_to(&mut self, region: &str, layer: Option<&str>, provenance: &mut Provenance) -> Result<()> {
+        let parsed = self.region.insert(Region::parse(region, layer, self.image.info(), self.engine)?);
+        provenance.files.extend_from_slice(parsed.files());
+        provenance.settings += &format!(" {region} {layer:?}");
+        Ok(())
+    }
+
+    /// The grey values whose histogram over the whole grid the model's levels wait for, if they do.
+    pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
+        self.model.awaited_histogram(self.grid())
+    }
+
+    /// One rectangle's part of that histogram, for [`Model::fitted`].
+    pub fn census(&self, rect: Rect) -> Result<Census> {
+        let grey = self.awaited_histogram()?.map_or_else(|| Grey::of(self.grid(), None), Ok)?;
+        census(self.engine, &*self.image, &grey, rect)
     }
 
     /// The part of the grid that gets results.
@@ -93,7 +108,7 @@ impl<'a> Segmentation<'a> {
     }
 
     /// The image, on the [`grid`](Self::grid).
-    pub(crate) fn image(&self) -> &dyn Source {
+    pub fn image(&self) -> &dyn Source {
         &*self.image
     }
 
@@ -109,7 +124,7 @@ impl<'a> Segmentation<'a> {
         wanted: impl Fn(Rect) -> bool,
         take: impl Fn(Rect, &Map) -> Result<()> + Sync,
     ) -> Result<()> {
-        let (feed, scorer) = match self.model.awaited_histogram(self.grid())? {
+        let (feed, scorer) = match self.awaited_histogram()? {
             Some(grey) => self.model.fitted(&histogram(self.engine, &*self.image, &grey)?).scorer(self.grid())?,
             None => self.model.scorer(self.grid())?,
         };

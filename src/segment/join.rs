@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-
 use super::Segmentation;
 use super::files::Summary;
 use crate::class::NO_CLASS;

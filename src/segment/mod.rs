@@ -3,6 +3,7 @@
 mod features;
 mod files;
 mod job;
+mod join;
 mod map;
 mod rasters;
 mod tiling;

@@ -115,16 +115,21 @@ pub(crate) fn pixel_bytes(info: &Info) -> usize {
         }
 }
 
-/// The histogram of a whole image's grey values, in one streamed pass.
+/// The histogram of a whole image's grey values.
 pub fn histogram(engine: &Engine, image: &dyn Source, grey: &Grey) -> Result<Histogram> {
+    Ok(census(engine, image, grey, image.info().rect())?.histogram())
+}
+
+/// Counts the grey values of `area`, in one streamed pass.
+pub(super) fn census(engine: &Engine, image: &dyn Source, grey: &Grey, area: Rect) -> Result<Census> {
     let info = image.info();
     // One for each worker, since a count of 16-bit values is too large to make for every tile.
     let idle = Mutex::new(Vec::new());
-    Tiling::new(engine, image, info.rect(), Demand::READING)?.run(engine, "Counting grey values", |tile| {
+    Tiling::new(engine, image, area, Demand::READING)?.run(engine, "Counting grey values", |tile| {
         let mut census = idle.lock().pop().unwrap_or_else(|| Census::new(info.sample_type));
         census.add(grey, &image.read(tile)?, None, (tile.top, tile.left));
         idle.lock().push(census);
         Ok(())
     })?;
-    Ok(Census::merged(info.sample_type, idle.into_inner()).histogram())
+    Ok(Census::merged(info.sample_type, idle.into_inner()))
 }

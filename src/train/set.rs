@@ -26,15 +26,19 @@ pub enum Labelling {
 }
 
 /// How to read training images and their labels.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct Reading {
-    /// How to read the labels.
-    pub labels: LabelOptions,
-    /// A value that makes pixels of the images invalid, beside any that their files declare.
-    pub nodata: Option<f64>,
-    /// The ground scale to learn at.
+    /// The pixel size to learn at; finer images are averaged down [default: the coarsest image's]
+    #[arg(long, value_name = "METRES|native", default_value = "auto", hide_default_value = true)]
     pub resolution: Resolution,
-    /// The name of a class that all unlabelled ground belongs to.
+    /// Pixels with this value in every band are no part of an image
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    pub nodata: Option<f64>,
+    /// How to read the labels.
+    #[command(flatten)]
+    pub labels: LabelOptions,
+    /// Learn all unlabelled ground as one more class, of this name
+    #[arg(long, value_name = "NAME")]
     pub background: Option<String>,
 }
 

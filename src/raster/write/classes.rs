@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
+use super::codes::CodeTable;
 use super::cog::{BLOCK, Cog, Value};
 use super::deflate::{deflate, inflate};
 use super::legend::{colour_map, metadata};
@@ -19,40 +20,23 @@ use crate::raster::tags;
 
 pub struct Classes {
     pub list: Vec<Class>,
-    sample_type: SampleType,
-    /// The value in the file of every index. Those that are no class have nodata.
-    codes: [i64; 256],
+    table: CodeTable,
     /// For each index, a tile of nothing else, compressed.
     uniform: Vec<OnceLock<Vec<u8>>>,
 }
 
 impl Classes {
     pub fn new(list: Vec<Class>) -> Self {
-        let fit = |least: i64, most: i64| list.iter().all(|class| (least..=most).contains(&class.code));
-        // Nodata is the free value nearest the type's end. For the widest it must survive being read as a double.
-        let (sample_type, end, step) = match () {
-            () if fit(0, u8::MAX.into()) => (SampleType::U8, u8::MAX.into(), -1),
-            () if fit(0, u16::MAX.into()) => (SampleType::U16, u16::MAX.into(), -1),
-            () if fit(i16::MIN.into(), i16::MAX.into()) => (SampleType::I16, i16::MIN.into(), 1),
-            () if fit(i32::MIN.into(), i32::MAX.into()) => (SampleType::I32, i32::MIN.into(), 1),
-            () if fit(0, u32::MAX.into()) => (SampleType::U32, u32::MAX.into(), -1),
-            () => (SampleType::I64, i32::MIN.into(), 1),
-        };
-        let mut nodata: i64 = end;
-        while list.iter().any(|class| class.code == nodata) {
-            nodata += step;
-        }
-        let codes = std::array::from_fn(|index| list.get(index).map_or(nodata, |class| class.code));
-        Self { list, sample_type, codes, uniform: vec![OnceLock::new(); 256] }
+        Self { table: CodeTable::of(&list), list, uniform: vec![OnceLock::new(); 256] }
     }
 
     pub fn cog(&self, height: usize, width: usize, georef: &Georef) -> Cog {
-        let mut cog = Cog::new(height, width, 1, self.sample_type, georef);
+        let mut cog = Cog::new(height, width, 1, self.table.sample_type, georef);
         cog.add_overviews(Self::FIRST_FACTOR);
-        cog.shared_tags.insert(tags::GDAL_NODATA, Value::text(&self.codes[usize::from(NO_CLASS)].to_string()));
-        if matches!(self.sample_type, SampleType::U8 | SampleType::U16) {
+        cog.shared_tags.insert(tags::GDAL_NODATA, Value::text(&self.table.values[usize::from(NO_CLASS)].to_string()));
+        if matches!(self.table.sample_type, SampleType::U8 | SampleType::U16) {
             cog.shared_tags.insert(tags::PHOTOMETRIC, Value::shorts([3]));
-            cog.shared_tags.insert(tags::COLOUR_MAP, colour_map(&self.list, 1 << (8 * self.sample_type.bytes())));
+            cog.shared_tags.insert(tags::COLOUR_MAP, colour_map(&self.list, 1 << (8 * self.table.sample_type.bytes())));
         }
         let items = self
             .list
@@ -69,30 +53,17 @@ impl Classes {
 
     /// A tile as the file holds it, before compression.
     fn coded(&self, tile: &[u8]) -> Vec<u8> {
-        match self.sample_type.bytes() {
-            1 => self.coded_in_bytes(tile),
+        match self.table.sample_type.bytes() {
+            1 => self.table.bytes(tile),
             2 => self.looked_up::<2>(tile),
             4 => self.looked_up::<4>(tile),
             _ => self.looked_up::<8>(tile),
         }
     }
 
-    /// Codes mostly count up from the first, and a vector pass for each that does not beats a look-up for each pixel.
-    fn coded_in_bytes(&self, tile: &[u8]) -> Vec<u8> {
-        let (count, first, nodata) =
-            (self.list.len() as u8, self.codes[0] as u8, self.codes[usize::from(NO_CLASS)] as u8);
-        let mut bytes: Vec<u8> =
-            tile.iter().map(|&index| if index < count { index.wrapping_add(first) } else { nodata }).collect();
-        for (index, code) in (0..count).zip(self.codes.map(|code| code as u8)) {
-            if code != index.wrapping_add(first) {
-                bytes.iter_mut().zip(tile).for_each(|(to, &found)| *to = if found == index { code } else { *to });
-            }
-        }
-        bytes
-    }
-
     fn looked_up<const SIZE: usize>(&self, tile: &[u8]) -> Vec<u8> {
-        let codes: [[u8; SIZE]; 256] = self.codes.map(|code| std::array::from_fn(|byte| code.to_le_bytes()[byte]));
+        let codes: [[u8; SIZE]; 256] =
+            self.table.values.map(|code| std::array::from_fn(|byte| code.to_le_bytes()[byte]));
         tile.iter().map(|&index| codes[usize::from(index)]).collect::<Vec<_>>().into_flattened()
     }
 }
@@ -126,7 +97,7 @@ impl Coder for Classes {
         if tile[1..] == tile[..tile.len() - 1] {
             return self.uniform[usize::from(tile[0])].get_or_init(|| deflate(&self.coded(tile))).clone().into();
         }
-        deflate_map(&self.coded(tile), BLOCK, self.sample_type.bytes()).into()
+        deflate_map(&self.coded(tile), BLOCK, self.table.sample_type.bytes()).into()
     }
 
     fn summarize(&self, tile: &[u8], reduced: &[u8]) -> Vec<u8> {

@@ -1,6 +1,7 @@
 //! Writes Cloud Optimized GeoTIFFs from many threads, in any order, and across interruptions.
 
 mod classes;
+mod codes;
 mod cog;
 mod deflate;
 mod floats;
@@ -18,6 +19,7 @@ use ndarray::{Array3, ArrayView2, ArrayView3, s};
 use parking_lot::Mutex;
 
 use self::classes::Classes;
+pub use self::codes::CodeTable;
 use self::cog::Cog;
 use self::floats::Floats;
 pub(super) use self::picture::encode_png;
