@@ -150,7 +150,7 @@ impl Rows<'_> {
                     // With a constant count the compiler turns the copy into shuffles.
                     match self.samples {
                         1 => split_row::<T>(from, 1, to, area),
-                        3 => split_row::<T>(from, 3, to, area),
+                        3 => split_colours::<T>(from, to, area),
                         4 => split_row::<T>(from, 4, to, area),
                         samples => split_row::<T>(from, samples, to, area),
                     }
@@ -167,5 +167,17 @@ fn split_row<T: Sample>(from: &[u8], samples: usize, to: &mut [T::Held], area: u
         for (to, pixel) in to[band * area..].iter_mut().zip(from.chunks_exact(samples * size)) {
             *to = pod_read_unaligned::<T>(&pixel[band * size..][..size]).hold();
         }
+    }
+}
+
+/// One pass for all three bands shares the loads, and most of the shuffles.
+#[inline(always)]
+fn split_colours<T: Sample>(from: &[u8], to: &mut [T::Held], area: usize) {
+    let (red, rest) = to.split_at_mut(area);
+    let (green, blue) = rest.split_at_mut(area);
+    for (((red, green), blue), pixel) in red.iter_mut().zip(green).zip(blue).zip(from.chunks_exact(3 * size_of::<T>()))
+    {
+        let sample = |band: usize| pod_read_unaligned::<T>(&pixel[band * size_of::<T>()..][..size_of::<T>()]).hold();
+        (*red, *green, *blue) = (sample(0), sample(1), sample(2));
     }
 }
