@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3};
 
-use super::features::{Measurer, Place, gather};
+use super::features::{Measurer, Part};
 use super::windows::ZEROS;
 use crate::compute::cpu::head::put;
-use crate::compute::cpu::math::{RUN, Run};
+use crate::compute::cpu::math::{RUN, Run, vectors};
 use crate::compute::{Counts, Extraction, Kernel, Tile};
 use crate::texture::ANGLES;
 use crate::{Rect, Result};
@@ -35,36 +36,49 @@ pub fn extract(level: Level, extraction: &Extraction, tile: &Tile) -> Array3<f32
         (alone + matrices.count() / angles * per_matrix, rows.len(), core.width.div_ceil(*step));
     let mut out = vec![0.0; features * height * width];
 
-    let mut measurer = Measurer::new(level, counts, tile, core);
-    let (missing, mut room, mut means) = (vec![f32::NAN; set.len(matrices)], measurer.room(), vec![ZEROS; per_matrix]);
+    let (mut measurer, parts) = (Measurer::new(level, counts, tile, core), Part::all(counts));
+    let (missing, mut room, mut means) =
+        (vec![f32::NAN; set.len(matrices)], Part::room(&parts), vec![ZEROS; per_matrix]);
     measurer.walk(&rows, core.cols(), |measurer, place| {
         let (row, col) = ((place.row - tile.halo) / step, place.col - tile.halo);
         let cols = col.div_ceil(*step)..(col + place.count).div_ceil(*step);
-        let invalid = invalid_at(tile, place);
-        let mut write = |first: usize, runs: &[Run]| {
-            for (feature, run) in (first..).zip(runs) {
-                let out = &mut out[(feature * height + row) * width..][cols.clone()];
-                pick(run, invalid, (cols.start * step - col, *step), out);
+        let (valid, first_lane) = (measurer.validity(place), cols.start * step - col);
+        if *step > 1 {
+            measurer.want_only((first_lane..place.count).step_by(*step));
+        }
+        let mut planes = out.chunks_exact_mut(height * width);
+        let mut write = |runs: &[Run]| {
+            for (run, plane) in runs.iter().zip(&mut planes) {
+                pick(run, valid, (first_lane, *step), &mut plane[row * width..][cols.clone()]);
             }
         };
-        measurer.measure(&missing, &mut room, |first, runs| {
-            if angles == 1 || first < alone {
-                return write(first, runs);
+        let mut angle = 0;
+        for part in &parts {
+            let runs = &mut room[..part.features.len()];
+            measurer.measure(part, &missing, runs);
+            if angles == 1 || part.features.start < alone {
+                write(runs);
+                continue;
             }
-            let matrix = (first - alone) / per_matrix;
-            dispatch!(level, simd => gather(simd, &mut means, runs, 1.0 / angles as f32, matrix % angles == 0));
-            if matrix % angles == angles - 1 {
-                write(alone + matrix / angles * per_matrix, &means);
+            dispatch!(level, simd => gather(simd, &mut means, runs, 1.0 / angles as f32, angle == 0));
+            angle = (angle + 1) % angles;
+            if angle == 0 {
+                write(&means);
             }
-        });
+        }
     });
     Array3::from_shape_vec((features, height, width), out).expect("one value for each feature of each pixel")
 }
 
-/// The validity of a run's pixels, unless all are valid.
-fn invalid_at(tile: &Tile, place: Place) -> Option<&[u8]> {
-    let valid = tile.valid.as_ref()?;
-    Some(&valid.as_slice()?[place.row * valid.ncols() + place.col..][..place.count]).filter(|valid| valid.contains(&0))
+/// Adds a share of each of `runs` to `sums`, or starts them from it.
+#[simd]
+fn gather<S: Simd>(simd: S, sums: &mut [Run], runs: &[Run], share: f32, start: bool) {
+    for (sum, run) in sums.iter_mut().zip(runs) {
+        for at in vectors::<S>() {
+            let before = if start { S::f32s::splat(simd, 0.0) } else { sum.load(simd, at) };
+            sum.store::<S>(at, run.load(simd, at).mul_add(share, before));
+        }
+    }
 }
 
 /// Copies every `step`th value of a run from the `first`, with NaN for invalid pixels.
@@ -103,11 +117,11 @@ pub fn features_at(level: Level, counts: &Counts, tile: &Tile, positions: &[(usi
         }
     }
     if let Some(area) = area {
-        let mut measurer = Measurer::new(level, counts, tile, area);
+        let (mut measurer, parts) = (Measurer::new(level, counts, tile, area), Part::all(counts));
         for strip in strips.values_mut() {
             strip.sort_unstable();
             for cluster in strip.chunk_by(|above, below| below.0 - above.0 < counts.matrices.window) {
-                measure_cluster(&mut measurer, cluster, &missing, &mut out);
+                measure_cluster(&mut measurer, &parts, cluster, &missing, &mut out);
             }
         }
     }
@@ -115,19 +129,27 @@ pub fn features_at(level: Level, counts: &Counts, tile: &Tile, positions: &[(usi
 }
 
 /// Measures some sorted rows and columns within one run's width, each into the row of `out` that it names.
-fn measure_cluster(measurer: &mut Measurer, cluster: &[(usize, usize, usize)], missing: &[f32], out: &mut [f32]) {
+fn measure_cluster(
+    measurer: &mut Measurer,
+    parts: &[Part],
+    cluster: &[(usize, usize, usize)],
+    missing: &[f32],
+    out: &mut [f32],
+) {
     let mut by_row = cluster.chunk_by(|a, b| a.0 == b.0);
     let rows: Vec<usize> = by_row.clone().map(|row| row[0].0).collect();
     let cols = cluster.iter().fold(cluster[0].1..0, |cols, &(_, col, _)| cols.start.min(col)..cols.end.max(col + 1));
-    let mut room = measurer.room();
+    let mut room = Part::room(parts);
     measurer.walk(&rows, cols, |measurer, place| {
         let wanted = by_row.next().expect("each row is one run");
-        measurer.measure(missing, &mut room, |first, runs| {
+        measurer.want_only(wanted.iter().map(|&(_, col, _)| col - place.col));
+        for part in parts {
+            measurer.measure(part, missing, &mut room[..part.features.len()]);
             for &(_, col, index) in wanted {
-                for (out, run) in out[index * missing.len() + first..].iter_mut().zip(runs) {
-                    *out = run.0[col - place.col];
+                for (out, run) in out[index * missing.len()..][part.features.clone()].iter_mut().zip(&room) {
+                    *out = run.0[(col - place.col) % RUN];
                 }
             }
-        });
+        }
     });
 }

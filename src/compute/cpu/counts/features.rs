@@ -7,12 +7,12 @@ use fearless_simd_macros::simd;
 
 use super::equalized::Equalized;
 use super::sliding::Sliding;
-use super::statistics::Summary;
-use super::windows::{Matrix, Windows, ZEROS};
+use super::statistics::{Matrix, Summary};
+use super::windows::{Packed, Windows, ZEROS, by_diagonal};
 use crate::Rect;
 use crate::compute::cpu::math::{RUN, Run, vectors};
 use crate::compute::{CountLevels, Counts, Tile};
-use crate::texture::{ANGLES, FirstOrder, Measure, Statistic};
+use crate::texture::{ANGLES, FirstOrder, Measure, Statistic, triangle_index};
 
 /// Some windows side by side: the place of the first one's pixel in the tile, and how many.
 #[derive(Clone, Copy)]
@@ -22,14 +22,52 @@ pub struct Place {
     pub count: usize,
 }
 
+/// The features that are measured on one matrix.
+pub struct Part {
+    /// Where they lie among a window's features.
+    pub features: Range<usize>,
+    /// The pairings whose counts add up to the matrix.
+    pairings: Range<usize>,
+    measures: Vec<Measure>,
+}
+
+impl Part {
+    /// All of a window's, in order.
+    pub fn all(Counts { matrices, set, .. }: &Counts) -> Vec<Self> {
+        let (alone, length) = (set.first_order().len(), set.per_matrix(matrices));
+        let (angles, last) = (if matrices.pooled { ANGLES.len() } else { 1 }, ANGLES.len() * matrices.distances.len());
+        let of_diagonal = |first: &FirstOrder| match first {
+            FirstOrder::Mean => Measure::Statistic(Statistic::Mean),
+            FirstOrder::Variance => Measure::Statistic(Statistic::Variance),
+        };
+        let measures = set.first_order().iter().map(of_diagonal).collect();
+        let first_order = Self { features: 0..alone, pairings: last..last + 1, measures };
+        let of_matrix = |index: usize| Self {
+            features: alone + index * length..alone + (index + 1) * length,
+            pairings: index * angles..(index + 1) * angles,
+            measures: set.measures().to_vec(),
+        };
+        let parts = std::iter::once(first_order).chain((0..matrices.count()).map(of_matrix));
+        parts.filter(|part| !part.features.is_empty()).collect()
+    }
+
+    /// Room for the features of any one of `parts`.
+    pub fn room(parts: &[Self]) -> Vec<Run> {
+        vec![ZEROS; parts.iter().map(|part| part.features.len()).max().unwrap_or(0)]
+    }
+}
+
 /// Walks over windows a run at a time, and measures them.
 pub struct Measurer<'a> {
     level: Level,
-    counts: &'a Counts,
+    tile: &'a Tile,
     windows: Box<dyn Windows + 'a>,
-    /// The run in hand, counted along the block's row.
+    /// The run in hand, counted along the block's row, with a bit for each of its windows that matters.
     run: usize,
-    pool: Matrix,
+    wanted: u64,
+    /// Where each packed cell lies in the triangle.
+    order: Vec<usize>,
+    matrix: Matrix,
     summary: Summary,
 }
 
@@ -42,11 +80,12 @@ impl<'a> Measurer<'a> {
                 Box::new(Equalized::new(level, counts, channel, *margin, tile))
             }
         };
-        let pool = Matrix::new(if counts.matrices.pooled { counts.matrices.cells() } else { 0 });
-        Self { level, counts, windows, run: 0, pool, summary: Summary::new(counts.matrices.levels) }
+        let order: Vec<_> = by_diagonal(counts.matrices.levels).map(|(high, low)| triangle_index(high, low)).collect();
+        let matrix = Matrix { cells: vec![ZEROS; order.len()], total: ZEROS };
+        Self { level, tile, windows, run: 0, wanted: 0, order, matrix, summary: Summary::new(counts.matrices.levels) }
     }
 
-    /// Calls `visit` at each run of `cols` in each of `rows`, which rise. Every call must read the same matrices.
+    /// Calls `visit` at each run of `cols` in each of `rows`, which rise. Every call must read each matrix once.
     pub fn walk(&mut self, rows: &[usize], cols: Range<usize>, mut visit: impl FnMut(&mut Self, Place)) {
         let (height, width) = self.windows.block_size();
         let mut rest = rows;
@@ -58,79 +97,103 @@ impl<'a> Measurer<'a> {
                 for &row in rows {
                     self.windows.next_row();
                     for (run, col) in (left..right).step_by(RUN).enumerate() {
+                        let place = Place { row, col, count: RUN.min(right - col) };
+                        let bits = |valid: &[u8]| valid.iter().rfold(0, |bits, &valid| bits << 1 | u64::from(valid));
+                        self.wanted = self.validity(place).map_or(u64::MAX >> (RUN - place.count), bits);
                         self.run = run;
-                        visit(self, Place { row, col, count: RUN.min(right - col) });
+                        visit(self, place);
                     }
                 }
             }
         }
     }
 
-    /// One of the run's matrices.
-    pub fn matrix(&mut self, index: usize) -> &Matrix {
-        Self::pooled(self.level, self.counts, &mut *self.windows, &mut self.pool, self.run, index)
+    /// The validity of a run's pixels, unless all are valid.
+    pub fn validity(&self, place: Place) -> Option<&'a [u8]> {
+        let valid = self.tile.valid.as_ref()?;
+        let valid = &valid.as_slice()?[place.row * valid.ncols() + place.col..][..place.count];
+        valid.contains(&0).then_some(valid)
     }
 
-    fn pooled<'m>(
-        level: Level,
-        counts: &Counts,
-        windows: &'m mut dyn Windows,
-        pool: &'m mut Matrix,
-        run: usize,
-        index: usize,
-    ) -> &'m Matrix {
-        if !counts.matrices.pooled {
-            return windows.matrix(run, index);
-        }
-        for angle in 0..ANGLES.len() {
-            let matrix = windows.matrix(run, index * ANGLES.len() + angle);
-            dispatch!(level, simd => gather(simd, &mut pool.cells, &matrix.cells, 1.0, angle == 0));
-            let (pool, total) = (std::slice::from_mut(&mut pool.total), std::slice::from_ref(&matrix.total));
-            dispatch!(level, simd => gather(simd, pool, total, 1.0, angle == 0));
-        }
-        pool
+    /// Says that only these windows of the run matter.
+    pub fn want_only(&mut self, lanes: impl Iterator<Item = usize>) {
+        self.wanted &= lanes.fold(0, |bits, lane| bits | 1 << lane);
     }
 
-    /// Calls `take` with the run's features in order, a matrix's at a time, and the index of the first of them.
-    /// `fallbacks` stand in for those of a matrix with no pair. `room` holds [`room`](Self::room).
-    pub fn measure(&mut self, fallbacks: &[f32], room: &mut [Run], mut take: impl FnMut(usize, &[Run])) {
-        let Counts { matrices, set, .. } = self.counts;
-        let (mut first, summary) = (set.first_order().len(), &mut self.summary);
-        if first > 0 {
-            let of_diagonal = |first: &FirstOrder| match first {
-                FirstOrder::Mean => Measure::Statistic(Statistic::Mean),
-                FirstOrder::Variance => Measure::Statistic(Statistic::Variance),
-            };
-            let measures: Vec<Measure> = set.first_order().iter().map(of_diagonal).collect();
-            let (matrix, out) =
-                (self.windows.matrix(self.run, ANGLES.len() * matrices.distances.len()), &mut room[..first]);
-            dispatch!(self.level, simd => measure(simd, matrix, &measures, summary, fallbacks, out));
-            take(0, out);
-        }
-        let out = &mut room[..set.per_matrix(matrices)];
-        for index in 0..if out.is_empty() { 0 } else { matrices.count() } {
-            let matrix = Self::pooled(self.level, self.counts, &mut *self.windows, &mut self.pool, self.run, index);
-            dispatch!(self.level, simd => measure(simd, matrix, set.measures(), summary, &fallbacks[first..], out));
-            take(first, out);
-            first += out.len();
-        }
+    /// One pairing's counts.
+    pub fn packed(&mut self, pairing: usize) -> Packed<'_> {
+        self.windows.matrix(self.run, self.wanted, pairing)
     }
 
-    /// Room for the features that [`measure`](Self::measure) hands over at a time.
-    pub fn room(&self) -> Vec<Run> {
-        vec![ZEROS; self.counts.set.per_matrix(&self.counts.matrices).max(FirstOrder::ALL.len())]
+    /// Writes one part's features. Those among `fallbacks` stand in where its matrix has no pair.
+    pub fn measure(&mut self, part: &Part, fallbacks: &[f32], out: &mut [Run]) {
+        let Self { level, run, wanted, ref order, ref mut windows, ref mut matrix, ref mut summary, .. } = *self;
+        let fallbacks = &fallbacks[part.features.clone()];
+        if part.pairings.len() == 1 && part.measures == [Measure::Tdf] {
+            let packed = windows.matrix(run, wanted, part.pairings.start);
+            return dispatch!(level, simd => distribute(simd, packed, order, fallbacks, out));
+        }
+        for pairing in part.pairings.clone() {
+            let packed = windows.matrix(run, wanted, pairing);
+            dispatch!(level, simd => pool(simd, packed, order, pairing == part.pairings.start, matrix));
+        }
+        dispatch!(level, simd => measure(simd, matrix, &part.measures, summary, fallbacks, out));
     }
 }
 
-/// Adds a share of each of `runs` to `sums`, or starts them from it.
-#[simd]
-pub fn gather<S: Simd>(simd: S, sums: &mut [Run], runs: &[Run], share: f32, start: bool) {
-    for (sum, run) in sums.iter_mut().zip(runs) {
-        for at in vectors::<S>() {
-            let before = if start { S::f32s::splat(simd, 0.0) } else { sum.load(simd, at) };
-            sum.store::<S>(at, run.load(simd, at).mul_add(share, before));
+/// Writes `combine(where in the run, count, what was there)` to each cell of the triangle.
+#[inline(always)]
+fn unpack<S: Simd>(
+    simd: S,
+    packed: Packed,
+    order: &[usize],
+    out: &mut [Run],
+    combine: impl Fn(usize, S::f32s, S::f32s) -> S::f32s,
+) {
+    for (line, cells) in packed.lines.iter().zip(order.chunks(2)) {
+        for half in 0..2 {
+            let Some(&cell) = cells.get(half) else { break };
+            let out = &mut out[cell];
+            for at in vectors::<S>() {
+                out.store::<S>(at, combine(at, line.cells(simd, at)[half], out.load(simd, at)));
+            }
         }
     }
+}
+
+/// Adds a pairing's counts to a matrix, or starts it from them.
+#[simd]
+fn pool<S: Simd>(simd: S, packed: Packed, order: &[usize], start: bool, matrix: &mut Matrix) {
+    if start {
+        matrix.total = *packed.total;
+        return unpack(simd, packed, order, &mut matrix.cells, |_, count, _| count);
+    }
+    unpack(
+        simd,
+        packed,
+        order,
+        &mut matrix.cells,
+        #[inline(always)]
+        |_, count, before| count + before,
+    );
+    for at in vectors::<S>() {
+        matrix.total.store::<S>(at, matrix.total.load(simd, at) + packed.total.load(simd, at));
+    }
+}
+
+/// A triangular distribution straight from the counts, which saves a pass.
+#[simd]
+fn distribute<S: Simd>(simd: S, packed: Packed, order: &[usize], fallbacks: &[f32], out: &mut [Run]) {
+    let shares = shares(simd, packed.total);
+    unpack(
+        simd,
+        packed,
+        order,
+        out,
+        #[inline(always)]
+        |at, count, _| count * shares.load(simd, at),
+    );
+    stand_in(simd, packed.total, fallbacks, out);
 }
 
 #[simd]
@@ -142,27 +205,38 @@ fn measure<S: Simd>(
     fallbacks: &[f32],
     out: &mut [Run],
 ) {
-    if measures != [Measure::Tdf] {
-        summary.read(simd, matrix);
-    }
+    summary.forget();
     let mut features = out.iter_mut();
     for &measure in measures {
         if let Measure::Statistic(statistic) = measure {
-            *features.next().expect("each feature has room") = summary.statistic(simd, matrix, statistic);
+            summary.statistic(simd, matrix, statistic, features.next().expect("each feature has room"));
             continue;
         }
-        let mut shares = ZEROS;
-        for at in vectors::<S>() {
-            shares.store::<S>(at, matrix.total.load(simd, at).recip());
-        }
+        let shares = shares(simd, &matrix.total);
         for (counts, out) in matrix.cells.iter().zip(&mut features) {
             for at in vectors::<S>() {
                 out.store::<S>(at, counts.load(simd, at) * shares.load(simd, at));
             }
         }
     }
+    stand_in(simd, &matrix.total, fallbacks, out);
+}
+
+/// One over each total, or 1 where that is 0.
+#[inline(always)]
+pub fn shares<S: Simd>(simd: S, total: &Run) -> Run {
+    let mut shares = ZEROS;
     for at in vectors::<S>() {
-        let empty = matrix.total.load(simd, at).simd_eq(0.0);
+        shares.store::<S>(at, total.load(simd, at).max(1.0).recip());
+    }
+    shares
+}
+
+/// Writes `fallbacks` where the total is 0.
+#[inline(always)]
+fn stand_in<S: Simd>(simd: S, total: &Run, fallbacks: &[f32], out: &mut [Run]) {
+    for at in vectors::<S>() {
+        let empty = total.load(simd, at).simd_eq(0.0);
         if empty.any_true() {
             for (out, &fallback) in out.iter_mut().zip(fallbacks) {
                 out.store::<S>(at, empty.select(S::f32s::splat(simd, fallback), out.load(simd, at)));

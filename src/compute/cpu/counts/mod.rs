@@ -3,14 +3,22 @@
 //! Windows go through in runs of neighbours, one to a lane. `sliding` or `equalized` counts their pairs, `features`
 //! measures the matrices, and `export` or `scorer` takes the result.
 
+mod bayes;
+mod changes;
 mod cuts;
 mod equalized;
 mod export;
 mod features;
+mod first_layer;
+mod pairs;
+mod requantize;
 mod scorer;
 mod sliding;
 mod statistics;
+mod transpose;
+mod tree;
 mod values;
+mod vectors;
 mod windows;
 
 pub(crate) use export::Extractor;

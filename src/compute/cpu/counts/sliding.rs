@@ -1,28 +1,29 @@
 //! Counts for levels that are the same in every window, at a cost that does not depend on the window.
 //!
-//! Each window is kept as its difference from the one on its left. Moving down a row changes that difference by
-//! four pairs, one at each corner. A running sum along the row then gives every window's counts.
+//! Moving down a row changes a window's counts. That change differs from the change on its left by four pairs, one at
+//! each corner, so a running sum along the row gives it for every window. Pairs are compared with four cells at a
+//! time, each in a byte of its window's lane, so nothing is scattered.
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, prelude::*, u8x32, u16x16, u32x8};
 use fearless_simd_macros::simd;
-use ndarray::{Array2, Zip, s};
 
-use super::windows::{Matrix, Windows};
+use super::pairs::{NO_CELL, Planes};
+use super::windows::{Line, Packed, Windows, ZEROS, add_lines};
 use crate::Rect;
-use crate::compute::cpu::levels::{self, valid_in};
-use crate::compute::cpu::math::{Aligned, RUN, vectors};
+use crate::compute::cpu::math::{RUN, Run};
 use crate::compute::{Counts, LevelPlane, Pairing, Tile};
-use crate::texture::Pairs;
+use crate::texture::ANGLES;
 
-/// The level of an invalid pixel.
-const INVALID: u8 = u8::MAX;
-/// Differences lie in groups of this many columns. In a group, each line holds two cells, column by column.
-const GROUP: usize = 16;
-const LINE: usize = 2 * GROUP;
-/// The bytes of differences that stay in a core's own cache.
-const CACHE: usize = 384 << 10;
+/// The bytes of counts that stay in a core's own cache.
+const CACHE: usize = 160 << 10;
+/// The windows in a vector.
+const LANES: usize = 8;
+/// A running sum over this many windows fits a byte.
+const STRETCH: usize = 32;
+/// The cells that a byte tells apart, in fours. Its largest value stands for any other.
+const PAGE: usize = 63;
 
 pub struct Sliding {
     level: Level,
@@ -32,22 +33,17 @@ pub struct Sliding {
     width: usize,
     /// The rows still to come, the next one last.
     rows: Vec<usize>,
-    cols: Range<usize>,
-    /// The row that the counters hold.
-    row: Option<usize>,
-    /// The cells of the pairs that enter and leave.
-    slots: [Vec<u16>; 2],
-    matrix: Matrix,
+    step: Step,
 }
 
-/// What pairs are read from.
-struct Planes {
-    /// [`INVALID`] where a pixel is.
-    levels: Array2<u8>,
-    /// For anchored pairs: [`INVALID`] at each position that is not usable, and 0 elsewhere.
-    unusable: Option<Array2<u8>>,
-    /// From a pixel's row and column in the tile to its window's first in these planes.
-    shift: (isize, isize),
+/// A move down to a row of windows.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    /// The row that the counters hold.
+    from: Option<usize>,
+    to: usize,
+    /// The block's first column.
+    left: usize,
 }
 
 /// One pairing's counts along a row of windows.
@@ -55,33 +51,42 @@ struct Counter {
     pairing: Pairing,
     /// Whether only usable positions count.
     anchored: bool,
-    /// The cells of a matrix. One more follows, which counts the pairs that are not valid.
-    cells: usize,
-    /// The window left of the first, laid out as one column of a group.
-    before: Vec<u16>,
-    differences: Aligned<u16>,
-    /// For each line, the two counts of the last window that was summed.
-    carries: Vec<u32>,
+    /// The lines of a matrix.
+    lines: usize,
+    /// By run, then four cells at a time.
+    counts: Vec<[Line; 2]>,
+    total: Run,
+    /// How the cells change in the window left of the run, and in the run's last.
+    changes: [Vec<[u16; 4]>; 2],
 }
+
+/// For each window of a run, the cell of one pair in all four bytes.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Corner([u32; RUN]);
 
 impl Sliding {
     /// For the windows of the pixels in `area`.
     pub fn new(level: Level, counts: &Counts, plane: &LevelPlane, tile: &Tile, area: Rect) -> Self {
-        let (matrices, pairings) = (&counts.matrices, counts.pairings());
-        let cells = matrices.cells();
-        let width = (CACHE / (2 * cells * pairings.len()) / RUN).clamp(1, area.width.div_ceil(RUN).max(1)) * RUN;
-        let of_matrices = 4 * matrices.distances.len();
-        let counter = |(index, &pairing)| Counter::new(pairing, index < of_matrices, cells, width);
+        let (cells, pairings) = (counts.matrices.cells(), counts.pairings());
+        let fours = cells.div_ceil(4);
+        let runs =
+            (CACHE / (fours * size_of::<[Line; 2]>() * pairings.len())).clamp(1, area.width.div_ceil(RUN).max(1));
+        let counter = |(index, &pairing): (usize, &Pairing)| Counter {
+            pairing,
+            anchored: index < ANGLES.len() * counts.matrices.distances.len(),
+            lines: cells.div_ceil(2),
+            counts: vec![[Line::EMPTY; 2]; runs * fours],
+            total: Run([(pairing.height * pairing.width) as f32; RUN]),
+            changes: [vec![[0; 4]; fours], vec![[0; 4]; fours]],
+        };
         Self {
             level,
             planes: Planes::new(level, counts, plane, tile, area),
             counters: pairings.iter().enumerate().map(counter).collect(),
-            width,
+            width: runs * RUN,
             rows: Vec::new(),
-            cols: 0..0,
-            row: None,
-            slots: [0, 1].map(|_| vec![0; 1 + width + matrices.window]),
-            matrix: Matrix::new(cells),
+            step: Step::default(),
         }
     }
 }
@@ -92,194 +97,160 @@ impl Windows for Sliding {
     }
 
     fn begin(&mut self, rows: &[usize], cols: Range<usize>) {
-        (self.rows, self.cols, self.row) = (rows.iter().rev().copied().collect(), cols, None);
+        self.rows = rows.iter().rev().copied().collect();
+        self.step = Step { from: None, to: usize::MAX, left: cols.start };
     }
 
     fn next_row(&mut self) {
-        let row = self.rows.pop().expect("the block has another row");
-        let from = self.row.replace(row);
-        for counter in &mut self.counters {
-            dispatch!(self.level, simd => descend(simd, counter, &self.planes, from, row, &self.cols, &mut self.slots));
-        }
+        let to = self.rows.pop().expect("the block has another row");
+        self.step = Step { from: Some(self.step.to).filter(|&from| from < to), to, ..self.step };
     }
 
-    fn matrix(&mut self, run: usize, pairing: usize) -> &Matrix {
-        dispatch!(self.level, simd => sum_along(simd, &mut self.counters[pairing], run, &mut self.matrix));
-        &self.matrix
+    fn matrix(&mut self, run: usize, _wanted: u64, pairing: usize) -> Packed<'_> {
+        let counter = &mut self.counters[pairing];
+        dispatch!(self.level, simd => descend(simd, counter, &self.planes, self.step, run));
+        let lines = counter.counts[run * counter.changes[0].len()..].as_flattened();
+        Packed { lines: &lines[..counter.lines], total: &counter.total }
     }
 }
 
-impl Planes {
-    fn new(level: Level, counts: &Counts, plane: &LevelPlane, tile: &Tile, area: Rect) -> Self {
-        let matrices = &counts.matrices;
-        let covered = area.grown(matrices.reach());
-        let mut levels = levels::plane(level, tile, plane, covered);
-        let valid = valid_in(tile, covered);
-        if let Some(valid) = valid {
-            Zip::from(&mut levels).and(valid).for_each(|level, &valid| *level |= valid.wrapping_sub(1));
-        }
-        let unusable = valid.filter(|_| matrices.pairs == Pairs::Anchored).map(|valid| {
-            let positions = area.grown(matrices.window / 2).within(&covered);
-            let mut unusable = Array2::zeros(levels.dim());
-            for distance in matrices.distances.iter().map(|&distance| distance as isize) {
-                let (near, far) = (-(distance / 2), distance - distance / 2);
-                for (down, right) in [(near, near), (near, far), (far, near), (far, far)] {
-                    let corners = Rect { top: positions.top + down, left: positions.left + right, ..positions };
-                    Zip::from(unusable.slice_mut(s![positions.rows(), positions.cols()]))
-                        .and(valid.slice(s![corners.rows(), corners.cols()]))
-                        .for_each(|unusable: &mut u8, &valid| *unusable |= valid.wrapping_sub(1));
+/// Moves one run of a counter's windows down.
+#[simd]
+fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step, run: usize) {
+    let Counter { ref pairing, anchored, ref mut counts, ref mut total, changes: [ref mut left, ref mut last], .. } =
+        *counter;
+    let counts = &mut counts[run * left.len()..][..left.len()];
+    // Windows that share no row with those before start empty, and rows only enter.
+    let from = step.from.filter(|from| step.to - from < pairing.height);
+    let rows = from.map_or(pairing.height, |from| step.to - from);
+    let entering = planes.before_window(step.to + pairing.height - rows, step.left);
+    let leaving = from.map(|from| planes.before_window(from, step.left));
+    if from.is_none() {
+        counts.fill([Line::EMPTY; 2]);
+    }
+    if run == 0 {
+        last.fill([0; 4]);
+        for (first, change) in [(Some(entering), 1), (leaving, u16::MAX)] {
+            for row in first.map_or(0..0, |first| first..first + rows * planes.stride).step_by(planes.stride) {
+                for col in (0..pairing.width).step_by(RUN) {
+                    for &cell in planes.cells(pairing, anchored, row + col).iter().take(pairing.width - col) {
+                        if let Some(count) = last.as_flattened_mut().get_mut(usize::from(cell)) {
+                            *count = count.wrapping_add(change);
+                        }
+                    }
                 }
             }
-            unusable
-        });
-        let half = (matrices.window / 2) as isize;
-        Self { levels, unusable, shift: (-covered.top - half, -covered.left - half) }
-    }
-
-    /// Writes where the cell of each pair lies in a group, for the positions from `(row, col)` rightwards.
-    #[inline(always)]
-    fn slots(&self, counter: &Counter, (row, col): (usize, usize), slots: &mut [u16]) {
-        let start = |(down, right): (isize, isize)| {
-            (row as isize + self.shift.0 + down) as usize * self.levels.ncols()
-                + (col as isize + self.shift.1 + right) as usize
-        };
-        let levels = self.levels.as_slice().expect("planes are in standard layout");
-        let [left, right] = counter.pairing.ends.map(|end| &levels[start(end)..][..slots.len()]);
-        let unusable = self.unusable.as_ref().filter(|_| counter.anchored).and_then(|plane| plane.as_slice());
-        let unusable = unusable.map_or(left, |unusable| &unusable[start((0, 0))..][..slots.len()]);
-        let spare = counter.cells as u16;
-        for (((out, &a), &b), &unusable) in slots.iter_mut().zip(left).zip(right).zip(unusable) {
-            let (low, high) = (u16::from(a.min(b)), u16::from(a.max(b).max(unusable)));
-            const { assert!(INVALID as usize > *crate::limits::LEVELS.end()) };
-            *out = slot((high * (high + 1) / 2 + low).min(spare));
         }
+    }
+    std::mem::swap(left, last);
+    last.fill([0; 4]);
+    for offset in (0..rows).map(|row| row * planes.stride + run * RUN) {
+        let new = entering + offset;
+        let cells = [
+            planes.cells(pairing, anchored, new + pairing.width),
+            planes.cells(pairing, anchored, new),
+            if let Some(old) = leaving { planes.cells(pairing, anchored, old + offset) } else { [NO_CELL; RUN] },
+            match leaving {
+                Some(old) => planes.cells(pairing, anchored, old + offset + pairing.width),
+                None => [NO_CELL; RUN],
+            },
+        ];
+        for (page, counts) in counts.chunks_mut(PAGE).enumerate() {
+            let corners = corners(simd, &cells, (4 * page * PAGE) as u16);
+            exchange(simd, &corners, counts, &mut left[page * PAGE..], &mut last[page * PAGE..]);
+        }
+    }
+    if !planes.all_valid {
+        *total = ZEROS;
+        add_lines(simd, counts.as_flattened(), total);
     }
 }
 
-/// Where a cell lies in the first column of a group.
+/// The cells, counted from `first`.
 #[inline(always)]
-fn slot(cell: u16) -> u16 {
-    cell / 2 * LINE as u16 + cell % 2
-}
-
-impl Counter {
-    fn new(pairing: Pairing, anchored: bool, cells: usize, width: usize) -> Self {
-        let lines = cells / 2 + 1;
-        let (before, differences) = (vec![0; lines * LINE], Aligned::zeros(width / GROUP * lines * LINE));
-        Self { pairing, anchored, cells, before, differences, carries: vec![0; lines] }
-    }
-
-    /// Adds one row of pairs to the windows and takes another away. Both start left of the first window.
-    #[inline(always)]
-    fn exchange(&mut self, entering: &[u16], leaving: &[u16], count: usize) {
-        #[inline(always)]
-        fn shift(counts: &mut [u16], from: u16, to: u16, column: usize) {
-            let gained = &mut counts[usize::from(to) + 2 * column];
-            *gained = gained.wrapping_add(1);
-            let lost = &mut counts[usize::from(from) + 2 * column];
-            *lost = lost.wrapping_sub(1);
-        }
-        let width = self.pairing.width;
-        for (&new, &old) in entering[..width].iter().zip(leaving) {
-            shift(&mut self.before, old, new, 0);
-        }
-        for (group, differences) in self.differences.chunks_exact_mut(self.before.len()).enumerate().take(count) {
-            let side = |slots: &[u16], start: usize| *slots[group * GROUP + start..].first_chunk::<GROUP>().unwrap();
-            let (new_left, new_right) = (side(entering, 0), side(entering, width));
-            let (old_left, old_right) = (side(leaving, 0), side(leaving, width));
-            for column in 0..GROUP {
-                shift(differences, new_left[column], new_right[column], column);
-                shift(differences, old_right[column], old_left[column], column);
-            }
+fn corners<S: Simd>(simd: S, cells: &[[u16; RUN]; 4], first: u16) -> [Corner; 4] {
+    let mut corners = [Corner([0; RUN]); 4];
+    for (corner, cells) in corners.iter_mut().zip(cells) {
+        for (corner, cells) in corner.0.chunks_exact_mut(2 * LANES).zip(cells.chunks_exact(2 * LANES)) {
+            let bytes = (u16x16::from_slice(simd, cells) - first).min(0xff);
+            let twice = bytes | (bytes << 8);
+            let (low, high) = twice.interleave(twice);
+            low.bitcast::<u32x8<S>>().store_slice(&mut corner[..LANES]);
+            high.bitcast::<u32x8<S>>().store_slice(&mut corner[LANES..]);
         }
     }
+    corners
 }
 
-/// Moves a counter's windows down to row `to`.
-#[simd]
-fn descend<S: Simd>(
-    _: S,
-    counter: &mut Counter,
-    planes: &Planes,
-    from: Option<usize>,
-    to: usize,
-    cols: &Range<usize>,
-    [entering, leaving]: &mut [Vec<u16>; 2],
+/// Exchanges one row of pairs for another. Of the `corners`, the first and the third add to a window's change.
+/// The change on the `left` is used up, and that of the run's last window is added to `last`.
+#[inline(always)]
+fn exchange<S: Simd>(
+    simd: S,
+    corners: &[Corner; 4],
+    counts: &mut [[Line; 2]],
+    left: &mut [[u16; 4]],
+    last: &mut [[u16; 4]],
 ) {
-    let Pairing { height, width, .. } = counter.pairing;
-    if height == 0 {
-        return;
-    }
-    let (positions, groups) = (cols.len() + width, cols.len().div_ceil(GROUP));
-    let spare = slot(counter.cells as u16);
-    // The window left of the first has a column that no other reads, so its pairs can all be invalid.
-    (entering[0], leaving[0]) = (spare, spare);
-    match from.filter(|from| to - from < height) {
-        Some(from) => {
-            for row in from..to {
-                planes.slots(counter, (row + height, cols.start), &mut entering[1..positions]);
-                planes.slots(counter, (row, cols.start), &mut leaving[1..positions]);
-                counter.exchange(entering, leaving, groups);
+    // Sums start from the middle of a byte, so they widen without a sign.
+    const MIDDLE: u8 = 128;
+    // A lane's even bytes go to the first line.
+    let mut cells: u8x32<S> = u32x8::splat(simd, u32::from_le_bytes([0, 2, 1, 3])).bitcast();
+    for ((lines, left), last) in counts.iter_mut().zip(left).zip(last) {
+        let [first, second]: [u32; 2] = bytemuck::cast(std::mem::take(left));
+        let mut carries: [u16x16<S>; 2] = [u32x8::splat(simd, first).bitcast(), u32x8::splat(simd, second).bitcast()];
+        for start in [0, STRETCH] {
+            let bases = [carries[0] - u16::from(MIDDLE), carries[1] - u16::from(MIDDLE)];
+            let mut running = Running::new(simd, MIDDLE);
+            for at in [0, 1, 2, 3].map(|vector| start + vector * LANES) {
+                // A match is -1.
+                let gained = matches(simd, &corners[0], at, cells) + matches(simd, &corners[2], at, cells);
+                let lost = matches(simd, &corners[1], at, cells) + matches(simd, &corners[3], at, cells);
+                let sums: u16x16<S> = running.next(lost - gained).bitcast();
+                carries = [(sums & 0xff) + bases[0], (sums >> 8) + bases[1]];
+                for (line, change) in lines.iter_mut().zip(carries) {
+                    let line = &mut line.0[at..at + LANES];
+                    let counts = u32x8::from_slice(simd, line).bitcast::<u16x16<S>>() + change;
+                    counts.bitcast::<u32x8<S>>().store_slice(line);
+                }
+            }
+            for carry in &mut carries {
+                *carry = u32x8::splat(simd, carry.bitcast::<u32x8<S>>()[LANES - 1]).bitcast();
             }
         }
-        None => {
-            // Starts from windows that are full of invalid pairs, and replaces them row by row.
-            counter.differences[..groups * counter.before.len()].fill(0);
-            counter.before.fill(0);
-            counter.before[usize::from(spare)] = (height * width) as u16;
-            leaving.fill(spare);
-            for row in to..to + height {
-                planes.slots(counter, (row, cols.start), &mut entering[1..positions]);
-                counter.exchange(entering, leaving, groups);
-            }
+        for (last, change) in last.iter_mut().zip([carries[0][0], carries[0][1], carries[1][0], carries[1][1]]) {
+            *last = last.wrapping_add(change);
         }
-    }
-    for (carry, line) in counter.carries.iter_mut().zip(counter.before.chunks_exact(LINE)) {
-        *carry = bytemuck::cast([line[0], line[1]]);
+        cells += 4;
     }
 }
 
-/// Sums a run's differences into counts.
-#[simd]
-fn sum_along<S: Simd>(simd: S, counter: &mut Counter, run: usize, matrix: &mut Matrix) {
-    let group = counter.before.len();
-    let (first, rest) = counter.differences[run * (RUN / GROUP) * group..].split_at(group);
-    let groups = [first, &rest[..group], &rest[group..][..group], &rest[2 * group..][..group]];
-    let (lanes, Matrix { cells, total }) = (S::u32s::LEN, matrix);
-    let mut spare = super::windows::ZEROS;
-    for (line, carry) in counter.carries.iter_mut().enumerate() {
-        let [even, odd] = match cells.get_mut(2 * line..).unwrap_or_default() {
-            [even, odd, ..] => [even, odd],
-            [even] => [even, &mut *total],
-            [] => [&mut *total, &mut spare],
-        };
-        let mut before: S::u16s = S::u32s::splat(simd, *carry).bitcast();
-        for at in vectors::<S>() {
-            let start = line * LINE + 2 * (at % GROUP);
-            let sums = running_sums::<S>(S::u16s::from_slice(simd, &groups[at / GROUP][start..start + 2 * lanes]));
-            let counts: S::u32s = (sums + before).bitcast();
-            before += S::u32s::splat(simd, sums.bitcast::<S::u32s>()[lanes - 1]).bitcast::<S::u16s>();
-            even.store::<S>(at, (counts & 0xffff).bitcast::<S::i32s>().to_float());
-            odd.store::<S>(at, (counts >> 16).bitcast::<S::i32s>().to_float());
-        }
-        *carry = before.bitcast::<S::u32s>()[0];
-    }
-    let positions = (counter.pairing.height * counter.pairing.width) as f32;
-    for invalid in &mut total.0 {
-        *invalid = positions - *invalid;
-    }
-}
-
-/// The running sums of the even lanes, and those of the odd ones.
 #[inline(always)]
-fn running_sums<S: Simd>(mut sums: S::u16s) -> S::u16s {
-    sums += sums.bitcast::<S::u32s>().shift_elements_right::<1>(0).bitcast::<S::u16s>();
-    sums += sums.bitcast::<S::u32s>().shift_elements_right::<2>(0).bitcast::<S::u16s>();
-    if S::u32s::LEN > 4 {
-        sums += sums.bitcast::<S::u32s>().shift_elements_right::<4>(0).bitcast::<S::u16s>();
+fn matches<S: Simd>(simd: S, corner: &Corner, at: usize, cells: u8x32<S>) -> u8x32<S> {
+    u32x8::from_slice(simd, &corner.0[at..at + LANES]).bitcast::<u8x32<S>>().simd_eq(cells).to_vector().bitcast()
+}
+
+/// Running sums over lanes of four bytes, from one vector to the next.
+struct Running<S: Simd> {
+    /// For each half of the last vector: its own sum, and the sum of all before it.
+    halves: u8x32<S>,
+    before: u8x32<S>,
+}
+
+impl<S: Simd> Running<S> {
+    #[inline(always)]
+    fn new(simd: S, start: u8) -> Self {
+        Self { halves: u8x32::splat(simd, 0), before: u8x32::splat(simd, start) }
     }
-    if S::u32s::LEN > 8 {
-        sums += sums.bitcast::<S::u32s>().shift_elements_right::<8>(0).bitcast::<S::u16s>();
+
+    #[inline(always)]
+    fn next(&mut self, mut sums: u8x32<S>) -> u8x32<S> {
+        let zero = u8x32::splat(sums.simd, 0);
+        sums += zero.slide_within_blocks::<12>(sums);
+        sums += zero.slide_within_blocks::<8>(sums);
+        let halves = sums.swizzle_dyn_within_blocks(u32x8::splat(sums.simd, 0x0f0e_0d0c).bitcast::<u8x32<S>>());
+        self.before += self.halves + self.halves.slide::<16>(halves);
+        self.halves = halves;
+        sums + self.before
     }
-    sums
 }

@@ -4,195 +4,262 @@
 //! last, so that nothing cancels in windows that are nearly flat and flat ones come out exact.
 
 use std::f32::consts::LN_2;
+use std::mem::replace;
 
 use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
-use super::windows::{Matrix, ZEROS};
-use crate::compute::cpu::math::{Run, exp, ln, vectors};
+use super::windows::ZEROS;
+use crate::compute::cpu::math::{RUN, Run, exp, ln, vectors};
 use crate::texture::{Statistic, triangle_index};
 
 /// One odd pair among the most that a window holds gives a variance well above this, and rounding one well below.
 const FLAT: f32 = 1e-7;
 
+/// One matrix of each window of a run. Floats hold the counts exactly.
+pub struct Matrix {
+    /// The lower triangle.
+    pub cells: Vec<Run>,
+    /// The sum of the cells.
+    pub total: Run,
+}
+
 /// What the statistics of a matrix share.
 pub struct Summary {
     levels: usize,
+    /// Which of the rest have been worked out.
+    known: Known,
     /// The histogram of `i + j`.
     sums: Vec<Run>,
     /// The histogram of `|i - j|`.
     differences: Vec<Run>,
+    /// The histogram of `i`, which counts both pixels of a pair.
+    singles: Vec<Run>,
     sum_mean: Run,
     sum_variance: Run,
     inertia: Run,
-    /// The entropy of `(i, j)` and that of `i`, once they are known.
-    entropies: [Option<Run>; 2],
+    /// The entropy of `(i, j)`, and that of `i`.
+    joint_entropy: Run,
+    single_entropy: Run,
 }
 
-/// Evaluates an expression of vectors over whole runs.
-macro_rules! each {
-    ($simd:ident, $($name:ident = $run:expr),* => $value:expr) => {{
-        let mut out = ZEROS;
+#[derive(Default)]
+struct Known {
+    histograms: bool,
+    joint_entropy: bool,
+    single_entropy: bool,
+}
+
+/// Sets a run to an expression of vectors.
+macro_rules! set {
+    ($out:expr; $simd:ident, $($name:ident = $run:expr),* => $value:expr) => {
         for at in vectors::<S>() {
             $(let $name = $run.load($simd, at);)*
-            out.store::<S>(at, $value);
+            let value = $value;
+            $out.store::<S>(at, value);
         }
-        out
-    }};
+    };
 }
 
 impl Summary {
     pub fn new(levels: usize) -> Self {
-        let (sums, differences) = (vec![ZEROS; 2 * levels - 1], vec![ZEROS; levels]);
-        Self { levels, sums, differences, sum_mean: ZEROS, sum_variance: ZEROS, inertia: ZEROS, entropies: [None; 2] }
+        Self {
+            levels,
+            known: Known::default(),
+            sums: vec![ZEROS; 2 * levels - 1],
+            differences: vec![ZEROS; levels],
+            singles: vec![ZEROS; levels],
+            sum_mean: ZEROS,
+            sum_variance: ZEROS,
+            inertia: ZEROS,
+            joint_entropy: ZEROS,
+            single_entropy: ZEROS,
+        }
     }
 
     /// Starts on another matrix.
     #[inline(always)]
-    pub fn read<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) {
-        let levels = self.levels;
-        for (sum, out) in self.sums.iter_mut().enumerate() {
-            let highs = sum.div_ceil(2)..levels.min(sum + 1);
-            *out = add_up(simd, highs.map(|high| &cells[high * (high + 1) / 2 + sum - high]));
-        }
-        for (difference, out) in self.differences.iter_mut().enumerate() {
-            *out = add_up(simd, (difference..levels).map(|high| &cells[high * (high + 3) / 2 - difference]));
-        }
-        self.sum_mean = moment::<S, 1>(simd, &self.sums, &ZEROS, total);
-        self.sum_variance = moment::<S, 2>(simd, &self.sums, &self.sum_mean, total);
-        self.inertia = moment::<S, 2>(simd, &self.differences, &ZEROS, total);
-        self.entropies = [None; 2];
+    pub fn forget(&mut self) {
+        self.known = Known::default();
     }
 
-    /// A statistic of the matrix that was read last. Where that has no pair, it means nothing.
+    /// Writes a statistic. Where the matrix has no pair, it means nothing.
     #[inline(always)]
-    pub fn statistic<S: Simd>(&mut self, simd: S, matrix: &Matrix, statistic: Statistic) -> Run {
+    pub fn statistic<S: Simd>(&mut self, simd: S, matrix: &Matrix, statistic: Statistic, out: &mut Run) {
         let (total, zero, one) = (&matrix.total, S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+        if !replace(&mut self.known.histograms, true) {
+            summarize(simd, self, matrix);
+        }
         match statistic {
-            Statistic::Energy => energy(simd, matrix, self.levels),
-            Statistic::Inertia => self.inertia,
-            Statistic::Correlation => each!(simd, along = self.sum_variance, across = self.inertia => {
+            Statistic::Energy => energy(simd, matrix, self.levels, out),
+            Statistic::Inertia => set!(out; simd, inertia = self.inertia => inertia),
+            Statistic::Correlation => set!(out; simd, along = self.sum_variance, across = self.inertia => {
                 (along + across).simd_lt(FLAT).select(one, (along - across) / (along + across))
             }),
             Statistic::Variance => {
-                each!(simd, along = self.sum_variance, across = self.inertia => (along + across) * 0.25)
+                set!(out; simd, along = self.sum_variance, across = self.inertia => (along + across) * 0.25);
             }
-            Statistic::Homogeneity => {
-                let mut sum = ZEROS;
-                for (difference, counts) in self.differences.iter().enumerate() {
-                    let weight = 1.0 / (1 + difference * difference) as f32;
-                    sum = each!(simd, count = counts, sum = sum => count.mul_add(weight, sum));
-                }
-                each!(simd, sum = sum, total = total => sum / total)
-            }
-            Statistic::SumAverage => self.sum_mean,
-            Statistic::Mean => each!(simd, mean = self.sum_mean => mean * 0.5),
-            Statistic::SumVariance => self.sum_variance,
-            Statistic::SumEntropy => entropy(simd, &self.sums, total),
-            Statistic::DifferenceEntropy => entropy(simd, &self.differences, total),
-            Statistic::Dissimilarity => moment::<S, 1>(simd, &self.differences, &ZEROS, total),
+            Statistic::Homogeneity => weighted(simd, &self.differences, total, |bin| 1.0 / (1.0 + bin * bin), out),
+            Statistic::SumAverage => set!(out; simd, mean = self.sum_mean => mean),
+            Statistic::Mean => set!(out; simd, mean = self.sum_mean => mean * 0.5),
+            Statistic::SumVariance => set!(out; simd, variance = self.sum_variance => variance),
+            Statistic::SumEntropy => entropy(simd, &self.sums, total, out),
+            Statistic::DifferenceEntropy => entropy(simd, &self.differences, total, out),
+            Statistic::Dissimilarity => weighted(simd, &self.differences, total, |bin| bin, out),
             Statistic::DifferenceVariance => {
-                let mean = moment::<S, 1>(simd, &self.differences, &ZEROS, total);
-                moment::<S, 2>(simd, &self.differences, &mean, total)
+                let mut mean = ZEROS;
+                weighted(simd, &self.differences, total, |bin| bin, &mut mean);
+                moment::<S, 2>(simd, &self.differences, &mean, total, out);
             }
-            Statistic::ClusterShade => moment::<S, 3>(simd, &self.sums, &self.sum_mean, total),
-            Statistic::ClusterProminence => moment::<S, 4>(simd, &self.sums, &self.sum_mean, total),
-            Statistic::Entropy | Statistic::Information1 | Statistic::Information2 => {
-                let joint = self.joint_entropy(simd, matrix);
-                if statistic == Statistic::Entropy {
-                    return joint;
-                }
-                let single = self.single_entropy(simd, matrix);
-                each!(simd, joint = joint, single = single => {
+            Statistic::ClusterShade => moment::<S, 3>(simd, &self.sums, &self.sum_mean, total, out),
+            Statistic::ClusterProminence => moment::<S, 4>(simd, &self.sums, &self.sum_mean, total, out),
+            Statistic::Entropy => {
+                self.find_joint_entropy(simd, matrix);
+                set!(out; simd, joint = self.joint_entropy => joint);
+            }
+            Statistic::Information1 | Statistic::Information2 => {
+                self.find_joint_entropy(simd, matrix);
+                self.find_single_entropy(simd, matrix);
+                set!(out; simd, joint = self.joint_entropy, single = self.single_entropy => {
                     let shared = (single * 2.0 - joint).max(0.0);
                     let measure = match statistic {
                         Statistic::Information1 => (-shared / single).max(-1.0),
                         _ => (one - exp::<S>(shared * -2.0)).max(0.0).sqrt(),
                     };
                     shared.simd_gt(0.0).select(measure, zero)
-                })
+                });
             }
         }
     }
 
     #[inline(always)]
-    fn joint_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) -> Run {
-        if let Some(known) = self.entropies[0] {
-            return known;
+    fn find_joint_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) {
+        if !replace(&mut self.known.joint_entropy, true) {
+            entropy(simd, cells, total, &mut self.joint_entropy);
+            // A cell off the diagonal stands for two cells of the symmetric matrix, which adds a bit.
+            set!(self.joint_entropy; simd, entropy = self.joint_entropy, equal = self.differences[0], total = total => {
+                ((total - equal) / total).mul_add(LN_2, entropy)
+            });
         }
-        // A cell off the diagonal stands for two cells of the symmetric matrix, which adds a bit.
-        let of_triangle = entropy(simd, cells, total);
-        *self.entropies[0].insert(each!(simd, entropy = of_triangle, equal = self.differences[0], total = total => {
-            ((total - equal) / total).mul_add(LN_2, entropy)
-        }))
     }
 
     #[inline(always)]
-    fn single_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) -> Run {
-        if let Some(known) = self.entropies[1] {
-            return known;
+    fn find_single_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) {
+        if !replace(&mut self.known.single_entropy, true) {
+            for (level, out) in self.singles.iter_mut().enumerate() {
+                let others = (0..self.levels).chain([level]);
+                add_up(simd, others.map(|other| &cells[triangle_index(level, other)]), out);
+            }
+            let mut twice = ZEROS;
+            set!(twice; simd, total = total => total + total);
+            entropy(simd, &self.singles, &twice, &mut self.single_entropy);
         }
-        let mut sum = ZEROS;
-        for level in 0..self.levels {
-            let ends = add_up(simd, (0..self.levels).map(|other| &cells[triangle_index(level, other)]));
-            sum = each!(simd, ends = ends, both = cells[triangle_index(level, level)], sum = sum => {
-                (ends + both).mul_add(ln::<S>(ends + both), sum)
-            });
-        }
-        *self.entropies[1].insert(each!(simd, sum = sum, total = total => from_sum::<S>(sum, total * 2.0)))
     }
 }
 
-#[inline(always)]
-pub fn add_up<'a, S: Simd>(simd: S, runs: impl Iterator<Item = &'a Run>) -> Run {
-    let mut sum = ZEROS;
-    for run in runs {
-        sum = each!(simd, count = run, sum = sum => count + sum);
+/// Works out the histograms and the moments that most statistics need.
+#[simd]
+fn summarize<S: Simd>(simd: S, summary: &mut Summary, Matrix { cells, total }: &Matrix) {
+    let Summary { levels, ref mut sums, ref mut differences, .. } = *summary;
+    for (sum, out) in sums.iter_mut().enumerate() {
+        let highs = sum.div_ceil(2)..levels.min(sum + 1);
+        add_up(simd, highs.map(|high| &cells[high * (high + 1) / 2 + sum - high]), out);
     }
-    sum
+    for (difference, out) in differences.iter_mut().enumerate() {
+        add_up(simd, (difference..levels).map(|high| &cells[high * (high + 3) / 2 - difference]), out);
+    }
+    weighted(simd, sums, total, |bin| bin, &mut summary.sum_mean);
+    moment::<S, 2>(simd, sums, &summary.sum_mean, total, &mut summary.sum_variance);
+    weighted(simd, differences, total, |bin| bin * bin, &mut summary.inertia);
+}
+
+#[inline(always)]
+fn add_up<'a, S: Simd>(simd: S, runs: impl Iterator<Item = &'a Run>, out: &mut Run) {
+    let mut sums = zeros(simd);
+    for run in runs {
+        for (sum, at) in sums.iter_mut().zip(vectors::<S>()) {
+            *sum += run.load(simd, at);
+        }
+    }
+    for (sum, at) in sums.into_iter().zip(vectors::<S>()) {
+        out.store::<S>(at, sum);
+    }
+}
+
+/// Sums for the vectors of a run. Unlike a [`Run`], they stay in registers.
+#[inline(always)]
+fn zeros<S: Simd>(simd: S) -> [S::f32s; RUN / 4] {
+    [S::f32s::splat(simd, 0.0); RUN / 4]
+}
+
+/// The mean of a function of the bin.
+#[inline(always)]
+fn weighted<S: Simd>(simd: S, histogram: &[Run], total: &Run, weight: impl Fn(f32) -> f32, out: &mut Run) {
+    let (mut sums, mut bin) = (zeros(simd), 0.0);
+    for counts in histogram {
+        for (vector, at) in vectors::<S>().enumerate() {
+            sums[vector] = counts.load(simd, at).mul_add(weight(bin), sums[vector]);
+        }
+        bin += 1.0;
+    }
+    for (vector, at) in vectors::<S>().enumerate() {
+        out.store::<S>(at, sums[vector] / total.load(simd, at));
+    }
 }
 
 /// The mean of a power of the distance from `centre`.
 #[inline(always)]
-fn moment<S: Simd, const POWER: usize>(simd: S, histogram: &[Run], centre: &Run, total: &Run) -> Run {
-    let (mut sum, mut bin) = (ZEROS, S::f32s::splat(simd, 0.0));
+fn moment<S: Simd, const POWER: usize>(simd: S, histogram: &[Run], centre: &Run, total: &Run, out: &mut Run) {
+    let (mut sums, mut bin) = (zeros(simd), S::f32s::splat(simd, 0.0));
     for counts in histogram {
-        sum = each!(simd, count = counts, centre = centre, sum = sum => {
-            let mut term = count;
+        for (vector, at) in vectors::<S>().enumerate() {
+            let (mut term, distance) = (counts.load(simd, at), bin - centre.load(simd, at));
             for _ in 1..POWER {
-                term *= bin - centre;
+                term *= distance;
             }
-            term.mul_add(bin - centre, sum)
-        });
+            sums[vector] = term.mul_add(distance, sums[vector]);
+        }
         bin += 1.0;
     }
-    each!(simd, sum = sum, total = total => sum / total)
+    for (vector, at) in vectors::<S>().enumerate() {
+        out.store::<S>(at, sums[vector] / total.load(simd, at));
+    }
 }
 
-#[inline(always)]
-fn energy<S: Simd>(simd: S, Matrix { cells, total }: &Matrix, levels: usize) -> Run {
-    let (mut all, mut diagonal) = (ZEROS, ZEROS);
+#[simd]
+fn energy<S: Simd>(simd: S, Matrix { cells, total }: &Matrix, levels: usize, out: &mut Run) {
+    // A cell off the diagonal stands for two of half its count. One on it weighs twice as much, so it comes twice.
+    let mut sums = zeros(simd);
     for counts in cells {
-        all = each!(simd, count = counts, sum = all => count.mul_add(count, sum));
+        add_squares(simd, counts, &mut sums);
     }
     for level in 0..levels {
-        diagonal =
-            each!(simd, count = cells[triangle_index(level, level)], sum = diagonal => count.mul_add(count, sum));
+        add_squares(simd, &cells[triangle_index(level, level)], &mut sums);
     }
-    each!(simd, all = all, diagonal = diagonal, total = total => (all + diagonal) * 0.5 / (total * total))
+    for (vector, at) in vectors::<S>().enumerate() {
+        out.store::<S>(at, sums[vector] * 0.5 / (total.load(simd, at) * total.load(simd, at)));
+    }
 }
 
 #[inline(always)]
-fn entropy<S: Simd>(simd: S, histogram: &[Run], total: &Run) -> Run {
-    let mut sum = ZEROS;
+fn add_squares<S: Simd>(simd: S, counts: &Run, sums: &mut [S::f32s]) {
+    for (vector, at) in vectors::<S>().enumerate() {
+        sums[vector] = counts.load(simd, at).mul_add(counts.load(simd, at), sums[vector]);
+    }
+}
+
+#[simd]
+fn entropy<S: Simd>(simd: S, histogram: &[Run], total: &Run, out: &mut Run) {
+    let mut sums = zeros(simd);
     for counts in histogram {
-        // The logarithm of 0 comes out finite, so an empty bin adds nothing.
-        sum = each!(simd, count = counts, sum = sum => count.mul_add(ln::<S>(count), sum));
+        for (vector, at) in vectors::<S>().enumerate() {
+            // The logarithm of 0 comes out finite, so an empty bin adds nothing.
+            let count = counts.load(simd, at);
+            sums[vector] = count.mul_add(ln::<S>(count), sums[vector]);
+        }
     }
-    each!(simd, sum = sum, total = total => from_sum::<S>(sum, total))
-}
-
-/// An entropy from the sum of `count * ln(count)`.
-#[inline(always)]
-fn from_sum<S: Simd>(sum: S::f32s, total: S::f32s) -> S::f32s {
-    (total * ln::<S>(total) - sum).max(0.0) / total
+    for (vector, at) in vectors::<S>().enumerate() {
+        let total = total.load(simd, at);
+        out.store::<S>(at, (total * ln::<S>(total) - sums[vector]).max(0.0) / total);
+    }
 }

@@ -1,4 +1,4 @@
-//! The values under a block of windows that are equalized, as numbers and as planes of bits.
+//! The values under a block of windows that are equalized.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -11,23 +11,16 @@ use crate::compute::{Bands, Channel, Tile};
 
 /// The value of an invalid pixel.
 pub const NO_VALUE: u32 = u32::MAX;
-/// The pixels in a word of a plane.
-pub const WORD: usize = u32::BITS as usize;
 
 #[derive(Default)]
 pub struct Values {
     pub height: usize,
-    /// How far apart the rows are: whole words, with room for a whole run of windows.
+    /// How far apart the rows are, with room for a whole run of windows.
     stride: usize,
     /// Counted from the least.
     values: Vec<u32>,
     /// One more than the largest.
     pub span: u32,
-    /// The bits in the largest.
-    pub depth: usize,
-    /// By word of a row, row and plane. The planes are the bits, lowest first, and then validity.
-    /// Their columns start past the margin.
-    bits: Vec<u32>,
 }
 
 impl Values {
@@ -35,26 +28,12 @@ impl Values {
     pub fn row(&self, row: usize) -> &[u32] {
         &self.values[row * self.stride..][..self.stride]
     }
-
-    /// One word of each plane, for each row from `top` down.
-    #[inline(always)]
-    pub fn words(&self, word: usize, top: usize) -> &[u32] {
-        &self.bits[(word * self.height + top) * (self.depth + 1)..(word + 1) * self.height * (self.depth + 1)]
-    }
 }
 
 /// Reads `area`, which holds windows of side `side`, margins included.
 #[simd]
-pub fn read<S: Simd>(
-    simd: S,
-    block: &mut Values,
-    tile: &Tile,
-    channel: &Channel,
-    area: Rect,
-    side: usize,
-    margin: usize,
-) {
-    (block.height, block.stride) = (area.height, (RUN + side).next_multiple_of(WORD) + WORD);
+pub fn read<S: Simd>(simd: S, block: &mut Values, tile: &Tile, channel: &Channel, area: Rect, side: usize) {
+    (block.height, block.stride) = (area.height, RUN + side);
     block.values.clear();
     block.values.resize(block.height * block.stride, NO_VALUE);
     let (valid, mut narrow) = (valid_in(tile, area), vec![0; area.width]);
@@ -84,23 +63,4 @@ pub fn read<S: Simd>(
         *value = if *value == NO_VALUE { NO_VALUE } else { *value - least };
     }
     block.span = past.saturating_sub(least).max(1);
-    block.depth = (u32::BITS - (block.span - 1).leading_zeros()) as usize;
-    slice(simd, block, margin);
-}
-
-#[inline(always)]
-fn slice<S: Simd>(simd: S, block: &mut Values, margin: usize) {
-    let (lanes, planes) = (S::u32s::LEN, block.depth + 1);
-    block.bits.clear();
-    block.bits.resize(block.stride / WORD * block.height * planes, 0);
-    for (row, values) in block.values.chunks_exact(block.stride).enumerate() {
-        for (col, values) in (0..).step_by(lanes).zip(values[margin..].chunks_exact(lanes)) {
-            let values = S::u32s::from_slice(simd, values);
-            let words = &mut block.bits[(col / WORD * block.height + row) * planes..][..planes];
-            for (bit, word) in words.iter_mut().enumerate() {
-                let set = if bit < block.depth { (values & (1 << bit)).simd_ne(0) } else { values.simd_ne(NO_VALUE) };
-                *word |= (set.to_bitmask() as u32) << (col % WORD);
-            }
-        }
-    }
 }
