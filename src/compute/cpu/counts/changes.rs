@@ -4,36 +4,69 @@
 //! neighbours then have their new levels and its later ones their old levels, whatever else changes. One comparison
 //! marks the levels of its neighbours at all four angles, and the marks are added to the row of its own level.
 
-use fearless_simd::{prelude::*, u8x32, u16x16, u32x8};
+use fearless_simd::{mask32x8, prelude::*, u8x16, u8x32, u8x64, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
-use super::requantize::{CHUNK, Levels};
+use super::requantize::{CHUNK, Levels, invalid_from};
 use crate::compute::cpu::math::Aligned;
+use crate::limits::LEVELS;
 use crate::texture::ANGLES;
 
 /// The neighbours' levels that one vector marks.
 pub const GROUP: usize = 8;
-/// The most that a byte of marks may gain or lose.
-const MOST_MARKS: usize = 127;
-/// Each byte has a row of marks, so that invalid pixels need no test.
-const ROWS: usize = 256;
+/// The most marks that a byte holds.
+const MOST_MARKS: usize = u8::MAX as usize;
+/// The pixels that are searched for changes at a time.
+const WORD: usize = u64::BITS as usize;
+/// For each byte, which of its bits are set.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut entry) = ([[0; 8]; 256], 0_usize);
+    while entry < 8 * 256 {
+        let (byte, bit) = (entry / 8, entry % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
+        }
+        entry += 1;
+    }
+    table
+};
+/// Pixels in a row often have one level, and a load waits long for the store before it. So they take turns among this
+/// many copies of the marks.
+const BANKS: usize = 4;
+
+/// A word for each of a group: 16 bits for angles 0 and 2, and then the same for angles 1 and 3.
+pub type Words = [[u32; GROUP]; 2];
+/// A byte for each level of a neighbour and each angle, which wraps around.
+type Marks = [u8; 32];
+/// For one level of a pixel: by group, or by bank where there is one group, the pairs gained and the pairs lost.
+type Row = [[Marks; 2]; *LEVELS.end() / GROUP];
 
 /// Ordered pairs. Only a cell's sum with its mirror image has meaning, and that wraps around.
 pub struct Ordered {
-    /// By level and group, a word for each neighbour's level: angles 0 and 2, and then angles 1 and 3.
-    pub counts: Aligned<[[u32; GROUP]; 2]>,
+    /// By a pixel's level, then its neighbour's.
+    pub counts: Aligned<Words>,
     pub groups: usize,
-    /// What is still to be added to `counts`, by group and level: a signed byte for each neighbour's level and angle.
-    marks: Aligned<[[u8; 32]; ROWS]>,
-    /// Chunks with pixels that change level: where the chunk starts, and a bit for each of them.
-    queue: Vec<[u32; 2]>,
+    /// A row for every byte, so that invalid pixels need no test.
+    marks: Aligned<[Row; 256]>,
+    /// Laid out as `counts`: the marks that it has taken.
+    taken: Aligned<[Marks; 2]>,
+    /// The pixels that change level, as bits and as a list.
+    words: Vec<u64>,
+    changed: Vec<u32>,
 }
 
 impl Ordered {
     pub fn new(levels: usize, window: usize) -> Self {
         let groups = levels.div_ceil(GROUP);
-        let queue = vec![[0; 2]; window * window + 1];
-        Self { counts: Aligned::zeros(levels * groups), groups, marks: Aligned::zeros(groups), queue }
+        let (words, changed) = (vec![0; (2 * window * window).div_ceil(WORD)], vec![0; window * window + 2 * WORD]);
+        Self {
+            counts: Aligned::zeros(levels * groups),
+            groups,
+            marks: Aligned::zeros(1),
+            taken: Aligned::zeros(levels * groups),
+            words,
+            changed,
+        }
     }
 
     /// Goes from the counts of `old` to those of `new`, which lies `shift` columns to its right.
@@ -59,134 +92,216 @@ fn update<S: Simd, const USUAL: bool>(
     shift: Option<usize>,
 ) {
     let Levels { window, stride, .. } = *new;
-    let groups = if USUAL { 1 } else { ordered.groups };
-    let (counts, marks, queue) = (&mut *ordered.counts, &mut ordered.marks[..groups], &mut ordered.queue[..]);
+    let (counts, taken) = (&mut *ordered.counts, &mut *ordered.taken);
+    let mut marks = Marker::<USUAL> { rows: &mut ordered.marks[0], groups: ordered.groups };
+    let (new, old) = (Side::<false>::new(new, distance), Side::<true>::new(old, distance));
     // Exchanging a column takes about as long as adding two.
-    let shift = shift.filter(|shift| 2 * shift <= window);
-    if shift.is_none() {
+    let kept = shift.filter(|shift| 2 * shift <= window).map_or(0, |shift| window - shift);
+    let (length, shifted, mut count) = (kept * stride, (window - kept) * stride, 0);
+    if kept == 0 {
         counts.fill([[0; GROUP]; 2]);
+    } else {
+        count = differences(simd, [new.own(0), old.own(shifted)], length, &mut ordered.words, &mut ordered.changed);
+        // The pixel below the first column is invalid, so it fills the last batch to no effect.
+        ordered.changed[count..count + BANKS].fill(window as u32);
     }
-    let kept = shift.map_or(0, |shift| window - shift);
     let mut room = MOST_MARKS;
     for col in kept..window {
         for top in (0..window).step_by(CHUNK) {
             let rows = CHUNK.min(window - top);
             if room < rows {
-                room = flush(simd, marks, counts);
+                room = marks.flush(simd, taken, counts);
             }
             room -= rows;
-            let entering = Side::<USUAL, false>::new(new, distance, col * stride + top, rows);
-            let leaving = Side::<USUAL, true>::new(old, distance, (col - kept) * stride + top, rows);
-            for at in 0..rows {
-                mark(simd, marks, &[entering.neighbours(simd, at)], Some(entering.own[at]), None);
-                if shift.is_some() {
-                    mark(simd, marks, &[leaving.neighbours(simd, at)], None, Some(leaving.own[at]));
+            let (entering, earlier) = new.chunk(simd, col * stride + top, rows);
+            let (leaving, later) = old.chunk(simd, (col - kept) * stride + top, if kept == 0 { 0 } else { rows });
+            for (eighth, (&to, &from)) in entering.iter().zip(&leaving).take(rows.div_ceil(8)).enumerate() {
+                for byte in 0..8 {
+                    let (row, [to, from]) = (8 * eighth + byte, [(to >> (8 * byte)) as u8, (from >> (8 * byte)) as u8]);
+                    marks.mark(simd, byte % BANKS, &[u32x8::splat(simd, earlier[row]).bitcast()], [Some(to), None]);
+                    marks.mark(simd, byte % BANKS, &[u32x8::splat(simd, later[row]).bitcast()], [None, Some(from)]);
                 }
             }
         }
     }
-    if kept > 0 {
-        let length = (kept - 1) * stride + window.next_multiple_of(CHUNK);
-        let earlier = Side::<USUAL, false>::new(new, distance, 0, length);
-        let later = Side::<USUAL, true>::new(old, distance, (window - kept) * stride, length);
-        let (mut head, mut tail) = (0, 0);
-        for top in (0..window).step_by(CHUNK) {
-            let mut start = top;
-            while let (Some(new), Some(old)) = (chunk(earlier.own, start), chunk(later.own, start)) {
-                let differ = !(u8x32::load_array_ref(simd, new).simd_eq(*old).to_bitmask() as u32);
-                queue[tail] = [start as u32, differ];
-                (tail, start) = (tail + usize::from(differ != 0), start + stride);
-            }
+    let (new, old) = (new.pixels::<USUAL>(0, length), old.pixels::<USUAL>(shifted, length));
+    for batch in ordered.changed[..count.next_multiple_of(BANKS)].as_chunks::<BANKS>().0 {
+        if room < 2 * BANKS {
+            room = marks.flush(simd, taken, counts);
         }
-        // A chunk with more pixels to do goes to the back, which leaves no branch to mispredict.
-        while head < tail {
-            if room < 2 {
-                room = flush(simd, marks, counts);
-            }
-            let [start, differ] = queue[head];
-            let (at, rest) = (start as usize + differ.trailing_zeros() as usize, differ & differ.wrapping_sub(1));
-            queue[tail] = [start, rest];
-            (head, tail, room) = (head + 1, tail + usize::from(rest != 0), room - 2);
-            let neighbours = [earlier.neighbours(simd, at), later.neighbours(simd, at)];
-            mark(simd, marks, &neighbours, Some(earlier.own[at]), Some(later.own[at]));
+        room -= 2 * BANKS;
+        // Levels are read ahead: many processors hold a load back until all earlier stores have their addresses.
+        let mut levels = [[None; 2]; BANKS];
+        for (levels, &at) in levels.iter_mut().zip(batch) {
+            *levels = [Some(new.level(at as usize)), Some(old.level(at as usize))];
+        }
+        for (bank, &at) in batch.iter().enumerate() {
+            marks.mark(simd, bank, &[new.around(simd, at as usize), old.around(simd, at as usize)], levels[bank]);
         }
     }
-    flush(simd, marks, counts);
+    marks.flush(simd, taken, counts);
 }
 
+/// Lists where the first `length` of two runs of levels differ, and returns how many places that is.
 #[inline(always)]
-fn chunk(levels: &[u8], start: usize) -> Option<&[u8; CHUNK]> {
-    levels.get(start..)?.first_chunk()
-}
-
-/// Some pixels' levels, and those of their earlier or `LATER` neighbours.
-struct Side<'a, const USUAL: bool, const LATER: bool> {
-    own: &'a [u8],
-    /// By angle.
-    neighbours: [&'a [u8]; ANGLES.len()],
-    /// For `USUAL`: from the pixel above in the next column to that side, and in the pixel's own.
-    words: [&'a [u8]; 2],
-}
-
-impl<'a, const USUAL: bool, const LATER: bool> Side<'a, USUAL, LATER> {
-    #[inline(always)]
-    fn new(levels: &'a Levels, distance: usize, start: usize, length: usize) -> Self {
-        let (pixels, start) = (&*levels.pixels, levels.origin + start);
-        let reach = if LATER { distance as isize } else { -(distance as isize) };
-        let beside = start.wrapping_add_signed(reach * levels.stride as isize);
-        let from = |first: usize, down: isize| &pixels[first.wrapping_add_signed(down)..][..length];
-        if USUAL {
-            let words = [beside, start].map(|first| &pixels[first - 1..][..length + 3]);
-            return Self { own: from(start, 0), neighbours: Default::default(), words };
+fn differences<S: Simd>(
+    simd: S,
+    [new, old]: [&[u8]; 2],
+    length: usize,
+    words: &mut [u64],
+    places: &mut [u32],
+) -> usize {
+    let words = &mut words[..length.div_ceil(WORD)];
+    for ((differ, new), old) in words.iter_mut().zip(new.as_chunks().0).zip(old.as_chunks().0) {
+        *differ = !u8x64::load_array_ref(simd, new).simd_eq(*old).to_bitmask();
+    }
+    words[words.len() - 1] &= u64::MAX >> (words.len() * WORD - length);
+    let mut count = 0;
+    for (word, &differ) in words.iter().enumerate() {
+        let (places, mut found) = (&mut places[count..][..2 * WORD], 0);
+        for byte in 0..8 {
+            let (bits, start) = ((differ >> (8 * byte)) as u8, (word * WORD + 8 * byte) as u32);
+            (u32x8::load_array_ref(simd, &SET_BITS[usize::from(bits)]) + start).store_slice(&mut places[found..][..8]);
+            found += bits.count_ones() as usize;
         }
-        let neighbours = [from(beside, 0), from(beside, -reach), from(start, reach), from(beside, reach)];
-        Self { own: from(start, 0), neighbours, words: Default::default() }
+        count += found;
+    }
+    count
+}
+
+/// A window's levels, and where each pixel's earlier or `LATER` neighbours lie.
+#[derive(Clone, Copy)]
+struct Side<'a, const LATER: bool> {
+    pixels: &'a [u8],
+    /// The window's first pixel, and its neighbours by angle.
+    origin: usize,
+    neighbours: [usize; ANGLES.len()],
+}
+
+impl<'a, const LATER: bool> Side<'a, LATER> {
+    #[inline(always)]
+    fn new(Levels { pixels, origin, stride, .. }: &'a Levels, distance: usize) -> Self {
+        let (reach, stride) = (if LATER { distance as isize } else { -(distance as isize) }, *stride as isize);
+        let neighbour = |step: isize| origin.wrapping_add_signed(reach * step);
+        let neighbours = [neighbour(stride), neighbour(stride - 1), neighbour(1), neighbour(stride + 1)];
+        Self { pixels, origin: *origin, neighbours }
     }
 
-    /// The levels at the four angles, in every word.
     #[inline(always)]
-    fn neighbours<S: Simd>(&self, simd: S, at: usize) -> u8x32<S> {
-        if !USUAL {
-            return u32x8::splat(simd, u32::from_le_bytes(self.neighbours.map(|levels| levels[at]))).bitcast();
+    fn own(&self, start: usize) -> &'a [u8] {
+        &self.pixels[self.origin + start..]
+    }
+
+    /// The levels of so many `rows`, eight to a word with invalid ones after them, and those of each one's neighbours as a word.
+    #[inline(always)]
+    fn chunk<S: Simd>(&self, simd: S, start: usize, rows: usize) -> ([u64; CHUNK / 8], [u32; CHUNK]) {
+        let (mut angles, mut words) = ([u8x32::splat(simd, 0); ANGLES.len()], [0; CHUNK]);
+        for (levels, first) in angles.iter_mut().zip(&self.neighbours) {
+            *levels = u8x32::from_slice(simd, &self.pixels[first + start..][..CHUNK]);
         }
-        let [beside, own] = self.words.map(|words| bytemuck::pod_read_unaligned::<u32>(&words[at..at + 4]));
-        let both: u8x32<S> = u32x8::load_array(simd, [beside, own, beside, own, beside, own, beside, own]).bitcast();
+        let (first, second) = (angles[0].interleave(angles[1]), angles[2].interleave(angles[3]));
+        for (words, (first, second)) in
+            words.as_chunks_mut::<16>().0.iter_mut().zip(&[(first.0, second.0), (first.1, second.1)])
+        {
+            let (low, high) = first.bitcast::<u16x16<S>>().interleave(second.bitcast::<u16x16<S>>());
+            low.bitcast::<u32x8<S>>().store_slice(&mut words[..8]);
+            high.bitcast::<u32x8<S>>().store_slice(&mut words[8..]);
+        }
+        let own = u8x32::from_slice(simd, &self.own(start)[..CHUNK]) | invalid_from(simd, rows);
+        (bytemuck::cast(own.to_array()), words)
+    }
+
+    #[inline(always)]
+    fn pixels<const USUAL: bool>(&self, start: usize, length: usize) -> Pixels<'a, USUAL, LATER> {
+        let from = |first: usize| &self.pixels[first + start..][..length + 16];
+        let [beside, rising, same, falling] = self.neighbours;
+        let neighbours = match USUAL {
+            true => [from(beside - 1), from(self.origin - 5), &[], &[]],
+            false => [from(beside), from(rising), from(same), from(falling)],
+        };
+        Pixels { own: from(self.origin), neighbours }
+    }
+}
+
+/// Slices of one length, so that one check of an index serves for all.
+struct Pixels<'a, const USUAL: bool, const LATER: bool> {
+    own: &'a [u8],
+    /// By angle. For `USUAL`: from the pixel above in the column beside, and from a word before that in its own.
+    neighbours: [&'a [u8]; ANGLES.len()],
+}
+
+impl<const USUAL: bool, const LATER: bool> Pixels<'_, USUAL, LATER> {
+    #[inline(always)]
+    fn level(&self, at: usize) -> u8 {
+        self.own[at..at + 16][0]
+    }
+
+    /// In every word, the levels at a pixel's four angles.
+    #[inline(always)]
+    fn around<S: Simd>(&self, simd: S, at: usize) -> u8x32<S> {
+        let [a, b, c, d] = self.neighbours;
+        if !USUAL {
+            return u32x8::splat(simd, u32::from_le_bytes([a[at], b[at], c[at], d[at]])).bitcast();
+        }
+        // The first word of one load and the second of the other blend without a shuffle.
+        let beside: u32x8<S> = u8x32::block_splat(u8x16::from_slice(simd, &a[at..at + 16])).bitcast();
+        let column: u32x8<S> = u8x32::block_splat(u8x16::from_slice(simd, &b[at..at + 16])).bitcast();
+        let both: u8x32<S> = mask32x8::from_bitmask(simd, 0x11).select(beside, column).bitcast();
         let angles = u32::from_le_bytes(if LATER { [1, 0, 6, 2] } else { [1, 2, 4, 0] });
         both.swizzle_dyn_within_blocks(u32x8::splat(simd, angles).bitcast::<u8x32<S>>())
     }
 }
 
-/// Adds a pixel's pairs with some neighbours to the row of one level, and takes them from that of another.
-#[inline(always)]
-fn mark<S: Simd>(simd: S, marks: &mut [[[u8; 32]; ROWS]], neighbours: &[u8x32<S>], to: Option<u8>, from: Option<u8>) {
-    let mut levels = u8x32::from_fn(simd, |lane| (lane / ANGLES.len()) as u8);
-    for rows in marks {
-        // A match is -1.
-        let mut matches = u8x32::splat(simd, 0);
-        for neighbours in neighbours {
-            matches += neighbours.simd_eq(levels).to_vector().cast_unsigned();
-        }
-        if let Some(row) = to.map(|level| &mut rows[usize::from(level)]) {
-            (u8x32::load_array_ref(simd, row) - matches).store_array(row);
-        }
-        if let Some(row) = from.map(|level| &mut rows[usize::from(level)]) {
-            (u8x32::load_array_ref(simd, row) + matches).store_array(row);
-        }
-        levels += GROUP as u8;
-    }
+struct Marker<'a, const USUAL: bool> {
+    rows: &'a mut [Row; 256],
+    groups: usize,
 }
 
-/// Moves the marks into the counts. Returns how many more there is room for.
-#[inline(always)]
-fn flush<S: Simd>(simd: S, marks: &mut [[[u8; 32]; ROWS]], counts: &mut [[[u32; GROUP]; 2]]) -> usize {
-    for (level, counts) in counts.chunks_exact_mut(marks.len()).take(ROWS).enumerate() {
-        for (rows, counts) in marks.iter_mut().zip(counts) {
-            let bytes = u8x32::load_array(simd, std::mem::take(&mut rows[level])).bitcast::<u16x16<S>>().cast_signed();
-            for (counts, change) in counts.iter_mut().zip([(bytes << 8) >> 8, bytes >> 8]) {
-                let sum = u32x8::load_array_ref(simd, counts).bitcast::<u16x16<S>>() + change.cast_unsigned();
-                sum.bitcast::<u32x8<S>>().store_array(counts);
+impl<const USUAL: bool> Marker<'_, USUAL> {
+    /// Marks a pixel's pairs with some neighbours as gained by one level, and as lost by another.
+    #[inline(always)]
+    fn mark<S: Simd>(&mut self, simd: S, bank: usize, neighbours: &[u8x32<S>], own: [Option<u8>; 2]) {
+        let mut levels = u8x32::from_fn(simd, |lane| (lane / ANGLES.len()) as u8);
+        for slot in if USUAL { bank..bank + 1 } else { 0..self.groups.min(self.rows[0].len()) } {
+            // A match is -1.
+            let mut matches = u8x32::splat(simd, 0);
+            for neighbours in neighbours {
+                matches += neighbours.simd_eq(levels).to_vector().cast_unsigned();
             }
+            for (side, own) in own.iter().enumerate() {
+                if let Some(marks) = own.map(|level| &mut self.rows[usize::from(level)][slot][side]) {
+                    (u8x32::load_array_ref(simd, marks) - matches).store_array(marks);
+                }
+            }
+            levels += GROUP as u8;
         }
     }
-    MOST_MARKS
+
+    /// Adds the marks that are not yet `taken` to the counts. Returns how many more there is room for.
+    #[inline(always)]
+    fn flush<S: Simd>(&self, simd: S, taken: &mut [[Marks; 2]], counts: &mut [Words]) -> usize {
+        let (groups, banks) = if USUAL || self.groups == 1 { (1, BANKS) } else { (self.groups, 1) };
+        let rows = self.rows.iter().zip(taken.chunks_exact_mut(groups)).zip(counts.chunks_exact_mut(groups));
+        for ((row, taken), counts) in rows {
+            for ((banks, taken), counts) in row.chunks_exact(banks).zip(taken).zip(counts) {
+                let mut fresh = [u16x16::splat(simd, 0); 2];
+                for side in 0..2 {
+                    let mut all = u8x32::splat(simd, 0);
+                    for bank in banks {
+                        all += u8x32::load_array_ref(simd, &bank[side]);
+                    }
+                    fresh[side] = (all - u8x32::load_array_ref(simd, &taken[side])).bitcast();
+                    all.store_array(&mut taken[side]);
+                }
+                let [gained, lost] = fresh;
+                for (counts, &change) in
+                    counts.iter_mut().zip(&[(gained & 0xff) - (lost & 0xff), (gained >> 8) - (lost >> 8)])
+                {
+                    let sum = u32x8::load_array_ref(simd, counts).bitcast::<u16x16<S>>() + change;
+                    sum.bitcast::<u32x8<S>>().store_array(counts);
+                }
+            }
+        }
+        MOST_MARKS
+    }
 }

@@ -13,6 +13,8 @@ use crate::compute::cpu::math::{Aligned, RUN};
 const WIDEST_SPAN: u32 = 2048;
 /// The search for a cut passes over this many bins at a time.
 const LEAP: usize = 8;
+/// Rows of pixels are a multiple of this long.
+pub const FEW: usize = 8;
 
 /// The cuts of a block's windows.
 #[derive(Default)]
@@ -78,7 +80,7 @@ pub fn find<S: Simd>(
     levels: usize,
 ) {
     let lanes = S::i32s::LEN;
-    let width = side + lanes - 1;
+    let width = (side + lanes - 1).next_multiple_of(FEW);
     cuts.values.resize(rows.len() * (levels - 1), [0; RUN]);
     // Which windows hold the pixel in each column.
     let mut holders = Aligned::zeros(width * lanes);
@@ -113,10 +115,13 @@ pub fn find<S: Simd>(
 #[inline(always)]
 fn tally<S: Simd, const ADD: bool>(simd: S, histogram: &mut [i32], bins: &[u32], holders: &[i32]) {
     let lanes = S::i32s::LEN;
-    for (&bin, holders) in bins.iter().zip(holders.chunks_exact(lanes)) {
-        let counts = &mut histogram[bin as usize * lanes..][..lanes];
-        let (old, change) = (S::i32s::from_slice(simd, counts), S::i32s::from_slice(simd, holders));
-        if ADD { old + change } else { old - change }.store_slice(counts);
+    // Bins are read a few at a time, ahead of the stores that they would wait for.
+    for (&bins, holders) in bins.as_chunks::<FEW>().0.iter().zip(holders.chunks_exact(FEW * lanes)) {
+        for (bin, holders) in bins.into_iter().zip(holders.chunks_exact(lanes)) {
+            let counts = &mut histogram[bin as usize * lanes..][..lanes];
+            let (old, change) = (S::i32s::from_slice(simd, counts), S::i32s::from_slice(simd, holders));
+            if ADD { old + change } else { old - change }.store_slice(counts);
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
-use super::changes::{GROUP, Ordered};
+use super::changes::{GROUP, Ordered, Words};
 use super::cuts::{self, Cuts};
 use super::requantize::{Columns, Levels, requantize};
 use super::transpose::square;
@@ -46,8 +46,8 @@ struct Counter {
     windows: [Levels; 2],
     ordered: Ordered,
     /// Copies of the ordered counts for a group of windows, by window. Then the same as lanes.
-    copies: Aligned<[[u32; GROUP]; 2]>,
-    lanes: Aligned<[[u32; GROUP]; 2]>,
+    copies: Aligned<Words>,
+    lanes: Aligned<Words>,
     /// For each cell of each line, the two ordered cells that add up to it. One past the last is always 0.
     mirrors: Vec<[usize; 2]>,
     /// By line and angle.
@@ -140,37 +140,43 @@ fn count<S: Simd>(
     wanted: u64,
     distance: usize,
 ) {
-    let mut before = None;
+    let Counter { windows: [old, new], ordered, copies, lanes, mirrors, lines, .. } = counter;
+    let (mut old, mut new, mut before) = (old, new, None);
     for first in (0..RUN).step_by(GROUP).filter(|first| (wanted >> first) as u8 != 0) {
         for left in (first..first + GROUP).filter(|left| wanted >> left & 1 == 1) {
-            let Counter { windows, ordered, copies, .. } = counter;
-            windows.swap(0, 1);
-            requantize(simd, block, cuts, (top, left), &mut windows[0]);
-            ordered.update(simd, distance, &windows[1], &windows[0], before.replace(left).map(|before| left - before));
+            requantize(simd, block, cuts, (top, left), new);
+            ordered.update(simd, distance, old, new, before.replace(left).map(|before| left - before));
+            std::mem::swap(&mut old, &mut new);
             for (copies, counts) in copies.as_chunks_mut::<GROUP>().0.iter_mut().zip(&*ordered.counts) {
                 copies[left % GROUP] = *counts;
             }
         }
-        write_lines(simd, counter, first);
+        write_lines(simd, copies, lanes, mirrors, lines, first);
     }
 }
 
 /// Turns the copies into the lanes from `first` on.
 #[inline(always)]
-fn write_lines<S: Simd>(simd: S, counter: &mut Counter, first: usize) {
-    let (copies, lanes) = (counter.copies.as_chunks::<GROUP>().0, &mut *counter.lanes);
-    for (copies, lanes) in copies.iter().zip(lanes.as_chunks_mut::<GROUP>().0) {
+fn write_lines<S: Simd>(
+    simd: S,
+    copies: &[Words],
+    lanes: &mut [Words],
+    mirrors: &[[usize; 2]],
+    lines: &mut [Vec<Line>; ANGLES.len()],
+    first: usize,
+) {
+    for (copies, lanes) in copies.as_chunks::<GROUP>().0.iter().zip(lanes.as_chunks_mut::<GROUP>().0) {
         for angles in 0..2 {
             let mut rows = [u32x8::splat(simd, 0); GROUP];
             for (row, copy) in rows.iter_mut().zip(copies) {
                 *row = u32x8::load_array_ref(simd, &copy[angles]);
             }
-            for (lanes, column) in lanes.iter_mut().zip(square(rows)) {
+            for (lanes, column) in lanes.iter_mut().zip(&square(rows)) {
                 column.store_array(&mut lanes[angles]);
             }
         }
     }
-    for (line, cells) in counter.mirrors.as_chunks::<2>().0.iter().enumerate() {
+    for (line, cells) in mirrors.as_chunks::<2>().0.iter().enumerate() {
         for angle in 0..2 {
             let mut sums = [u32x8::splat(simd, 0); 2];
             for (sum, &[cell, mirror]) in sums.iter_mut().zip(cells) {
@@ -178,8 +184,8 @@ fn write_lines<S: Simd>(simd: S, counter: &mut Counter, first: usize) {
                 *sum = (cell + u32x8::load_array_ref(simd, &lanes[mirror][angle]).bitcast::<u16x16<S>>()).bitcast();
             }
             let [low, high] = sums;
-            ((low & 0xffff) | (high << 16)).store_slice(&mut counter.lines[angle][line].0[first..][..GROUP]);
-            ((low >> 16) | (high & 0xffff_0000)).store_slice(&mut counter.lines[angle + 2][line].0[first..][..GROUP]);
+            ((low & 0xffff) | (high << 16)).store_slice(&mut lines[angle][line].0[first..][..GROUP]);
+            ((low >> 16) | (high & 0xffff_0000)).store_slice(&mut lines[angle + 2][line].0[first..][..GROUP]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The cell of each pair, for levels that are the same in every window.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, prelude::*, u8x32, u16x16};
 use ndarray::{Array2, Zip, s};
 
 use super::windows::INVALID;
@@ -9,9 +9,6 @@ use crate::compute::cpu::levels::{self, valid_in};
 use crate::compute::cpu::math::RUN;
 use crate::compute::{Counts, LevelPlane, Pairing, Tile};
 use crate::texture::Pairs;
-
-/// The cell of a pair that does not count.
-pub const NO_CELL: u16 = u16::MAX;
 
 /// What pairs are read from. A plane starts with one spare pixel, and ends with enough to read whole runs.
 pub struct Planes {
@@ -68,24 +65,24 @@ impl Planes {
         row.wrapping_add_signed(self.shift.0) * self.stride + col.wrapping_add_signed(self.shift.1)
     }
 
-    /// The cells of the pairs at a run of positions, counted [by diagonal](super::windows::by_diagonal).
-    /// `anchored` leaves out the positions that are not usable.
+    /// The cells of the pairs at 32 positions, counted [by diagonal](super::windows::by_diagonal) from cell `first`.
+    /// A pair that does not count, or whose cell no byte holds, has 255. `anchored` leaves out unusable positions.
     #[inline(always)]
-    pub fn cells(&self, pairing: &Pairing, anchored: bool, position: usize) -> [u16; RUN] {
-        #[inline(always)]
-        fn run_at(plane: &[u8], position: usize) -> &[u8; RUN] {
-            plane[position..].first_chunk().expect("planes are padded")
-        }
+    pub fn cells<S: Simd>(&self, simd: S, pairing: &Pairing, anchored: bool, position: usize, first: u16) -> u8x32<S> {
         let end = |(down, right): (isize, isize)| position.wrapping_add_signed(down * self.stride as isize + right);
-        let (left, right) = (run_at(&self.levels, end(pairing.ends[0])), run_at(&self.levels, end(pairing.ends[1])));
-        let unusable = self.unusable.as_ref().filter(|_| anchored).map_or(left, |plane| run_at(plane, position));
-        let mut cells = [0; RUN];
-        for (((cell, &a), &b), &unusable) in cells.iter_mut().zip(left).zip(right).zip(unusable) {
-            let (low, high) = (a.min(b), a.max(b).max(unusable));
-            let difference = u16::from(high - low);
-            let nearer = difference.wrapping_mul((2 * self.level_count + 1).wrapping_sub(difference)) / 2;
-            *cell = (nearer + u16::from(low)) | if high == INVALID { NO_CELL } else { 0 };
+        let left = u8x32::from_slice(simd, &self.levels[end(pairing.ends[0])..][..32]);
+        let right = u8x32::from_slice(simd, &self.levels[end(pairing.ends[1])..][..32]);
+        let (low, mut high) = (left.min(right), left.max(right));
+        if anchored && let Some(unusable) = &self.unusable {
+            high |= u8x32::from_slice(simd, &unusable[position..][..32]);
         }
-        cells
+        // Even and odd bytes are widened where they lie, which takes no shuffle.
+        let (lows, differences): (u16x16<S>, u16x16<S>) = (low.bitcast(), (high - low).bitcast());
+        let mut cells = [(lows & 0xff, differences & 0xff), (lows >> 8, differences >> 8)];
+        for (cell, difference) in &mut cells {
+            let nearer = (*difference * (u16x16::splat(simd, 2 * self.level_count + 1) - *difference)) >> 1;
+            *cell = (nearer + *cell - first).min(0xff);
+        }
+        (cells[0].0 | (cells[1].0 << 8)).bitcast::<u8x32<S>>() | high.simd_eq(INVALID).to_vector().cast_unsigned()
     }
 }

@@ -9,8 +9,8 @@ use crate::compute::cpu::math::{Aligned, RUN};
 
 /// The pixels of a column that are handled together.
 pub const CHUNK: usize = 32;
-/// The columns that share each cut that is loaded.
-const TOGETHER: usize = 4;
+/// The cuts that stay in registers.
+const HELD: usize = 7;
 
 /// One window's levels, column by column. Around them lie invalid pixels, as far as any pair reaches.
 pub struct Levels {
@@ -24,11 +24,12 @@ pub struct Levels {
 
 impl Levels {
     pub fn new(window: usize, reach: usize) -> Self {
-        let above = reach.next_multiple_of(CHUNK);
-        let stride = above + window.next_multiple_of(CHUNK);
-        let mut pixels = Aligned::zeros((window + 2 * reach + 1) * stride);
+        // Whole vectors are read and written, at both ends.
+        const SPARE: usize = 2 * CHUNK;
+        let (stride, mut pixels) =
+            (window + reach, Aligned::zeros((window + 2 * reach + 2) * (window + reach) + 2 * SPARE));
         pixels.fill(INVALID);
-        Self { pixels, stride, origin: reach * stride + above, window }
+        Self { pixels, stride, origin: reach * (stride + 1) + SPARE, window }
     }
 }
 
@@ -58,7 +59,7 @@ impl Columns {
     pub fn new(block: &Values, margin: usize, width: usize) -> Self {
         fn transposed<T: Copy>(block: &Values, margin: usize, width: usize, convert: impl Fn(u32) -> T) -> Vec<T> {
             let stride = block.height + CHUNK;
-            let mut columns = vec![convert(0); width * stride];
+            let mut columns = vec![convert(0); (width + 1) * stride];
             for row in 0..block.height - margin {
                 for (column, &value) in columns.chunks_exact_mut(stride).zip(&block.row(row + margin)[margin..]) {
                     column[row] = convert(value);
@@ -124,8 +125,14 @@ impl Narrow for i32 {
     }
 }
 
+/// A chunk that is 0 up to a row, and [`INVALID`] from there.
+#[inline(always)]
+pub fn invalid_from<S: Simd>(simd: S, row: usize) -> u8x32<S> {
+    i8x32::from_fn(simd, |lane| lane as i8).simd_ge(row.min(CHUNK) as i8).to_vector().cast_unsigned()
+}
+
 /// Writes the levels of the window at `(top, left)` of the block. `cuts` has those of its row of windows.
-#[simd]
+#[inline(always)]
 pub fn requantize<S: Simd>(simd: S, block: &Columns, cuts: &[[u32; RUN]], corner: (usize, usize), out: &mut Levels) {
     match &block.values {
         Narrowed::Bytes(values) => cut(simd, block, values, cuts, corner, out),
@@ -134,7 +141,7 @@ pub fn requantize<S: Simd>(simd: S, block: &Columns, cuts: &[[u32; RUN]], corner
     }
 }
 
-#[inline(always)]
+#[simd]
 fn cut<S: Simd, T: Narrow>(
     simd: S,
     block: &Columns,
@@ -144,28 +151,36 @@ fn cut<S: Simd, T: Narrow>(
     out: &mut Levels,
 ) {
     // A value reaches a cut when it exceeds the number before. All reach a cut of 0, whose bound none exceeds.
-    let (mut bounds, mut lowest) = ([T::of(0); *crate::limits::LEVELS.end()], 0);
-    for (bound, cuts) in bounds.iter_mut().zip(cuts) {
-        (*bound, lowest) = (T::of(cuts[left].wrapping_sub(1)), lowest + i8::from(cuts[left] == 0));
+    let left = left % RUN;
+    let bound = |cuts: &[u32; RUN]| T::of(cuts[left].wrapping_sub(1));
+    let mut held = [T::of(u32::MAX); HELD];
+    for (cut, held) in held.iter_mut().enumerate() {
+        *held = cuts.get(cut).map_or(*held, bound);
     }
-    let (bounds, window, pixels) = (&bounds[..cuts.len()], out.window, &mut *out.pixels);
-    for row in (0..window).step_by(CHUNK) {
-        let beyond = u8x32::from_fn(simd, |lane| lane as u8).simd_ge((window - row) as u8).to_vector();
-        for first in (0..window).step_by(TOGETHER) {
-            let cols: [usize; TOGETHER] = std::array::from_fn(|col| (first + col).min(window - 1));
-            let starts = cols.map(|col| (left + col) * block.stride + top + row);
-            let chunks = starts.map(|start| &values[start..start + CHUNK]);
-            let mut levels = [i8x32::splat(simd, lowest); TOGETHER];
-            for &bound in bounds {
-                for (levels, chunk) in levels.iter_mut().zip(chunks) {
-                    *levels -= T::exceed(simd, chunk, bound);
-                }
+    let (mut room, others) = ([T::of(0); *crate::limits::LEVELS.end()], cuts.get(HELD..).unwrap_or_default());
+    room.iter_mut().zip(others).for_each(|(room, cuts)| *room = bound(cuts));
+    let others = &room[..others.len()];
+    let (mut lowest, window) = (0, out.window);
+    while cuts.get(lowest).is_some_and(|cuts| cuts[left] == 0) {
+        lowest += 1;
+    }
+    // The last chunk of a column runs over into the next, so it goes first.
+    for row in (0..window.div_ceil(CHUNK)).rev().map(|chunk| chunk * CHUNK) {
+        let (beyond, first) = (invalid_from(simd, window - row), left * block.stride + top + row);
+        let (values, invalid) =
+            (&values[first..][..window * block.stride], &block.invalid[first..][..window * block.stride]);
+        let (mut pixels, stride) = (&mut out.pixels[out.origin + row..], out.stride);
+        for (values, invalid) in values.chunks_exact(block.stride).zip(invalid.chunks_exact(block.stride)) {
+            let (values, mut levels) = (&values[..CHUNK], i8x32::splat(simd, lowest as i8));
+            for &bound in &held {
+                levels -= T::exceed(simd, values, bound);
             }
-            for ((levels, col), start) in levels.into_iter().zip(cols).zip(starts) {
-                let invalid = u8x32::from_slice(simd, &block.invalid[start..start + CHUNK]);
-                let levels = (levels | beyond).cast_unsigned() | invalid;
-                levels.store_slice(&mut pixels[out.origin + col * out.stride + row..][..CHUNK]);
+            for &bound in others {
+                levels -= T::exceed(simd, values, bound);
             }
+            (levels.cast_unsigned() | beyond | u8x32::from_slice(simd, &invalid[..CHUNK]))
+                .store_slice(&mut pixels[..CHUNK]);
+            pixels = &mut pixels[stride..];
         }
     }
 }

@@ -9,8 +9,9 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*, u8x32, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
-use super::pairs::{NO_CELL, Planes};
-use super::windows::{Line, Packed, Windows, ZEROS, add_lines};
+use super::pairs::Planes;
+use super::transpose::within_halves;
+use super::windows::{Line, Packed, Windows, add_lines};
 use crate::Rect;
 use crate::compute::cpu::math::{RUN, Run};
 use crate::compute::{Counts, LevelPlane, Pairing, Tile};
@@ -22,6 +23,8 @@ const CACHE: usize = 160 << 10;
 const LANES: usize = 8;
 /// A running sum over this many windows fits a byte.
 const STRETCH: usize = 32;
+/// Sums start from the middle of a byte, so they widen without a sign.
+const MIDDLE: u8 = 128;
 /// The cells that a byte tells apart, in fours. Its largest value stands for any other.
 const PAGE: usize = 63;
 
@@ -34,6 +37,7 @@ pub struct Sliding {
     /// The rows still to come, the next one last.
     rows: Vec<usize>,
     step: Step,
+    room: Box<Room>,
 }
 
 /// A move down to a row of windows.
@@ -60,10 +64,18 @@ struct Counter {
     changes: [Vec<[u16; 4]>; 2],
 }
 
-/// For each window of a run, the cell of one pair in all four bytes.
-#[derive(Clone, Copy)]
+/// Four vectors with four bytes for each window of a stretch.
+type Stretch = [[u8; 32]; 4];
+
+/// Room for one stretch.
 #[repr(align(64))]
-struct Corner([u32; RUN]);
+struct Room {
+    /// The cell of each corner's pair, in all four bytes. The first vector has the windows 0, 8, 16, 24, 4, 12, 20 and
+    /// 28, and the next their neighbours.
+    corners: [Stretch; 4],
+    /// For each four cells, how each window's change differs from that left of the stretch, counted from [`MIDDLE`].
+    sums: [Stretch; PAGE],
+}
 
 impl Sliding {
     /// For the windows of the pixels in `area`.
@@ -87,6 +99,7 @@ impl Sliding {
             width: runs * RUN,
             rows: Vec::new(),
             step: Step::default(),
+            room: Box::new(Room { corners: [[[0; 32]; 4]; 4], sums: [[[0; 32]; 4]; PAGE] }),
         }
     }
 }
@@ -108,7 +121,7 @@ impl Windows for Sliding {
 
     fn matrix(&mut self, run: usize, _wanted: u64, pairing: usize) -> Packed<'_> {
         let counter = &mut self.counters[pairing];
-        dispatch!(self.level, simd => descend(simd, counter, &self.planes, self.step, run));
+        dispatch!(self.level, simd => descend(simd, counter, &self.planes, self.step, run, &mut self.room));
         let lines = counter.counts[run * counter.changes[0].len()..].as_flattened();
         Packed { lines: &lines[..counter.lines], total: &counter.total }
     }
@@ -116,7 +129,7 @@ impl Windows for Sliding {
 
 /// Moves one run of a counter's windows down.
 #[simd]
-fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step, run: usize) {
+fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step, run: usize, room: &mut Room) {
     let Counter { ref pairing, anchored, ref mut counts, ref mut total, changes: [ref mut left, ref mut last], .. } =
         *counter;
     let counts = &mut counts[run * left.len()..][..left.len()];
@@ -130,127 +143,118 @@ fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step,
     }
     if run == 0 {
         last.fill([0; 4]);
-        for (first, change) in [(Some(entering), 1), (leaving, u16::MAX)] {
-            for row in first.map_or(0..0, |first| first..first + rows * planes.stride).step_by(planes.stride) {
-                for col in (0..pairing.width).step_by(RUN) {
-                    for &cell in planes.cells(pairing, anchored, row + col).iter().take(pairing.width - col) {
-                        if let Some(count) = last.as_flattened_mut().get_mut(usize::from(cell)) {
-                            *count = count.wrapping_add(change);
-                        }
-                    }
-                }
-            }
-        }
     }
     std::mem::swap(left, last);
     last.fill([0; 4]);
+    let width = pairing.width;
     for offset in (0..rows).map(|row| row * planes.stride + run * RUN) {
-        let new = entering + offset;
-        let cells = [
-            planes.cells(pairing, anchored, new + pairing.width),
-            planes.cells(pairing, anchored, new),
-            if let Some(old) = leaving { planes.cells(pairing, anchored, old + offset) } else { [NO_CELL; RUN] },
-            match leaving {
-                Some(old) => planes.cells(pairing, anchored, old + offset + pairing.width),
-                None => [NO_CELL; RUN],
-            },
-        ];
-        for (page, counts) in counts.chunks_mut(PAGE).enumerate() {
-            let corners = corners(simd, &cells, (4 * page * PAGE) as u16);
-            exchange(simd, &corners, counts, &mut left[page * PAGE..], &mut last[page * PAGE..]);
+        let (new, old) = (entering + offset, leaving.map(|old| old + offset));
+        for (page, (counts, left)) in counts.chunks_mut(PAGE).zip(left.chunks_mut(PAGE)).enumerate() {
+            let first = (4 * page * PAGE) as u16;
+            for col in (0..if run == 0 { width } else { 0 }).step_by(STRETCH) {
+                tally(planes.cells(simd, pairing, anchored, new + col, first), width - col, 1, left);
+                if let Some(old) = old {
+                    tally(planes.cells(simd, pairing, anchored, old + col, first), width - col, -1, left);
+                }
+            }
+            for start in (0..RUN).step_by(STRETCH) {
+                let [new_right, new_left, old_left, old_right] = &mut room.corners;
+                spread(planes.cells(simd, pairing, anchored, new + start + width, first), new_right);
+                spread(planes.cells(simd, pairing, anchored, new + start, first), new_left);
+                if let Some(old) = old {
+                    spread(planes.cells(simd, pairing, anchored, old + start, first), old_left);
+                    spread(planes.cells(simd, pairing, anchored, old + start + width, first), old_right);
+                } else {
+                    *old_left = *old_right;
+                }
+                running_sums(simd, &room.corners, &mut room.sums[..counts.len()]);
+                add_changes(simd, &room.sums, left, counts, start / STRETCH);
+            }
+        }
+        for (last, left) in last.as_flattened_mut().iter_mut().zip(left.as_flattened_mut()) {
+            *last = last.wrapping_add(std::mem::take(left));
         }
     }
     if !planes.all_valid {
-        *total = ZEROS;
         add_lines(simd, counts.as_flattened(), total);
     }
 }
 
-/// The cells, counted from `first`.
+/// Adds `change` to each of the first `count` cells.
 #[inline(always)]
-fn corners<S: Simd>(simd: S, cells: &[[u16; RUN]; 4], first: u16) -> [Corner; 4] {
-    let mut corners = [Corner([0; RUN]); 4];
-    for (corner, cells) in corners.iter_mut().zip(cells) {
-        for (corner, cells) in corner.0.chunks_exact_mut(2 * LANES).zip(cells.chunks_exact(2 * LANES)) {
-            let bytes = (u16x16::from_slice(simd, cells) - first).min(0xff);
-            let twice = bytes | (bytes << 8);
-            let (low, high) = twice.interleave(twice);
-            low.bitcast::<u32x8<S>>().store_slice(&mut corner[..LANES]);
-            high.bitcast::<u32x8<S>>().store_slice(&mut corner[LANES..]);
+fn tally<S: Simd>(cells: u8x32<S>, count: usize, change: i16, counts: &mut [[u16; 4]]) {
+    for &cell in cells.as_array().iter().take(count) {
+        if let Some(count) = counts.as_flattened_mut().get_mut(usize::from(cell)) {
+            *count = count.wrapping_add_signed(change);
         }
     }
-    corners
 }
 
-/// Exchanges one row of pairs for another. Of the `corners`, the first and the third add to a window's change.
-/// The change on the `left` is used up, and that of the run's last window is added to `last`.
 #[inline(always)]
-fn exchange<S: Simd>(
-    simd: S,
-    corners: &[Corner; 4],
-    counts: &mut [[Line; 2]],
-    left: &mut [[u16; 4]],
-    last: &mut [[u16; 4]],
-) {
-    // Sums start from the middle of a byte, so they widen without a sign.
-    const MIDDLE: u8 = 128;
+fn spread<S: Simd>(cells: u8x32<S>, corner: &mut Stretch) {
+    let fours: u32x8<S> = cells.bitcast();
+    let fours: u8x32<S> = u32x8::from_fn(cells.simd, |lane| fours[lane % 4 * 2 + lane / 4]).bitcast();
+    for (window, vector) in corner.iter_mut().enumerate() {
+        let picks = u8x32::from_fn(cells.simd, |byte| (byte % 16 / 4 * 4 + window) as u8);
+        fours.swizzle_dyn_within_blocks(picks).store_array(vector);
+    }
+}
+
+/// Of the `corners`, the first and the third add to a window's change, and the others take from it.
+#[inline(always)]
+fn running_sums<S: Simd>(simd: S, corners: &[Stretch; 4], out: &mut [Stretch]) {
+    let zero = u8x32::splat(simd, 0);
     // A lane's even bytes go to the first line.
     let mut cells: u8x32<S> = u32x8::splat(simd, u32::from_le_bytes([0, 2, 1, 3])).bitcast();
-    for ((lines, left), last) in counts.iter_mut().zip(left).zip(last) {
-        let [first, second]: [u32; 2] = bytemuck::cast(std::mem::take(left));
-        let mut carries: [u16x16<S>; 2] = [u32x8::splat(simd, first).bitcast(), u32x8::splat(simd, second).bitcast()];
-        for start in [0, STRETCH] {
-            let bases = [carries[0] - u16::from(MIDDLE), carries[1] - u16::from(MIDDLE)];
-            let mut running = Running::new(simd, MIDDLE);
-            for at in [0, 1, 2, 3].map(|vector| start + vector * LANES) {
-                // A match is -1.
-                let gained = matches(simd, &corners[0], at, cells) + matches(simd, &corners[2], at, cells);
-                let lost = matches(simd, &corners[1], at, cells) + matches(simd, &corners[3], at, cells);
-                let sums: u16x16<S> = running.next(lost - gained).bitcast();
-                carries = [(sums & 0xff) + bases[0], (sums >> 8) + bases[1]];
-                for (line, change) in lines.iter_mut().zip(carries) {
-                    let line = &mut line.0[at..at + LANES];
-                    let counts = u32x8::from_slice(simd, line).bitcast::<u16x16<S>>() + change;
-                    counts.bitcast::<u32x8<S>>().store_slice(line);
-                }
+    for out in out {
+        // A lane has four windows, one in each vector, so these sums need no shuffle. A match is -1.
+        let (mut sums, mut within) = ([zero; 4], zero);
+        for (window, sum) in sums.iter_mut().enumerate() {
+            let mut matches = [zero; 4];
+            for (matches, corner) in matches.iter_mut().zip(corners) {
+                *matches = cells.simd_eq(corner[window]).to_vector().cast_unsigned();
             }
-            for carry in &mut carries {
-                *carry = u32x8::splat(simd, carry.bitcast::<u32x8<S>>()[LANES - 1]).bitcast();
-            }
+            within += (matches[1] - matches[0]) + (matches[3] - matches[2]);
+            *sum = within;
         }
-        for (last, change) in last.iter_mut().zip([carries[0][0], carries[0][1], carries[1][0], carries[1][1]]) {
-            *last = last.wrapping_add(change);
+        // Lanes alternate between the halves of the vector, so both halves sum the same pairs of lanes.
+        let (low, high) = within.split();
+        let mut pairs = within + high.combine(low);
+        pairs += zero.slide_within_blocks::<12>(pairs);
+        pairs += zero.slide_within_blocks::<8>(pairs);
+        let before = zero.slide_within_blocks::<12>(pairs) + (zero.split().0.combine(low) + MIDDLE);
+        let mut rows = [u32x8::splat(simd, 0); 4];
+        for (row, &sums) in rows.iter_mut().zip(&sums) {
+            *row = (sums + before).bitcast();
+        }
+        for (out, sums) in out.iter_mut().zip(&within_halves(rows)) {
+            sums.bitcast::<u8x32<S>>().store_array(out);
         }
         cells += 4;
     }
 }
 
+/// Changes the counts of one stretch, and moves the change on the `left` to the stretch's last window.
 #[inline(always)]
-fn matches<S: Simd>(simd: S, corner: &Corner, at: usize, cells: u8x32<S>) -> u8x32<S> {
-    u32x8::from_slice(simd, &corner.0[at..at + LANES]).bitcast::<u8x32<S>>().simd_eq(cells).to_vector().bitcast()
+fn add_changes<S: Simd>(simd: S, sums: &[Stretch], left: &mut [[u16; 4]], counts: &mut [[Line; 2]], stretch: usize) {
+    assert!(stretch < RUN / STRETCH);
+    for ((sums, left), lines) in sums.iter().zip(left).zip(counts) {
+        let [first, second]: [u32; 2] = bytemuck::cast(*left);
+        let first = u32x8::splat(simd, first).bitcast::<u16x16<S>>() - u16::from(MIDDLE);
+        let second = u32x8::splat(simd, second).bitcast::<u16x16<S>>() - u16::from(MIDDLE);
+        let mut changes = [first, second];
+        for (vector, bytes) in sums.iter().enumerate() {
+            let bytes: u16x16<S> = u8x32::load_array_ref(simd, bytes).bitcast();
+            changes = [(bytes & 0xff) + first, (bytes >> 8) + second];
+            add(&mut lines[0], stretch * STRETCH + vector * LANES, changes[0]);
+            add(&mut lines[1], stretch * STRETCH + vector * LANES, changes[1]);
+        }
+        *left = [changes[0][14], changes[0][15], changes[1][14], changes[1][15]];
+    }
 }
 
-/// Running sums over lanes of four bytes, from one vector to the next.
-struct Running<S: Simd> {
-    /// For each half of the last vector: its own sum, and the sum of all before it.
-    halves: u8x32<S>,
-    before: u8x32<S>,
-}
-
-impl<S: Simd> Running<S> {
-    #[inline(always)]
-    fn new(simd: S, start: u8) -> Self {
-        Self { halves: u8x32::splat(simd, 0), before: u8x32::splat(simd, start) }
-    }
-
-    #[inline(always)]
-    fn next(&mut self, mut sums: u8x32<S>) -> u8x32<S> {
-        let zero = u8x32::splat(sums.simd, 0);
-        sums += zero.slide_within_blocks::<12>(sums);
-        sums += zero.slide_within_blocks::<8>(sums);
-        let halves = sums.swizzle_dyn_within_blocks(u32x8::splat(sums.simd, 0x0f0e_0d0c).bitcast::<u8x32<S>>());
-        self.before += self.halves + self.halves.slide::<16>(halves);
-        self.halves = halves;
-        sums + self.before
-    }
+#[inline(always)]
+fn add<S: Simd>(line: &mut Line, at: usize, change: u16x16<S>) {
+    let counts = &mut line.0[at..at + LANES];
+    (u32x8::from_slice(change.simd, counts).bitcast::<u16x16<S>>() + change).bitcast::<u32x8<S>>().store_slice(counts);
 }

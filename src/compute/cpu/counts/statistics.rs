@@ -10,11 +10,14 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::windows::ZEROS;
-use crate::compute::cpu::math::{RUN, Run, exp, ln, vectors};
+use crate::compute::cpu::math::{RUN, Run, exp, vectors};
 use crate::texture::{Statistic, triangle_index};
 
 /// One odd pair among the most that a window holds gives a variance well above this, and rounding one well below.
 const FLAT: f32 = 1e-7;
+
+/// `log2(1 + x) / x` from 0 to 1, highest power first. The logarithm is within 3 millionths.
+const SERIES: [f32; 6] = [-0.026457768, 0.12345231, -0.2795389, 0.45827112, -0.718282, 1.4425532];
 
 /// One matrix of each window of a run. Floats hold the counts exactly.
 pub struct Matrix {
@@ -250,16 +253,28 @@ fn add_squares<S: Simd>(simd: S, counts: &Run, sums: &mut [S::f32s]) {
 
 #[simd]
 fn entropy<S: Simd>(simd: S, histogram: &[Run], total: &Run, out: &mut Run) {
-    let mut sums = zeros(simd);
-    for counts in histogram {
-        for (vector, at) in vectors::<S>().enumerate() {
-            // The logarithm of 0 comes out finite, so an empty bin adds nothing.
-            let count = counts.load(simd, at);
-            sums[vector] = count.mul_add(ln::<S>(count), sums[vector]);
+    // More vectors than these at a time would not leave the series in registers.
+    for start in (0..RUN / (2 * S::f32s::LEN)).map(|step| step * 2 * S::f32s::LEN) {
+        let (places, mut sums) = ([start, start + S::f32s::LEN], [S::f32s::splat(simd, 0.0); 2]);
+        for counts in histogram {
+            for (sum, &at) in sums.iter_mut().zip(&places) {
+                *sum = counts.load(simd, at).mul_add(log2::<S>(counts.load(simd, at)), *sum);
+            }
+        }
+        for (&sum, &at) in sums.iter().zip(&places) {
+            let total = total.load(simd, at);
+            out.store::<S>(at, (total * log2::<S>(total) - sum).max(0.0) * LN_2 / total);
         }
     }
-    for (vector, at) in vectors::<S>().enumerate() {
-        let total = total.load(simd, at);
-        out.store::<S>(at, (total * ln::<S>(total) - sums[vector]).max(0.0) / total);
-    }
+}
+
+/// Finite for 0, so an empty bin adds nothing. This is most of the work for most sets, so it does not divide.
+#[inline(always)]
+fn log2<S: Simd>(count: S::f32s) -> S::f32s {
+    const ONE: u32 = 1f32.to_bits();
+    let power: S::f32s = ((count.to_bits() - ONE).cast_signed() >> 23).to_float();
+    let rest = S::f32s::from_bits((count.to_bits() & 0x007f_ffff) | ONE) - 1.0;
+    let [a, b, c, d, e, f] = SERIES;
+    let series = rest.mul_add(a, b).mul_add(rest, c).mul_add(rest, d).mul_add(rest, e).mul_add(rest, f);
+    series.mul_add(rest, power)
 }

@@ -1,24 +1,42 @@
 //! Between one lane for each window and one vector for each.
 
-use fearless_simd::{prelude::*, u32x8, u64x4};
+use fearless_simd::{mask32x8, prelude::*, u32x8};
+
+/// Transposes the square of words in the lower halves, and that in the upper halves.
+#[inline(always)]
+pub fn within_halves<S: Simd>([a, b, c, d]: [u32x8<S>; 4]) -> [u32x8<S>; 4] {
+    let ((a, b), (c, d)) = (interleave_halves(a, b), interleave_halves(c, d));
+    let ((a, c), (b, d)) = (exchange_quarters(a, c), exchange_quarters(b, d));
+    [a, c, b, d]
+}
+
+/// In each half: both lower pairs of words, and both upper pairs.
+#[inline(always)]
+fn exchange_quarters<S: Simd>(a: u32x8<S>, b: u32x8<S>) -> (u32x8<S>, u32x8<S>) {
+    let lower = mask32x8::from_bitmask(a.simd, 0x33);
+    (lower.select(a, b.slide_within_blocks::<2>(b)), lower.select(a.slide_within_blocks::<2>(a), b))
+}
+
+#[inline(always)]
+fn interleave_halves<S: Simd>(a: u32x8<S>, b: u32x8<S>) -> (u32x8<S>, u32x8<S>) {
+    let (lower, upper) = a.interleave(b);
+    exchange_halves(lower, upper)
+}
+
+/// Both lower halves, and both upper halves.
+#[inline(always)]
+fn exchange_halves<S: Simd>(a: u32x8<S>, b: u32x8<S>) -> (u32x8<S>, u32x8<S>) {
+    let (a, b) = (a.split(), b.split());
+    (a.0.combine(b.0), a.1.combine(b.1))
+}
 
 /// Transposes a square of words.
 #[inline(always)]
 pub fn square<S: Simd>(rows: [u32x8<S>; 8]) -> [u32x8<S>; 8] {
-    let (mut pairs, mut fours, mut columns) = (rows, rows, rows);
-    for row in [0, 2, 4, 6] {
-        let (a, b) = (rows[row], rows[row + 1]);
-        pairs[row] = u32x8::load_array(a.simd, [a[0], b[0], a[1], b[1], a[4], b[4], a[5], b[5]]);
-        pairs[row + 1] = u32x8::load_array(a.simd, [a[2], b[2], a[3], b[3], a[6], b[6], a[7], b[7]]);
-    }
-    for (from, to) in [(0, 0), (1, 2), (4, 4), (5, 6)] {
-        let (a, b): (u64x4<S>, u64x4<S>) = (pairs[from].bitcast(), pairs[from + 2].bitcast());
-        fours[to] = u64x4::load_array(a.simd, [a[0], b[0], a[2], b[2]]).bitcast();
-        fours[to + 1] = u64x4::load_array(a.simd, [a[1], b[1], a[3], b[3]]).bitcast();
-    }
+    let [a, b, c, d, e, f, g, h] = rows;
+    let (upper, lower, mut columns) = (within_halves([a, b, c, d]), within_halves([e, f, g, h]), rows);
     for column in 0..4 {
-        let ((a, b), (c, d)) = (fours[column].split(), fours[column + 4].split());
-        (columns[column], columns[column + 4]) = (a.combine(c), b.combine(d));
+        (columns[column], columns[column + 4]) = exchange_halves(upper[column], lower[column]);
     }
     columns
 }

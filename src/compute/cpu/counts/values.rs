@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::cuts::FEW;
 use crate::Rect;
 use crate::compute::cpu::box_sum::row_of;
 use crate::compute::cpu::levels::{channel_row, valid_in};
@@ -33,7 +34,7 @@ impl Values {
 /// Reads `area`, which holds windows of side `side`, margins included.
 #[simd]
 pub fn read<S: Simd>(simd: S, block: &mut Values, tile: &Tile, channel: &Channel, area: Rect, side: usize) {
-    (block.height, block.stride) = (area.height, RUN + side);
+    (block.height, block.stride) = (area.height, RUN + side + FEW);
     block.values.clear();
     block.values.resize(block.height * block.stride, NO_VALUE);
     let (valid, mut narrow) = (valid_in(tile, area), vec![0; area.width]);
