@@ -1,17 +1,13 @@
 //! The counts kernels of every back end, against the plain definitions.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use ndarray::{Array2, Array3, Axis, s};
 use texseg::Rect;
 use texseg::compute::cpu::{Cpu, counts::features_at};
 use texseg::compute::gpu::Gpu;
-use texseg::compute::{
-    Backend, Bands, CERTAIN, Channel, CountLevels, Counts, Extraction, LevelPlane, LevelRule, Plan, Scorer, Tile,
-};
-use texseg::learn::network::{Activation, Network, Shape};
-use texseg::learn::{Classifier, Classify};
+use texseg::compute::{Backend, Bands, Channel, CountLevels, Counts, Extraction, LevelPlane, LevelRule, Tile};
 use texseg::texture::{Matrices, Pairs, Quantity, Statistic};
 
 use crate::counts_reference::{Image, Quantizer, Texture};
@@ -20,12 +16,12 @@ use crate::support::needs;
 /// Shared, so that each shader is compiled once.
 static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| needs("a GPU adapter", Gpu::best(true).ok()));
 
-fn backends() -> Vec<Box<dyn Backend>> {
+pub fn backends() -> Vec<Box<dyn Backend>> {
     let gpu = GPU.clone().map(|gpu| Box::new(gpu) as _);
     Cpu::all().into_iter().map(|cpu| Box::new(cpu) as _).chain(gpu).collect()
 }
 
-fn counts(texture: &Texture) -> Counts {
+pub fn counts(texture: &Texture) -> Counts {
     let channel = Channel::band(0);
     let levels = match texture.quantizer.clone() {
         Quantizer::Cuts(cuts) => CountLevels::Fixed(LevelPlane { channel, rule: LevelRule::Value { cuts } }),
@@ -35,7 +31,7 @@ fn counts(texture: &Texture) -> Counts {
 }
 
 /// Cuts a tile from an image, in the narrowest type that holds its values. Invalid pixels hold noise.
-fn tile(image: &Image, core: Rect, halo: usize) -> Tile {
+pub fn tile(image: &Image, core: Rect, halo: usize) -> Tile {
     let (all, mut rng) = (core.grown(halo), Rng::with_seed(0));
     let at = |(row, col): (usize, usize)| {
         *image.get((row.checked_add_signed(all.top)?, col.checked_add_signed(all.left)?))?
@@ -66,7 +62,7 @@ fn whole(image: &Image) -> Rect {
 }
 
 /// Noise of a random depth with a gradient, flat patches, and invalid specks and patches.
-fn random_image(rng: &mut Rng, size: (usize, usize), span: u32) -> Image {
+pub fn random_image(rng: &mut Rng, size: (usize, usize), span: u32) -> Image {
     let (noise, specks) = (rng.u32(1..=span), rng.choice([0.0, 0.0, 0.02, 0.4]).unwrap());
     let mut image = Array2::from_shape_fn(size, |(row, col)| {
         let ramp = u64::from(span - noise) * (row + col) as u64 / (size.0 + size.1 - 2).max(1) as u64;
@@ -83,7 +79,7 @@ fn random_image(rng: &mut Rng, size: (usize, usize), span: u32) -> Image {
 
 /// A texture of any kind, and the span of values that suits it.
 fn random_texture(rng: &mut Rng, window: usize) -> (Texture, u32) {
-    let (levels, equalized) = (rng.choice([2, 3, 5, 8, 8, 8, 9, 16, 17]).unwrap(), rng.bool());
+    let (levels, equalized) = (rng.choice([2, 3, 5, 8, 8, 8, 9, 16, 17, 22]).unwrap(), rng.bool());
     let spans: &[u32] = if equalized { &[3, 256, 256, 1500, 65_536, u32::MAX - 1] } else { &[64, 256, 65_536] };
     let span = *rng.choice(spans).unwrap();
     let quantizer = match equalized {
@@ -97,7 +93,7 @@ fn random_texture(rng: &mut Rng, window: usize) -> (Texture, u32) {
     (Texture { quantizer, matrices, set: set.unwrap().parse().unwrap() }, span)
 }
 
-fn random_case(seed: u64) -> (Rng, Texture, Image) {
+pub fn random_case(seed: u64) -> (Rng, Texture, Image) {
     let mut rng = Rng::with_seed(seed);
     let window = rng.choice([2, 3, 4, 5, 7, 12, 16, 31, 32, 32, 33, 40, 64, 70]).unwrap();
     let (texture, span) = random_texture(&mut rng, window);
@@ -203,100 +199,20 @@ fn training_windows_have_the_features_of_their_pixels() {
     }
 }
 
-fn random_network(rng: &mut Rng, inputs: usize, classes: usize) -> Classifier {
-    let activation = if rng.bool() { Activation::Sigmoid } else { Activation::Relu };
-    let shape = Shape::plain(inputs, rng.usize(3..20), classes, activation);
-    let weights = (0..shape.weight_count()).map(|_| rng.f32() * 2.0 - 1.0).collect();
-    Classifier::Network(Network { shape, weights })
-}
-
 #[test]
-fn a_classifier_sees_each_pixels_features_with_means_for_the_missing() {
-    for seed in 300..330 {
-        let (mut rng, mut texture, image) = random_case(seed);
-        texture.set = rng.choice(["tdf", "csf", "sullins"]).unwrap().parse().unwrap();
-        let (counts, inputs, classes) = (counts(&texture), texture.set.len(&texture.matrices), rng.usize(2..7));
-        let means: Arc<[f32]> = (0..inputs).map(|_| rng.f32() / 8.0).collect();
-        let classifier = Arc::new(random_network(&mut rng, inputs, classes));
-        let scorer = Scorer::Counts { counts, means: means.clone(), classifier: classifier.clone() };
-        let plan = Plan { classes, scorer, grid: 1, field: Vec::new(), filter: None, probabilities: Some(1) };
-        let core = Rect::of_size(image.nrows().next_multiple_of(16), image.ncols().next_multiple_of(16));
-
-        let pixels = (0..20).map(|_| (rng.usize(..image.nrows()), rng.usize(..image.ncols())));
-        let pixels: Vec<_> = pixels.filter(|&pixel| image[pixel].is_some()).collect();
-        let features: Vec<_> = pixels.iter().map(|&pixel| texture.features(&image, pixel, false)).collect();
-        let filled =
-            |(pixel, at): (usize, usize)| Some(features[pixel][at] as f32).filter(|x| !x.is_nan()).unwrap_or(means[at]);
-        let (features, mut expected) =
-            (Array2::from_shape_fn((pixels.len(), inputs), filled), vec![0.0; pixels.len() * classes]);
-        classifier.weigh(Cpu::best().level(), features.view(), &mut vec![0; pixels.len()], &mut expected);
-        for backend in backends() {
-            let found = backend.segmenter(&plan).unwrap().run(&tile(&image, core, plan.halo())).unwrap();
-            for (&(row, col), expected) in pixels.iter().zip(expected.chunks(classes)) {
-                let context = format!("seed {seed} at ({row}, {col}) on {}", backend.name());
-                let probabilities = found.probabilities.as_ref().unwrap().slice(s![.., row, col]);
-                for (&found, expected) in probabilities.iter().zip(expected) {
-                    assert!((f32::from(found) / CERTAIN as f32 - expected).abs() < 1e-3, "{context}");
-                }
-                let chosen = expected[usize::from(found.classes[(row, col)])];
-                assert!(expected.iter().all(|other| chosen > other - 1e-3), "{context}");
-            }
+fn sums_along_a_row_hold_the_largest_changes() {
+    // Each edge of these squares changes a whole row of a window's pairs, and of its neighbour's the other way.
+    for window in [31, 32, 33, 64, 65, 130] {
+        let image = Array2::from_shape_fn((2 * window + 3, 3 * window), |(row, col)| {
+            Some(((row / window + col / window) % 2) as u32)
+        });
+        for quantizer in [Quantizer::Cuts(vec![1]), Quantizer::Window(0)] {
+            let matrices = Matrices { window, levels: 2, distances: vec![1], pooled: false, pairs: Pairs::Inside };
+            let texture = Texture { quantizer, matrices, set: "tdf".parse().unwrap() };
+            let core = Rect::new((window + window / 2 - 2) as isize, 0, 4, 3 * window);
+            check_export(&mut Rng::with_seed(3), &texture, &image, core, (false, 1));
         }
     }
-}
-
-/// The features at the middle of a small image of digits, with `x` for an invalid pixel, in a window of all of it.
-fn assert_case(rows: &[&str], set: &str, distance: usize, expected: &[f64]) {
-    let side = rows.len();
-    let image = Array2::from_shape_fn((side, side), |(row, col)| rows[row].chars().nth(col).unwrap().to_digit(10));
-    // A window of twice the side holds the whole image from its first pixel, which is never the invalid one.
-    let matrices =
-        Matrices { window: 2 * side, levels: 4, distances: vec![distance], pooled: false, pairs: Pairs::Inside };
-    let texture = Texture { quantizer: Quantizer::Cuts(vec![1, 2, 3]), matrices, set: set.parse().unwrap() };
-    for backend in backends() {
-        let found = extract(&*backend, &texture, &image, whole(&image), (false, 1));
-        for (&found, expected) in found.slice(s![.., 0, 0]).iter().zip(expected) {
-            assert!(
-                (f64::from(found) - expected).abs() < 2e-6,
-                "{set} is {found}, not {expected}, on {}",
-                backend.name()
-            );
-        }
-    }
-}
-
-/// The example in Haralick's paper.
-const HARALICK: [&str; 4] = ["0011", "0011", "0222", "2233"];
-
-#[test]
-fn the_diagonals_are_not_swapped() {
-    assert_case(&HARALICK, "inertia", 1, &[7.0 / 12.0, 4.0 / 9.0, 1.0, 16.0 / 9.0]);
-}
-
-#[test]
-fn a_diagonal_distance_is_not_rounded() {
-    assert_case(&HARALICK, "inertia", 2, &[5.0 / 4.0, 1.0, 11.0 / 4.0, 13.0 / 2.0]);
-}
-
-#[test]
-fn statistics_are_those_of_probabilities() {
-    let expected = [431.0 / 599.0, 7.0 / 48.0, 97.0 / 120.0, 2.094_729];
-    assert_case(&HARALICK, "correlation,energy,homogeneity,entropy", 1, &expected);
-}
-
-#[test]
-fn the_sum_average_counts_levels_from_zero() {
-    assert_case(&["230", "003", "102"], "sum-average", 1, &[7.0 / 3.0]);
-}
-
-#[test]
-fn nodata_is_not_a_level() {
-    assert_case(&["001", "0x1", "111"], "inertia", 1, &[0.25]);
-}
-
-#[test]
-fn the_largest_value_lands_in_the_top_level() {
-    assert_case(&["33", "33"], "mean", 1, &[3.0]);
 }
 
 #[test]

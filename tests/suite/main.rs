@@ -3,6 +3,8 @@
 mod backends;
 mod bench;
 mod counts;
+mod counts_classifiers;
+mod counts_command;
 mod counts_reference;
 mod evaluate;
 mod fuzz_harness;

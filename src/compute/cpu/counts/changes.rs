@@ -4,9 +4,10 @@
 //! neighbours then have their new levels and its later ones their old levels, whatever else changes. One comparison
 //! marks the levels of its neighbours at all four angles, and the marks are added to the row of its own level.
 
-use fearless_simd::{mask32x8, prelude::*, u8x16, u8x32, u8x64, u16x16, u32x8};
+use fearless_simd::{mask32x8, prelude::*, u8x16, u8x32, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
+use super::differences::Differences;
 use super::requantize::{CHUNK, Levels, invalid_from};
 use crate::compute::cpu::math::Aligned;
 use crate::limits::LEVELS;
@@ -16,20 +17,6 @@ use crate::texture::ANGLES;
 pub const GROUP: usize = 8;
 /// The most marks that a byte holds.
 const MOST_MARKS: usize = u8::MAX as usize;
-/// The pixels that are searched for changes at a time.
-const WORD: usize = u64::BITS as usize;
-/// For each byte, which of its bits are set.
-static SET_BITS: [[u32; 8]; 256] = {
-    let (mut table, mut entry) = ([[0; 8]; 256], 0_usize);
-    while entry < 8 * 256 {
-        let (byte, bit) = (entry / 8, entry % 8);
-        if byte >> bit & 1 == 1 {
-            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u32;
-        }
-        entry += 1;
-    }
-    table
-};
 /// Pixels in a row often have one level, and a load waits long for the store before it. So they take turns among this
 /// many copies of the marks.
 const BANKS: usize = 4;
@@ -50,23 +37,14 @@ pub struct Ordered {
     marks: Aligned<[Row; 256]>,
     /// Laid out as `counts`: the marks that it has taken.
     taken: Aligned<[Marks; 2]>,
-    /// The pixels that change level, as bits and as a list.
-    words: Vec<u64>,
-    changed: Vec<u32>,
+    differences: Differences,
 }
 
 impl Ordered {
     pub fn new(levels: usize, window: usize) -> Self {
         let groups = levels.div_ceil(GROUP);
-        let (words, changed) = (vec![0; (2 * window * window).div_ceil(WORD)], vec![0; window * window + 2 * WORD]);
-        Self {
-            counts: Aligned::zeros(levels * groups),
-            groups,
-            marks: Aligned::zeros(1),
-            taken: Aligned::zeros(levels * groups),
-            words,
-            changed,
-        }
+        let (counts, taken) = (Aligned::zeros(levels * groups), Aligned::zeros(levels * groups));
+        Self { counts, groups, marks: Aligned::zeros(1), taken, differences: Differences::new(2 * window * window) }
     }
 
     /// Goes from the counts of `old` to those of `new`, which lies `shift` columns to its right.
@@ -97,14 +75,14 @@ fn update<S: Simd, const USUAL: bool>(
     let (new, old) = (Side::<false>::new(new, distance), Side::<true>::new(old, distance));
     // Exchanging a column takes about as long as adding two.
     let kept = shift.filter(|shift| 2 * shift <= window).map_or(0, |shift| window - shift);
-    let (length, shifted, mut count) = (kept * stride, (window - kept) * stride, 0);
-    if kept == 0 {
+    let (length, shifted) = (kept * stride, (window - kept) * stride);
+    let changed: &[[u32; BANKS]] = if kept == 0 {
         counts.fill([[0; GROUP]; 2]);
+        &[]
     } else {
-        count = differences(simd, [new.own(0), old.own(shifted)], length, &mut ordered.words, &mut ordered.changed);
         // The pixel below the first column is invalid, so it fills the last batch to no effect.
-        ordered.changed[count..count + BANKS].fill(window as u32);
-    }
+        ordered.differences.find(simd, [new.own(0), old.own(shifted)], length, window as u32)
+    };
     let mut room = MOST_MARKS;
     for col in kept..window {
         for top in (0..window).step_by(CHUNK) {
@@ -125,7 +103,7 @@ fn update<S: Simd, const USUAL: bool>(
         }
     }
     let (new, old) = (new.pixels::<USUAL>(0, length), old.pixels::<USUAL>(shifted, length));
-    for batch in ordered.changed[..count.next_multiple_of(BANKS)].as_chunks::<BANKS>().0 {
+    for batch in changed {
         if room < 2 * BANKS {
             room = marks.flush(simd, taken, counts);
         }
@@ -140,33 +118,6 @@ fn update<S: Simd, const USUAL: bool>(
         }
     }
     marks.flush(simd, taken, counts);
-}
-
-/// Lists where the first `length` of two runs of levels differ, and returns how many places that is.
-#[inline(always)]
-fn differences<S: Simd>(
-    simd: S,
-    [new, old]: [&[u8]; 2],
-    length: usize,
-    words: &mut [u64],
-    places: &mut [u32],
-) -> usize {
-    let words = &mut words[..length.div_ceil(WORD)];
-    for ((differ, new), old) in words.iter_mut().zip(new.as_chunks().0).zip(old.as_chunks().0) {
-        *differ = !u8x64::load_array_ref(simd, new).simd_eq(*old).to_bitmask();
-    }
-    words[words.len() - 1] &= u64::MAX >> (words.len() * WORD - length);
-    let mut count = 0;
-    for (word, &differ) in words.iter().enumerate() {
-        let (places, mut found) = (&mut places[count..][..2 * WORD], 0);
-        for byte in 0..8 {
-            let (bits, start) = ((differ >> (8 * byte)) as u8, (word * WORD + 8 * byte) as u32);
-            (u32x8::load_array_ref(simd, &SET_BITS[usize::from(bits)]) + start).store_slice(&mut places[found..][..8]);
-            found += bits.count_ones() as usize;
-        }
-        count += found;
-    }
-    count
 }
 
 /// A window's levels, and where each pixel's earlier or `LATER` neighbours lie.

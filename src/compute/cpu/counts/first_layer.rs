@@ -13,7 +13,7 @@ use crate::texture::{Matrices, triangle_index};
 const UNITS: usize = 4;
 const VECTORS: usize = 2;
 /// The most lines whose weights share a scale. Rare cells have far larger weights than those near the diagonal.
-const LINES: usize = 11;
+const LINES: usize = 6;
 
 /// One matrix's weights for a few units and lines, as 16-bit multiples of a scale.
 struct Patch {

@@ -6,6 +6,7 @@
 mod bayes;
 mod changes;
 mod cuts;
+mod differences;
 mod equalized;
 mod export;
 mod features;
@@ -23,4 +24,5 @@ mod windows;
 
 pub(crate) use export::Extractor;
 pub use export::features_at;
-pub(crate) use scorer::{CountScorer, Vectors};
+pub(crate) use scorer::CountScorer;
+pub(crate) use vectors::Vectors;
