@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import oracle  # type: ignore[import-not-found]
+import oracle
 import rasterio
 from numpy.typing import NDArray
 
