@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::windows::ZEROS;
-use crate::compute::cpu::math::{RUN, Run, softmax, vectors};
+use crate::compute::cpu::math::{RUN, Run, round, softmax, vectors};
 use crate::learn::Bayes;
 use crate::learn::bayes::Density;
 
@@ -80,7 +80,7 @@ pub fn decide<S: Simd>(simd: S, costs: &mut Costs, features: &[Run], shares: &mu
     }
     let mut classes = [0; RUN];
     for (class, leader) in classes.iter_mut().zip(leaders.0) {
-        *class = crate::compute::cpu::math::round(leader) as u8;
+        *class = round(leader) as u8;
     }
     if let Some(winner) = costs.classes.iter().position(|class| class.index == classes[RUN - 1]) {
         costs.classes[..=winner].rotate_right(1);
@@ -101,11 +101,11 @@ impl Class {
                     costs.store::<S>(at, distance.mul_add(distance, costs.load(simd, at)));
                 }
             }
-            let mut nearest = S::f32s::splat(simd, f32::MAX);
+            let mut lost = S::mask32s::splat(simd, true);
             for at in vectors::<S>() {
-                nearest = nearest.min(costs.load(simd, at) - least.load(simd, at));
+                lost &= (costs.load(simd, at) - least.load(simd, at)).simd_gt(slack);
             }
-            if nearest.simd_gt(slack).all_true() {
+            if lost.all_true() {
                 return None;
             }
         }

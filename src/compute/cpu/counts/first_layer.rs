@@ -1,4 +1,7 @@
 //! A network's first layer on packed counts, two cells to a multiplication.
+//!
+//! Weights are rounded to 16 bits of a scale that few cells share, so classes differ from those of float weights only
+//! at near ties.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

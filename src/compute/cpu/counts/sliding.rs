@@ -147,10 +147,12 @@ fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step,
     std::mem::swap(left, last);
     last.fill([0; 4]);
     let width = pairing.width;
+    // Each stage goes through memory: as one loop, they wait on each other and take longer.
     for offset in (0..rows).map(|row| row * planes.stride + run * RUN) {
         let (new, old) = (entering + offset, leaving.map(|old| old + offset));
         for (page, (counts, left)) in counts.chunks_mut(PAGE).zip(left.chunks_mut(PAGE)).enumerate() {
             let first = (4 * page * PAGE) as u16;
+            // Only the first run has no neighbour to hand it the change on its left.
             for col in (0..if run == 0 { width } else { 0 }).step_by(STRETCH) {
                 tally(planes.cells(simd, pairing, anchored, new + col, first), width - col, 1, left);
                 if let Some(old) = old {
@@ -165,6 +167,7 @@ fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step,
                     spread(planes.cells(simd, pairing, anchored, old + start, first), old_left);
                     spread(planes.cells(simd, pairing, anchored, old + start + width, first), old_right);
                 } else {
+                    // Equal corners cancel.
                     *old_left = *old_right;
                 }
                 running_sums(simd, &room.corners, &mut room.sums[..counts.len()]);
