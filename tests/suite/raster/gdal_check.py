@@ -164,7 +164,9 @@ def check_classes(path: Path, file: Any) -> None:
     # Rasterio has no call for these, but a VRT copy shows what GDAL found.
     rasterio.shutil.copy(path, path.with_suffix(".vrt"), driver="VRT")
     copy = ElementTree.parse(path.with_suffix(".vrt"))
-    assert [(int(float(row[0].text or "")), row[1].text) for row in copy.iter("Row")] == list(zip(codes, names))
+    assert [(int(float(row[0].text or "")), row[1].text) for row in copy.iter("Row")] == list(
+        zip(codes, names, strict=True)
+    )
     if file.dtypes[0] in ("uint8", "uint16"):
         assert [file.colormap(1)[code] for code in codes] == [(40 * index, 200, 7, 255) for index in range(3)]
         categories = [category.text for category in copy.iter("Category")]
