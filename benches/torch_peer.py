@@ -198,7 +198,7 @@ def main() -> None:
     options = parser.parse_args()
 
     cuda = torch.cuda.is_available()
-    command = [str(options.texseg), "bench", "--json", f"--threads={options.threads}"]
+    command = [str(options.texseg.absolute()), "bench", "--json", f"--threads={options.threads}"]
     command += ["--device=gpu" if cuda else "--device=cpu"] + ["--quick"] * options.quick
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     if cuda and report["adapter"]["software"]:

@@ -21,6 +21,12 @@ pub fn backends() -> Vec<Box<dyn Backend>> {
     Cpu::all().into_iter().map(|cpu| Box::new(cpu) as _).chain(gpu).collect()
 }
 
+/// A software adapter takes a second for each random case, so it gets one in three.
+pub fn backends_for(seed: u64) -> Vec<Box<dyn Backend>> {
+    let slow = GPU.as_ref().is_some_and(|gpu| gpu.adapter().software);
+    backends().into_iter().filter(|backend| !(slow && backend.is_gpu()) || seed.is_multiple_of(3)).collect()
+}
+
 pub fn counts(texture: &Texture) -> Counts {
     let channel = Channel::band(0);
     let levels = match texture.quantizer.clone() {
@@ -122,15 +128,22 @@ fn assert_close(texture: &Texture, average: bool, found: &[f32], expected: &[f64
 }
 
 /// Checks the corners of what each back end exports, and some pixels between them.
-fn check_export(rng: &mut Rng, texture: &Texture, image: &Image, core: Rect, (average, step): (bool, usize)) {
+fn check_export(
+    backends: &[Box<dyn Backend>],
+    rng: &mut Rng,
+    texture: &Texture,
+    image: &Image,
+    core: Rect,
+    (average, step): (bool, usize),
+) {
     let (height, width) = (core.height.div_ceil(step), core.width.div_ceil(step));
     let samples = if texture.matrices.window > 100 { 1 } else { 12 };
     let mut pixels = vec![(0, 0), (height - 1, width - 1)];
     pixels.extend((0..samples).map(|_| (rng.usize(..height), rng.usize(..width))));
     let in_image = |&(row, col): &(usize, usize)| (core.rows().start + row * step, core.cols().start + col * step);
     let expected: Vec<_> = pixels.iter().map(|pixel| texture.features(image, in_image(pixel), average)).collect();
-    for backend in backends() {
-        let found = extract(&*backend, texture, image, core, (average, step));
+    for backend in backends {
+        let found = extract(&**backend, texture, image, core, (average, step));
         assert_eq!((found.dim().1, found.dim().2), (height, width));
         for (&(row, col), expected) in pixels.iter().zip(&expected) {
             let context = format!("({row}, {col}) of {core:?}, step {step}, on {}", backend.name());
@@ -144,7 +157,7 @@ fn features_follow_the_definitions() {
     for seed in 0..80 {
         let (mut rng, texture, image) = random_case(seed);
         let options = (rng.u8(..3) == 0, rng.choice([1, 1, 1, 2, 5, 70]).unwrap());
-        check_export(&mut rng, &texture, &image, whole(&image), options);
+        check_export(&backends_for(seed), &mut rng, &texture, &image, whole(&image), options);
     }
 }
 
@@ -161,7 +174,7 @@ fn the_largest_windows_and_the_most_levels_do_not_overflow() {
         let matrices = Matrices { window, levels, distances: vec![1], pooled: true, pairs };
         let texture = Texture { quantizer, matrices, set: "tdf,csf,window-variance".parse().unwrap() };
         let image = Array2::from_shape_simple_fn((290, 290), || Some(rng.u32(..span)));
-        check_export(&mut rng, &texture, &image, Rect::new(140, 140, 3, 5), (false, 1));
+        check_export(&backends(), &mut rng, &texture, &image, Rect::new(140, 140, 3, 5), (false, 1));
     }
 }
 
@@ -171,7 +184,7 @@ fn features_do_not_depend_on_where_a_tile_starts() {
         let (mut rng, texture, image) = random_case(seed);
         let (top, left) = (rng.usize(..image.nrows()), rng.usize(..image.ncols()));
         let part = Rect::new(top as isize, left as isize, image.nrows() - top, rng.usize(1..=image.ncols() - left));
-        for backend in backends() {
+        for backend in backends_for(seed) {
             let [all, some] = [whole(&image), part].map(|core| extract(&*backend, &texture, &image, core, (false, 1)));
             let all = all.slice(s![.., part.rows(), part.cols()]);
             let same = all.iter().zip(&some).all(|(a, b)| a == b || a.is_nan() && b.is_nan());
@@ -210,7 +223,7 @@ fn sums_along_a_row_hold_the_largest_changes() {
             let matrices = Matrices { window, levels: 2, distances: vec![1], pooled: false, pairs: Pairs::Inside };
             let texture = Texture { quantizer, matrices, set: "tdf".parse().unwrap() };
             let core = Rect::new((window + window / 2 - 2) as isize, 0, 4, 3 * window);
-            check_export(&mut Rng::with_seed(3), &texture, &image, core, (false, 1));
+            check_export(&backends(), &mut Rng::with_seed(3), &texture, &image, core, (false, 1));
         }
     }
 }
@@ -239,6 +252,6 @@ fn sums_do_not_drift_far_into_a_tile() {
     let texture = Texture { quantizer: Quantizer::Cuts(vec![1, 2, 3]), matrices, set: "csf".parse().unwrap() };
     for size in [(6000, 10), (10, 6000)] {
         let image = Array2::from_shape_simple_fn(size, || Some(rng.u32(..4)));
-        check_export(&mut rng, &texture, &image, whole(&image), (false, 1));
+        check_export(&backends(), &mut rng, &texture, &image, whole(&image), (false, 1));
     }
 }

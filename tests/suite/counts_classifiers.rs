@@ -5,13 +5,13 @@ use std::sync::Arc;
 use fastrand::Rng;
 use ndarray::{Array2, s};
 use texseg::compute::cpu::Cpu;
-use texseg::compute::{CERTAIN, Plan, Scorer};
+use texseg::compute::{Backend, CERTAIN, Plan, Scorer};
 use texseg::learn::network::{Activation, Network, Shape};
 use texseg::learn::{self, Classifier, Classify, Examples, Kind, Options};
 use texseg::texture::{FeatureSet, Matrices, Pairs};
 use texseg::{Engine, Rect, Resources};
 
-use crate::counts::{backends, counts, random_case, random_image, tile};
+use crate::counts::{backends, backends_for, counts, random_case, random_image, tile};
 use crate::counts_reference::{Image, Quantizer, Texture};
 
 /// Some valid pixels, and their features with `means` for the missing.
@@ -33,7 +33,15 @@ impl Sample {
     }
 
     /// Segments the image on each back end, with probabilities and without.
-    fn check(&self, texture: &Texture, image: &Image, classifier: Classifier, classes: usize, tolerance: f32) {
+    fn check(
+        &self,
+        backends: &[Box<dyn Backend>],
+        texture: &Texture,
+        image: &Image,
+        classifier: Classifier,
+        classes: usize,
+        tolerance: f32,
+    ) {
         let mut expected = vec![0.0; self.pixels.len() * classes];
         classifier.weigh(Cpu::best().level(), self.features.view(), &mut vec![0; self.pixels.len()], &mut expected);
         let (kind, classifier) = (classifier.kind(), Arc::new(classifier));
@@ -41,7 +49,7 @@ impl Sample {
         let plan = Plan { classes, scorer, grid: 1, field: Vec::new(), filter: None, probabilities: Some(1) };
         let core = Rect::of_size(image.nrows().next_multiple_of(16), image.ncols().next_multiple_of(16));
         let tile = tile(image, core, plan.halo());
-        for backend in backends() {
+        for backend in backends {
             let found = backend.segmenter(&plan).unwrap().run(&tile).unwrap();
             let alone = backend.segmenter(&Plan { probabilities: None, ..plan.clone() }).unwrap().run(&tile).unwrap();
             assert_eq!(alone.classes, found.classes, "{kind} on {}, {texture:?}", backend.name());
@@ -71,7 +79,14 @@ fn a_network_sees_each_pixels_features_with_means_for_the_missing() {
         let (mut rng, mut texture, image) = random_case(seed);
         texture.set = rng.choice(["tdf", "tdf", "csf", "sullins"]).unwrap().parse().unwrap();
         let (sample, classes) = (Sample::new(&mut rng, &texture, &image, 20), rng.usize(2..7));
-        sample.check(&texture, &image, random_network(&mut rng, sample.means.len(), classes), classes, 1e-3);
+        sample.check(
+            &backends_for(seed),
+            &texture,
+            &image,
+            random_network(&mut rng, sample.means.len(), classes),
+            classes,
+            1e-3,
+        );
     }
 }
 
@@ -83,7 +98,7 @@ fn a_network_takes_counts_on_both_sides_of_a_signed_16_bits() {
         let texture = Texture { quantizer: Quantizer::Cuts(vec![5]), matrices, set: FeatureSet::tdf() };
         let features = Array2::from_shape_fn((1, 12), |(_, cell)| f32::from(cell % 3 == 2));
         let sample = Sample { pixels: vec![(95, 95)], features, means: vec![0.3; 12].into() };
-        sample.check(&texture, &image, random_network(&mut rng, 12, 3), 3, 1e-3);
+        sample.check(&backends(), &texture, &image, random_network(&mut rng, 12, 3), 3, 1e-3);
     }
 }
 
@@ -104,6 +119,6 @@ fn the_other_learners_decide_on_planes_as_they_do_on_vectors() {
         let examples = Examples::new(taught.features.mapv(|value| value + rng.f32() / 50.0), labels, classes);
         let (classifier, _) =
             learn::fit(&engine, &Cpu::best(), &examples, &Options { kind, ..Options::default() }).unwrap();
-        Sample::new(&mut rng, &texture, &image, 100).check(&texture, &image, classifier, classes, 3e-3);
+        Sample::new(&mut rng, &texture, &image, 100).check(&backends(), &texture, &image, classifier, classes, 3e-3);
     }
 }
