@@ -99,12 +99,12 @@ fn a_flat_image_has_defined_statistics_under_every_quantizer() {
 #[test]
 fn the_maximum_lands_in_the_top_level_and_one_past_it_is_named() {
     let picture = Picture::of_digits(&["0123", "4567", "8899", "8899"]);
+    let (mut command, output) = picture.command("--quantize none --levels 9");
+    let message = String::from_utf8(command.assert().code(1).get_output().stderr.clone()).unwrap();
+    assert!(message.contains("is 9") && !output.exists(), "{message}");
     for quantizer in ["linear", "image", "isodata"] {
         picture.assert_gives(&format!("--quantize {quantizer} --levels 4 --window 2 --set mean"), (3, 3), &[3.0]);
     }
-    let (mut command, output) = picture.command("--quantize none --levels 9");
-    let message = String::from_utf8(command.assert().code(1).get_output().stderr.clone()).unwrap();
-    assert!(message.contains('9') && !output.exists(), "{message}");
 }
 
 #[test]
