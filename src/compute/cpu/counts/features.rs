@@ -6,13 +6,14 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::equalized::Equalized;
+use super::matrix::{self, Matrix};
 use super::sliding::Sliding;
-use super::statistics::{Matrix, Summary};
-use super::windows::{Packed, Windows, ZEROS, by_diagonal};
+use super::statistics::Summary;
+use super::windows::{Packed, Windows, ZEROS};
 use crate::Rect;
 use crate::compute::cpu::math::{RUN, Run, vectors};
 use crate::compute::{CountLevels, Counts, Tile};
-use crate::texture::{ANGLES, FirstOrder, Measure, Statistic, triangle_index};
+use crate::texture::{ANGLES, FirstOrder, Measure, Statistic};
 
 /// Some windows side by side: the place of the first one's pixel in the tile, and how many.
 #[derive(Clone, Copy)]
@@ -65,8 +66,6 @@ pub struct Measurer<'a> {
     /// The run in hand, counted along the block's row, with a bit for each of its windows that matters.
     run: usize,
     wanted: u64,
-    /// Where each packed cell lies in the triangle.
-    order: Vec<usize>,
     matrix: Matrix,
     summary: Summary,
 }
@@ -80,9 +79,9 @@ impl<'a> Measurer<'a> {
                 Box::new(Equalized::new(level, counts, channel, *margin, tile))
             }
         };
-        let order: Vec<_> = by_diagonal(counts.matrices.levels).map(|(high, low)| triangle_index(high, low)).collect();
-        let matrix = Matrix { cells: vec![ZEROS; order.len()], total: ZEROS };
-        Self { level, tile, windows, run: 0, wanted: 0, order, matrix, summary: Summary::new(counts.matrices.levels) }
+        let levels = counts.matrices.levels;
+        let (matrix, summary) = (Matrix::new(levels, !counts.set.is_tdf()), Summary::new(levels));
+        Self { level, tile, windows, run: 0, wanted: 0, matrix, summary }
     }
 
     /// Calls `visit` at each run of `cols` in each of `rows`, which rise. Every call must read each matrix once.
@@ -127,57 +126,20 @@ impl<'a> Measurer<'a> {
 
     /// Writes one part's features. Those among `fallbacks` stand in where its matrix has no pair.
     pub fn measure(&mut self, part: &Part, fallbacks: &[f32], out: &mut [Run]) {
-        let Self { level, run, wanted, ref order, ref mut windows, ref mut matrix, ref mut summary, .. } = *self;
+        let Self { level, run, wanted, ref mut windows, ref mut matrix, ref mut summary, .. } = *self;
         let fallbacks = &fallbacks[part.features.clone()];
         if part.pairings.len() == 1 && part.measures == [Measure::Tdf] {
             let packed = windows.matrix(run, wanted, part.pairings.start);
-            return dispatch!(level, simd => distribute(simd, packed, order, fallbacks, out));
+            return dispatch!(level, simd => distribute(simd, packed, &matrix.order, fallbacks, out));
         }
         for pairing in part.pairings.clone() {
             let packed = windows.matrix(run, wanted, pairing);
-            dispatch!(level, simd => pool(simd, packed, order, pairing == part.pairings.start, matrix));
-        }
-        dispatch!(level, simd => measure(simd, matrix, &part.measures, summary, fallbacks, out));
-    }
-}
-
-/// Writes `combine(where in the run, count, what was there)` to each cell of the triangle.
-#[inline(always)]
-fn unpack<S: Simd>(
-    simd: S,
-    packed: Packed,
-    order: &[usize],
-    out: &mut [Run],
-    combine: impl Fn(usize, S::f32s, S::f32s) -> S::f32s,
-) {
-    for (line, cells) in packed.lines.iter().zip(order.chunks(2)) {
-        for half in 0..2 {
-            let Some(&cell) = cells.get(half) else { break };
-            let out = &mut out[cell];
-            for at in vectors::<S>() {
-                out.store::<S>(at, combine(at, line.cells(simd, at)[half], out.load(simd, at)));
+            match pairing == part.pairings.start {
+                true => dispatch!(level, simd => matrix::take::<_, false>(simd, matrix, packed)),
+                false => dispatch!(level, simd => matrix::take::<_, true>(simd, matrix, packed)),
             }
         }
-    }
-}
-
-/// Adds a pairing's counts to a matrix, or starts it from them.
-#[simd]
-fn pool<S: Simd>(simd: S, packed: Packed, order: &[usize], start: bool, matrix: &mut Matrix) {
-    if start {
-        matrix.total = *packed.total;
-        return unpack(simd, packed, order, &mut matrix.cells, |_, count, _| count);
-    }
-    unpack(
-        simd,
-        packed,
-        order,
-        &mut matrix.cells,
-        #[inline(always)]
-        |_, count, before| count + before,
-    );
-    for at in vectors::<S>() {
-        matrix.total.store::<S>(at, matrix.total.load(simd, at) + packed.total.load(simd, at));
+        dispatch!(level, simd => measure(simd, matrix, &part.measures, summary, fallbacks, out));
     }
 }
 
@@ -185,14 +147,14 @@ fn pool<S: Simd>(simd: S, packed: Packed, order: &[usize], start: bool, matrix: 
 #[simd]
 fn distribute<S: Simd>(simd: S, packed: Packed, order: &[usize], fallbacks: &[f32], out: &mut [Run]) {
     let shares = shares(simd, packed.total);
-    unpack(
-        simd,
-        packed,
-        order,
-        out,
-        #[inline(always)]
-        |at, count, _| count * shares.load(simd, at),
-    );
+    for (line, cells) in packed.lines.iter().zip(order.chunks(2)) {
+        for half in 0..2 {
+            let Some(out) = cells.get(half).map(|&cell| &mut out[cell]) else { break };
+            for at in vectors::<S>() {
+                out.store::<S>(at, line.cells(simd, at)[half] * shares.load(simd, at));
+            }
+        }
+    }
     stand_in(simd, packed.total, fallbacks, out);
 }
 
@@ -205,7 +167,9 @@ fn measure<S: Simd>(
     fallbacks: &[f32],
     out: &mut [Run],
 ) {
-    summary.forget();
+    if measures != [Measure::Tdf] {
+        summary.start(simd, matrix);
+    }
     let mut features = out.iter_mut();
     for &measure in measures {
         if let Measure::Statistic(statistic) = measure {

@@ -11,6 +11,7 @@ mod equalized;
 mod export;
 mod features;
 mod first_layer;
+mod matrix;
 mod pairs;
 mod requantize;
 mod scorer;

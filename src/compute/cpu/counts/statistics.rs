@@ -9,6 +9,7 @@ use std::mem::replace;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::matrix::Matrix;
 use super::windows::ZEROS;
 use crate::compute::cpu::math::{RUN, Run, exp, vectors};
 use crate::texture::{Statistic, triangle_index};
@@ -19,14 +20,6 @@ const FLAT: f32 = 1e-7;
 /// `log2(1 + x) / x` from 0 to 1, highest power first. The logarithm is within 3 millionths.
 const SERIES: [f32; 6] = [-0.026457768, 0.12345231, -0.2795389, 0.45827112, -0.718282, 1.4425532];
 
-/// One matrix of each window of a run. Floats hold the counts exactly.
-pub struct Matrix {
-    /// The lower triangle.
-    pub cells: Vec<Run>,
-    /// The sum of the cells.
-    pub total: Run,
-}
-
 /// What the statistics of a matrix share.
 pub struct Summary {
     levels: usize,
@@ -34,8 +27,6 @@ pub struct Summary {
     known: Known,
     /// The histogram of `i + j`.
     sums: Vec<Run>,
-    /// The histogram of `|i - j|`.
-    differences: Vec<Run>,
     /// The histogram of `i`, which counts both pixels of a pair.
     singles: Vec<Run>,
     sum_mean: Run,
@@ -48,7 +39,7 @@ pub struct Summary {
 
 #[derive(Default)]
 struct Known {
-    histograms: bool,
+    sums: bool,
     joint_entropy: bool,
     single_entropy: bool,
 }
@@ -70,7 +61,6 @@ impl Summary {
             levels,
             known: Known::default(),
             sums: vec![ZEROS; 2 * levels - 1],
-            differences: vec![ZEROS; levels],
             singles: vec![ZEROS; levels],
             sum_mean: ZEROS,
             sum_variance: ZEROS,
@@ -82,19 +72,32 @@ impl Summary {
 
     /// Starts on another matrix.
     #[inline(always)]
-    pub fn forget(&mut self) {
+    pub fn start<S: Simd>(&mut self, simd: S, Matrix { total, differences, moments: [sum, square], .. }: &Matrix) {
         self.known = Known::default();
+        weighted(simd, differences, total, |bin| bin * bin, &mut self.inertia);
+        for at in vectors::<S>() {
+            let (total, sum) = (total.load(simd, at), sum.load(simd, at).cast_signed());
+            let mean = sum.to_float::<S::f32s>() / total;
+            // In whole numbers, both sums move to the one nearest the mean.
+            let centre: S::i32s = (mean + 0.5).to_int();
+            let rest = sum - centre * total.to_int::<S::i32s>();
+            let square: S::f32s = (square.load(simd, at).cast_signed() - centre * (sum + rest)).to_float();
+            let (rest, share) = (rest.to_float::<S::f32s>(), total.recip());
+            self.sum_mean.store::<S>(at, mean);
+            self.sum_variance.store::<S>(at, (square - rest * rest * share) * share);
+        }
     }
 
     /// Writes a statistic. Where the matrix has no pair, it means nothing.
     #[inline(always)]
     pub fn statistic<S: Simd>(&mut self, simd: S, matrix: &Matrix, statistic: Statistic, out: &mut Run) {
         let (total, zero, one) = (&matrix.total, S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
-        if !replace(&mut self.known.histograms, true) {
-            summarize(simd, self, matrix);
+        if matches!(statistic, Statistic::SumEntropy | Statistic::ClusterShade | Statistic::ClusterProminence) {
+            self.find_sums(simd, matrix);
         }
         match statistic {
-            Statistic::Energy => energy(simd, matrix, self.levels, out),
+            // A cell off the diagonal stands for two of half its count.
+            Statistic::Energy => set!(out; simd, sum = matrix.squares, total = total => sum * 0.5 / (total * total)),
             Statistic::Inertia => set!(out; simd, inertia = self.inertia => inertia),
             Statistic::Correlation => set!(out; simd, along = self.sum_variance, across = self.inertia => {
                 (along + across).simd_lt(FLAT).select(one, (along - across) / (along + across))
@@ -102,17 +105,17 @@ impl Summary {
             Statistic::Variance => {
                 set!(out; simd, along = self.sum_variance, across = self.inertia => (along + across) * 0.25);
             }
-            Statistic::Homogeneity => weighted(simd, &self.differences, total, |bin| 1.0 / (1.0 + bin * bin), out),
+            Statistic::Homogeneity => weighted(simd, &matrix.differences, total, |bin| 1.0 / (1.0 + bin * bin), out),
             Statistic::SumAverage => set!(out; simd, mean = self.sum_mean => mean),
             Statistic::Mean => set!(out; simd, mean = self.sum_mean => mean * 0.5),
             Statistic::SumVariance => set!(out; simd, variance = self.sum_variance => variance),
             Statistic::SumEntropy => entropy(simd, &self.sums, total, out),
-            Statistic::DifferenceEntropy => entropy(simd, &self.differences, total, out),
-            Statistic::Dissimilarity => weighted(simd, &self.differences, total, |bin| bin, out),
+            Statistic::DifferenceEntropy => entropy(simd, &matrix.differences, total, out),
+            Statistic::Dissimilarity => weighted(simd, &matrix.differences, total, |bin| bin, out),
             Statistic::DifferenceVariance => {
                 let mut mean = ZEROS;
-                weighted(simd, &self.differences, total, |bin| bin, &mut mean);
-                moment::<S, 2>(simd, &self.differences, &mean, total, out);
+                weighted(simd, &matrix.differences, total, |bin| bin, &mut mean);
+                moment::<S, 2>(simd, &matrix.differences, &mean, total, out);
             }
             Statistic::ClusterShade => moment::<S, 3>(simd, &self.sums, &self.sum_mean, total, out),
             Statistic::ClusterProminence => moment::<S, 4>(simd, &self.sums, &self.sum_mean, total, out),
@@ -136,18 +139,28 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn find_joint_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) {
+    fn find_sums<S: Simd>(&mut self, simd: S, Matrix { cells, .. }: &Matrix) {
+        if !replace(&mut self.known.sums, true) {
+            for (sum, out) in self.sums.iter_mut().enumerate() {
+                let highs = sum.div_ceil(2)..self.levels.min(sum + 1);
+                add_up(simd, highs.map(|high| &cells[high * (high + 1) / 2 + sum - high]), out);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find_joint_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total, differences, .. }: &Matrix) {
         if !replace(&mut self.known.joint_entropy, true) {
             entropy(simd, cells, total, &mut self.joint_entropy);
             // A cell off the diagonal stands for two cells of the symmetric matrix, which adds a bit.
-            set!(self.joint_entropy; simd, entropy = self.joint_entropy, equal = self.differences[0], total = total => {
+            set!(self.joint_entropy; simd, entropy = self.joint_entropy, equal = differences[0], total = total => {
                 ((total - equal) / total).mul_add(LN_2, entropy)
             });
         }
     }
 
     #[inline(always)]
-    fn find_single_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total }: &Matrix) {
+    fn find_single_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total, .. }: &Matrix) {
         if !replace(&mut self.known.single_entropy, true) {
             for (level, out) in self.singles.iter_mut().enumerate() {
                 let others = (0..self.levels).chain([level]);
@@ -158,22 +171,6 @@ impl Summary {
             entropy(simd, &self.singles, &twice, &mut self.single_entropy);
         }
     }
-}
-
-/// Works out the histograms and the moments that most statistics need.
-#[simd]
-fn summarize<S: Simd>(simd: S, summary: &mut Summary, Matrix { cells, total }: &Matrix) {
-    let Summary { levels, ref mut sums, ref mut differences, .. } = *summary;
-    for (sum, out) in sums.iter_mut().enumerate() {
-        let highs = sum.div_ceil(2)..levels.min(sum + 1);
-        add_up(simd, highs.map(|high| &cells[high * (high + 1) / 2 + sum - high]), out);
-    }
-    for (difference, out) in differences.iter_mut().enumerate() {
-        add_up(simd, (difference..levels).map(|high| &cells[high * (high + 3) / 2 - difference]), out);
-    }
-    weighted(simd, sums, total, |bin| bin, &mut summary.sum_mean);
-    moment::<S, 2>(simd, sums, &summary.sum_mean, total, &mut summary.sum_variance);
-    weighted(simd, differences, total, |bin| bin * bin, &mut summary.inertia);
 }
 
 #[inline(always)]
@@ -226,28 +223,6 @@ fn moment<S: Simd, const POWER: usize>(simd: S, histogram: &[Run], centre: &Run,
     }
     for (vector, at) in vectors::<S>().enumerate() {
         out.store::<S>(at, sums[vector] / total.load(simd, at));
-    }
-}
-
-#[simd]
-fn energy<S: Simd>(simd: S, Matrix { cells, total }: &Matrix, levels: usize, out: &mut Run) {
-    // A cell off the diagonal stands for two of half its count. One on it weighs twice as much, so it comes twice.
-    let mut sums = zeros(simd);
-    for counts in cells {
-        add_squares(simd, counts, &mut sums);
-    }
-    for level in 0..levels {
-        add_squares(simd, &cells[triangle_index(level, level)], &mut sums);
-    }
-    for (vector, at) in vectors::<S>().enumerate() {
-        out.store::<S>(at, sums[vector] * 0.5 / (total.load(simd, at) * total.load(simd, at)));
-    }
-}
-
-#[inline(always)]
-fn add_squares<S: Simd>(simd: S, counts: &Run, sums: &mut [S::f32s]) {
-    for (vector, at) in vectors::<S>().enumerate() {
-        sums[vector] = counts.load(simd, at).mul_add(counts.load(simd, at), sums[vector]);
     }
 }
 
