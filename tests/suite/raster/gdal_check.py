@@ -18,7 +18,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 from rio_cogeo.cogeo import cog_validate
 
-TILED = {"tiled": True, "blockxsize": 32, "blockysize": 16}
+TILED: dict[str, Any] = {"tiled": True, "blockxsize": 32, "blockysize": 16}
 PLACE = {"crs": "EPSG:2953", "transform": rasterio.Affine(0.5, 0, 2e6, 0, -0.5, 7e6)}
 CUSTOM = "+proj=lcc +lat_1=33 +lat_2=45 +lat_0=39 +lon_0=-96 +datum=NAD83 +units=us-ft"
 
