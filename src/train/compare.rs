@@ -2,7 +2,7 @@
 
 use super::{Learning, TrainingSet, Windows};
 use crate::evaluate::{self, CompareOptions, Comparison, MeasuredSet};
-use crate::learn::Kind;
+use crate::learn::{Kind, Metric};
 use crate::texture::{FeatureSet, Preset, TextureOptions};
 use crate::{Engine, Error, Result};
 
@@ -40,11 +40,26 @@ fn parse_set(text: &str) -> Result<FeatureSet> {
     text.replace('+', ",").parse()
 }
 
+impl Contest {
+    /// Refuses flags that would have no effect.
+    fn check(&self) -> Result<()> {
+        let Learning { hidden, metric, prune, .. } = self.learning;
+        let fault = if self.texture.set.is_some() {
+            "compare takes --sets, not --set"
+        } else if hidden.is_some() && !self.classifiers.contains(&Kind::Network) {
+            "--hidden needs network among --classifiers"
+        } else if (prune || metric != Metric::default()) && !self.classifiers.contains(&Kind::Tree) {
+            "--prune and --metric need tree among --classifiers"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(fault.into()))
+    }
+}
+
 /// Cross-validates every classifier on every set, on one partition of the same windows.
 pub fn compare(engine: &Engine, set: &TrainingSet, contest: &Contest) -> Result<Comparison> {
-    if contest.texture.set.is_some() {
-        return Err(Error::Usage("compare takes --sets, not --set".into()));
-    }
+    contest.check()?;
     let preset = contest.texture.preset.unwrap_or(Preset::Classic);
     let texture = |features: &FeatureSet| {
         TextureOptions { set: Some(features.clone()), ..contest.texture.clone() }.texture(preset)

@@ -14,6 +14,8 @@ mod learners;
 mod learners_compare;
 mod learners_naive;
 mod learners_peers;
+mod papers;
 mod raster;
 mod reports;
+mod stands;
 mod support;
