@@ -238,7 +238,7 @@ fn inspect_draws_each_classifier_and_the_default_model() {
         scene.train(&flags);
         let summary = scene.exits(0, "inspect model.json --report model.html --overwrite").stdout;
         let (summary, page) = (String::from_utf8(summary).unwrap(), texts(&scene.read("model.html")));
-        assert!([kind, COARSE, FINE].iter().all(|text| summary.contains(text)), "{summary}");
+        assert!(["Smoothing", COARSE, FINE].iter().all(|text| summary.contains(text)), "{summary}");
         assert!([heading, COARSE, FINE].iter().all(|text| holds(&page, text)), "{flags}: {page:?}");
         let found = scene.json("inspect model.json");
         assert!(found["classifier"] == kind && found["classes"][1]["name"] == FINE, "{found}");
