@@ -55,7 +55,7 @@ impl Observer for Console {
     }
 
     fn warn(&self, message: &str) {
-        self.bar.suspend(|| say(&format!("warning: {message}")));
+        self.bar.suspend(|| say(&format!("warning: {}", crate::report::one_line(message))));
     }
 
     fn cancelled(&self) -> bool {

@@ -15,6 +15,7 @@ mod learners_compare;
 mod learners_naive;
 mod learners_peers;
 mod papers;
+mod pipeline;
 mod raster;
 mod reports;
 mod stands;

@@ -89,6 +89,20 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
     let mut texture = new(knob("TCELL", 4.0) as usize, us("TWIN", "3"));
     let quantizer = flags.quantize.unwrap_or(Quantizer::Local);
     texture.pairs("", colours.grey.clone(), quantizer, knob("TLEV", 6.0) as usize, &us("TDIST", "1,2,4"), false);
+    if knob("TWO", 0.0) > 0.0 {
+        texture.pairs(
+            "fine-",
+            colours.grey.clone(),
+            quantizer,
+            knob("TLEV2", 4.0) as usize,
+            &us("TDIST2", "1,2"),
+            false,
+        );
+        let rule = &mut texture.recipe.planes[1].plane.rule;
+        if let LevelRule::Local { window, .. } = rule {
+            *window = knob("TWO", 0.0) as usize;
+        }
+    }
     let name = if quantizer == Quantizer::Local { TEXTURE } else { GIVEN };
     let each = (classes * knob("TPER", 3.0) as usize / 2).next_multiple_of(8).clamp(knob("TUNITS", 16.0) as usize, 64);
     candidates.push(Candidate {
@@ -189,7 +203,29 @@ impl Builder<'_> {
             vec![self.equalized("brightness", grey.clone(), knob("CGREY", 16.0) as usize)],
             vec![self.plane("contrast".into(), grey, contrast)],
         ];
-        if bands >= 3 {
+        if knob("BC", 0.0) > 0.0 {
+            let cuts = self.colours.contrast_cuts(5);
+            let grey = self.colours.grey.clone();
+            joints.push(vec![
+                self.equalized("b", grey.clone(), 8),
+                self.plane("c".into(), grey, LevelRule::Contrast { cuts }),
+            ]);
+        }
+        if knob("RGB", 0.0) > 0.0 {
+            let n = knob("RGB", 0.0) as usize;
+            let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
+            let mut joint: Vec<usize> =
+                opponents.map(|(name, weights)| self.equalized(name, self.difference(weights), n)).into();
+            joint.push(self.equalized("b", self.colours.grey.clone(), n));
+            joints.push(joint);
+        }
+        if knob("MARG", 0.0) > 0.0 {
+            let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
+            joints.extend(opponents.map(|(name, weights)| {
+                vec![self.equalized(name, self.difference(weights), knob("MARG", 0.0) as usize)]
+            }));
+        }
+        if bands >= 3 && knob("CCOL", 8.0) > 0.0 {
             let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
             joints.push(
                 opponents

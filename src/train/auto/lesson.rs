@@ -7,10 +7,11 @@ use parking_lot::Mutex;
 
 use super::Ground;
 use super::candidates::Candidate;
+use super::collage::Collage;
 use super::patches::Patch;
 use crate::class::NO_CLASS;
 use crate::compute::cpu::{Cpu, tallies};
-use crate::compute::{Batch, Learner, Rprop};
+use crate::compute::{Batch, Learner, Rprop, Tile};
 use crate::learn::network::{Activation, Curve, Dense, Schedule, Shape, Standard};
 use crate::learn::{Classifier, Examples};
 use crate::model::recipe::Recipe;
@@ -41,7 +42,7 @@ impl Lesson {
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
         presets::check_memory(engine, set, sites.len() * count)?;
         let features = match &mut candidate.features {
-            Features::Recipe(recipe) => tally(engine, ground, recipe, &picked)?,
+            Features::Recipe(recipe) => tally(engine, ground, recipe, &picked, seed)?,
             Features::Texture(texture) => {
                 *texture = learn_levels(engine, set, texture)?;
                 measure(engine, set, texture, &sites)?
@@ -160,8 +161,15 @@ fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64) -> 
 }
 
 /// A recipe's features at the sites of each patch.
-fn tally(engine: &Engine, ground: &Ground, recipe: &Recipe, picked: &[Vec<(Site, usize)>]) -> Result<Array2<f32>> {
-    let (set, tallies) = (ground.set, recipe.tallies());
+fn tally(
+    engine: &Engine,
+    ground: &Ground,
+    recipe: &Recipe,
+    picked: &[Vec<(Site, usize)>],
+    seed: u64,
+) -> Result<Array2<f32>> {
+    let (set, tallies, collage) = (ground.set, recipe.tallies(), Collage::new(engine, ground, recipe, seed)?);
+    let share = knob("COLLAGE", 0.0);
     let mut features = Array2::zeros((picked.iter().map(Vec::len).sum(), tallies.features * tallies.windows.len()));
     let (mut tasks, mut rest) = (Vec::new(), features.view_mut());
     for (patch, sites) in ground.patches.iter().zip(picked).filter(|(_, sites)| !sites.is_empty()) {
@@ -176,16 +184,26 @@ fn tally(engine: &Engine, ground: &Ground, recipe: &Recipe, picked: &[Vec<(Site,
         |task| task.0.image,
         |(patch, sites, rows)| {
             let pixels = set.images[patch.image].read(patch.rect.grown(tallies.reach()))?;
-            let tile = recipe.feed(set.info(patch.image))?.tile(pixels, tallies.reach())?;
+            let mut tile = recipe.feed(set.info(patch.image))?.tile(pixels, tallies.reach())?;
             let cell = |(site, _): &(Site, usize)| {
                 (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
             };
-            rows.lock().assign(&tallies::sample(
-                Cpu::best().level(),
-                &tallies,
-                &tile,
-                &Vec::from_iter(sites.iter().map(cell)),
-            ));
+            let mut random = fastrand::Rng::with_seed(seed);
+            let is_beside = |&index: &usize| {
+                collage.spares(patch, (sites[index].0.row, sites[index].0.col)) && random.f32() < share
+            };
+            let (beside, alone): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(is_beside);
+            let measure = |tile: &Tile, indices: Vec<usize>| {
+                let cells = Vec::from_iter(indices.iter().map(|&index| cell(&sites[index])));
+                if !cells.is_empty() {
+                    let (measured, mut rows) =
+                        (tallies::sample(Cpu::best().level(), &tallies, tile, &cells), rows.lock());
+                    indices.into_iter().zip(measured.rows()).for_each(|(index, row)| rows.row_mut(index).assign(&row));
+                }
+            };
+            measure(&tile, alone);
+            collage.paste(patch, &mut tile);
+            measure(&tile, beside);
             Ok(())
         },
     )?;

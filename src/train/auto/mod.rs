@@ -1,6 +1,7 @@
 //! The default model: a few candidates are scored on held-out labels, and the best is refitted on all of them.
 
 mod candidates;
+mod collage;
 mod colours;
 mod lesson;
 mod patches;
