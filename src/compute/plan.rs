@@ -17,7 +17,7 @@
 
 use std::sync::Arc;
 
-use super::{Counts, Folded};
+use super::{CountLevels, Counts, Folded};
 use crate::learn::Classifier;
 
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
@@ -51,10 +51,19 @@ impl Scorer {
         }
     }
 
+    /// Whether its classifier runs on the CPU under every back end.
+    pub fn classifies_on_host(&self) -> bool {
+        matches!(self, Self::Counts { classifier, .. } if !matches!(**classifier, Classifier::Network(_)))
+    }
+
     /// Roughly what a pixel costs one core, to tell whether a GPU is worth starting.
     pub fn seconds_per_pixel(&self) -> f64 {
         match self {
             Self::Folded(folded) => 4e-10 * folded.lanes() as f64,
+            // Other classifiers stay on the CPU, and fetching features from a card costs as much as counting them.
+            Self::Counts { counts: Counts { levels: CountLevels::Fixed(_), .. }, .. } if self.classifies_on_host() => {
+                0.0
+            }
             Self::Counts { counts, .. } => counts.seconds_per_pixel(),
         }
     }

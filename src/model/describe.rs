@@ -34,10 +34,8 @@ impl Model {
     pub fn report<T>(&self, title: &str, show: impl FnOnce(&ModelReport) -> T) -> T {
         let (record, mut facts) = (self.record(), self.facts());
         let confusion = record.held_out.as_ref().or(record.training.as_ref());
-        if let Some(accuracy) = confusion.and_then(|confusion| confusion.accuracy()) {
-            let on = if record.held_out.is_some() { "held-out labels" } else { "its own training examples" };
-            facts.push(("Accuracy".into(), format!("{:.1}% on {on}", 100.0 * accuracy)));
-        }
+        let scored_on = if record.held_out.is_some() { "held-out labels" } else { "its own training examples" };
+        facts.extend(confusion.map(|_| ("Scored on".into(), scored_on.into())));
         show(&ModelReport {
             title,
             classifier: self.classifier(),

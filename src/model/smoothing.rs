@@ -29,7 +29,7 @@ impl Smoothing {
         match self {
             Self::None => 1,
             Self::Median(side) | Self::Majority(side) => (side * 3).div_ceil(4),
-            Self::Field(side) => (side * 3).div_ceil(4),
+            Self::Field(side) => (side * side.min(USUAL_FIELD) * 3).div_ceil(4 * USUAL_FIELD),
         }
     }
 
@@ -61,12 +61,19 @@ pub fn knobs(name: &str, default: &str) -> Vec<f32> {
         .collect()
 }
 
+/// The side of the field that `field` alone means.
+const USUAL_FIELD: usize = 49;
+
 /// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<Pass>) {
     let grid = (1 << (side / 10).max(1).ilog2()).clamp(cell, 8);
-    let pass =
-        |(share, gain): (f32, f32)| Pass { window: ((side as f32 * share / grid as f32) as usize | 1).max(3), gain };
-    (grid, knobs("SHARES", "1,1,0.68,0.35").into_iter().zip(knobs("GAINS", "6,16,16,16")).map(pass).collect())
+    // A small field is for thin classes, so it also pulls less hard.
+    let pull = (16.0 * (side as f32 / USUAL_FIELD as f32).powi(2)).clamp(2.0, 16.0);
+    let window = |share: f32| ((side as f32 * share / grid as f32) as usize | 1).max(3);
+    // A wider start leaves edges further from their places, and repeated passes walk them back.
+    let shares: &[f32] = if side > USUAL_FIELD { &[1.0, 0.68, 0.68, 0.35, 0.35] } else { &[1.0, 0.68, 0.35] };
+    let later = shares.iter().map(|&share| Pass { window: window(share), gain: pull });
+    (grid, [Pass { window: window(1.0), gain: pull.min(6.0) }].into_iter().chain(later).collect())
 }
 
 impl std::str::FromStr for Smoothing {
@@ -82,7 +89,7 @@ impl std::str::FromStr for Smoothing {
             ("none", None) => Ok(Self::None),
             ("median", side) => Ok(Self::Median(side.unwrap_or(25))),
             ("majority", side) => Ok(Self::Majority(side.unwrap_or(25))),
-            ("field", side) => Ok(Self::Field(side.unwrap_or(49))),
+            ("field", side) => Ok(Self::Field(side.unwrap_or(USUAL_FIELD))),
             _ => Err(unknown()),
         }
     }

@@ -133,10 +133,11 @@ impl<'a> Segmentation<'a> {
         let kernel = backend.segmenter(&plan)?;
         let is_aligned = (area.top | area.left) % ALIGNMENT as isize == 0;
         let floats = usize::from(layers.confidence) + usize::from(layers.probabilities) * plan.classes;
+        let fetched = if backend.is_gpu() && plan.scorer.classifies_on_host() { 32 << 20 } else { 0 };
         let demand = Demand {
             halo: plan.halo() + if is_aligned { 0 } else { ALIGNMENT },
             pixel_bytes: feed.pixel_bytes() + plan.pixel_bytes(),
-            tile_bytes: (2 << 20) + 8 * floats * Writer::BLOCK * Writer::BLOCK,
+            tile_bytes: (2 << 20) + fetched + 8 * floats * Writer::BLOCK * Writer::BLOCK,
             largest: kernel.largest_tile(),
             gpu: backend.is_gpu(),
         };

@@ -77,7 +77,7 @@ impl<'a> Windows<'a> {
 
 /// Refuses at once if that many feature values, and the copies that learners make, are over the budget.
 pub(super) fn check_memory(engine: &Engine, set: &TrainingSet, values: usize) -> Result<()> {
-    engine.check_memory(&set.info(0).name, OVERHEAD + 3 * size_of::<f32>() * values)
+    engine.check_memory(&set.info(0).name, OVERHEAD + 2 * size_of::<f32>() * values)
 }
 
 /// The sites as examples, and each feature's mean. NaN stays.

@@ -1,6 +1,7 @@
 //! The features that `auto` chooses among. A texture flag fixes its part of each.
 
 use super::colours::Colours;
+use crate::Result;
 use crate::compute::{Channel, LevelPlane, LevelRule};
 use crate::learn::Kind;
 use crate::learn::network::Hidden;
@@ -10,15 +11,17 @@ use crate::model::{Features, Input, knob, knobs};
 use crate::raster::SampleType;
 use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
 use crate::train::TrainOptions;
-use crate::{Result, limits};
 
 /// One way to describe pixels.
 pub struct Candidate {
     /// What the user is told that it is.
     pub name: &'static str,
     pub features: Features,
-    /// The units of a recipe's network: for each window, and then for each later hidden layer.
-    pub units: Vec<usize>,
+    /// The hidden units of a recipe's network, for each window.
+    pub units: usize,
+    /// Whether it looks far enough, and sharply enough, to need little smoothing. If not, it sees a small window, learns
+    /// from a [`Collage`](super::collage::Collage) too, and leaves the rest to a field.
+    pub sees_context: bool,
 }
 
 const TEXTURE: &str = "texture alone";
@@ -57,7 +60,7 @@ pub fn textures(options: &TrainOptions) -> Result<Vec<Candidate>> {
             distances: flags.distances.clone().or((is_plain && window > 3).then(|| vec![1, 3])),
             ..flags.clone()
         };
-        Ok(Candidate { name, features: Features::Texture(flags.texture(preset)?), units: Vec::new() })
+        Ok(Candidate { name, features: Features::Texture(flags.texture(preset)?), units: 0, sees_context: false })
     });
     candidates.collect()
 }
@@ -76,71 +79,56 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
             Recipe { fixed_point: colours.fixed_point.clone(), planes: Vec::new(), terms: Vec::new(), cell, windows };
         Builder { recipe, flags, colours, input }
     };
-    let units = |recipe: &Recipe, each: usize, later: &[usize]| {
-        let first = match options.learning.hidden {
-            Some(Hidden::Units(units)) => return vec![units.div_ceil(recipe.windows.len()); recipe.windows.len()],
-            _ => vec![each.min(limits::HIDDEN_UNITS / recipe.windows.len()); recipe.windows.len()],
+    let candidate = |name, Builder { recipe, .. }, usual: usize, sees_context| {
+        let units = match options.learning.hidden {
+            Some(Hidden::Units(units)) => (units / recipe.windows.len()).max(1),
+            _ => usual,
         };
-        [&first, later].concat()
+        Candidate { name, units, sees_context, features: Features::Recipe(recipe) }
     };
+    let grey = || colours.grey.clone();
+    let given = flags.quantize.filter(|&quantizer| quantizer != Quantizer::Local).map(Levels::Learnt);
+
+    let mut texture = new(4, vec![3]);
+    texture.pairs("", grey(), given.unwrap_or(Levels::Local(LOCAL_WINDOW)), 6, &[1, 2, 4], false);
+    if flags.quantize.is_none() {
+        // Beside a much brighter class the wide window's levels saturate, and these still show the texture.
+        texture.pairs("fine-", grey(), Levels::Local(5), 4, &[1], false);
+    }
+    let units = (3 * classes).next_multiple_of(8).clamp(16, 64);
+    let texture = candidate(if given.is_some() { GIVEN } else { TEXTURE }, texture, units, false);
+
     let us = |name: &str, default: &str| Vec::from_iter(knobs(name, default).into_iter().map(|v| v as usize));
-    let mut candidates = Vec::new();
-
-    let mut texture = new(knob("TCELL", 4.0) as usize, us("TWIN", "3"));
-    let quantizer = flags.quantize.unwrap_or(Quantizer::Local);
-    texture.pairs("", colours.grey.clone(), quantizer, knob("TLEV", 6.0) as usize, &us("TDIST", "1,2,4"), false);
-    if knob("TWO", 0.0) > 0.0 {
-        texture.pairs(
-            "fine-",
-            colours.grey.clone(),
-            quantizer,
-            knob("TLEV2", 4.0) as usize,
-            &us("TDIST2", "1,2"),
-            false,
-        );
-        let rule = &mut texture.recipe.planes[1].plane.rule;
-        if let LevelRule::Local { window, .. } = rule {
-            *window = knob("TWO", 0.0) as usize;
-        }
-    }
-    let name = if quantizer == Quantizer::Local { TEXTURE } else { GIVEN };
-    let each = (classes * knob("TPER", 3.0) as usize / 2).next_multiple_of(8).clamp(knob("TUNITS", 16.0) as usize, 64);
-    candidates.push(Candidate {
-        name,
-        units: units(&texture.recipe, each, &us("TLATER", "")),
-        features: Features::Recipe(texture.recipe),
-    });
-    if knob("ONLY", 0.0) == 1.0 {
-        return candidates;
-    }
-
-    let mut colour = new(knob("CCELL", 2.0) as usize, us("CWIN", "1,5,13,41"));
+    let mut colour = new(2, us("CWIN", "1,5,15"));
     if flags.quantize != Some(Quantizer::Local) {
-        let quantizer = flags.quantize.unwrap_or(Quantizer::Training);
-        colour.pairs("", colours.grey.clone(), quantizer, knob("CLEV", 8.0) as usize, &us("CDIST", "1,3"), true);
-    }
-    if quantizer == Quantizer::Local {
         colour.pairs(
             "",
-            colours.grey.clone(),
-            Quantizer::Local,
-            knob("CLLEV", 6.0) as usize,
-            &us("CLDIST", "2,6"),
+            grey(),
+            given.unwrap_or(Levels::Learnt(Quantizer::Training)),
+            knob("CLEV", 6.0) as usize,
+            &us("CDIST", "1,2,5"),
             true,
         );
     }
+    if given.is_none() {
+        colour.pairs("", grey(), Levels::Local(LOCAL_WINDOW), knob("CLLEV", 6.0) as usize, &us("CLDIST", "1,3"), true);
+    }
     colour.histograms();
     let name = if input.bands > 1 && flags.band.is_none() { COLOUR } else { BRIGHTNESS };
-    let each = knob("CUNITS", 16.0) as usize;
-    candidates.push(Candidate {
-        name,
-        units: units(&colour.recipe, each, &us("CLATER", "")),
-        features: Features::Recipe(colour.recipe),
-    });
+    let colour = candidate(name, colour, knob("CUNITS", 24.0) as usize, true);
     if knob("ONLY", 0.0) == 2.0 {
-        candidates.remove(0);
+        return vec![colour];
     }
-    candidates
+    vec![texture, colour]
+}
+
+/// Where the levels of pairs come from.
+#[derive(Clone, Copy)]
+enum Levels {
+    /// The mean and deviation over a window of this side.
+    Local(usize),
+    /// The labelled pixels' histogram.
+    Learnt(Quantizer),
 }
 
 struct Builder<'a> {
@@ -166,17 +154,18 @@ impl Builder<'_> {
         &mut self,
         prefix: &str,
         channel: Channel,
-        quantizer: Quantizer,
+        kind: Levels,
         levels: usize,
         distances: &[usize],
         pooled: bool,
     ) {
         let (levels, histogram) = (self.flags.levels.unwrap_or(levels), self.colours.histogram(&channel));
         let [low, high] = histogram.usual_range();
-        let (name, rule) = match quantizer {
-            Quantizer::Local => ("local", local_rule(knob("LOCAL", LOCAL_WINDOW as f32) as usize, levels, high - low)),
-            Quantizer::Isodata => ("grey", LevelRule::Value { cuts: whole_cuts(&histogram.isodata_cuts(levels)) }),
-            _ => ("grey", LevelRule::Value { cuts: whole_cuts(&histogram.equal_cuts(levels)) }),
+        let cut = |cuts: Vec<f64>| ("grey", LevelRule::Value { cuts: whole_cuts(&cuts) });
+        let (name, rule) = match kind {
+            Levels::Local(window) => ("local", local_rule(window, levels, high - low)),
+            Levels::Learnt(Quantizer::Isodata) => cut(histogram.isodata_cuts(levels)),
+            Levels::Learnt(_) => cut(histogram.equal_cuts(levels)),
         };
         let (plane, pooled) =
             (self.plane(format!("{prefix}{name}"), channel, rule), self.flags.pooled.unwrap_or(pooled));
@@ -203,35 +192,34 @@ impl Builder<'_> {
             vec![self.equalized("brightness", grey.clone(), knob("CGREY", 16.0) as usize)],
             vec![self.plane("contrast".into(), grey, contrast)],
         ];
-        if knob("BC", 0.0) > 0.0 {
-            let cuts = self.colours.contrast_cuts(5);
-            let grey = self.colours.grey.clone();
-            joints.push(vec![
-                self.equalized("b", grey.clone(), 8),
-                self.plane("c".into(), grey, LevelRule::Contrast { cuts }),
-            ]);
-        }
-        if knob("RGB", 0.0) > 0.0 {
-            let n = knob("RGB", 0.0) as usize;
+        if bands >= 3 {
             let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
-            let mut joint: Vec<usize> =
-                opponents.map(|(name, weights)| self.equalized(name, self.difference(weights), n)).into();
-            joint.push(self.equalized("b", self.colours.grey.clone(), n));
-            joints.push(joint);
-        }
-        if knob("MARG", 0.0) > 0.0 {
-            let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
-            joints.extend(opponents.map(|(name, weights)| {
-                vec![self.equalized(name, self.difference(weights), knob("MARG", 0.0) as usize)]
-            }));
-        }
-        if bands >= 3 && knob("CCOL", 8.0) > 0.0 {
-            let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
-            joints.push(
-                opponents
-                    .map(|(name, weights)| self.equalized(name, self.difference(weights), knob("CCOL", 8.0) as usize))
-                    .into(),
-            );
+            let mut planes =
+                |levels| opponents.map(|(name, weights)| self.equalized(name, self.difference(weights), levels));
+            joints.push(planes(knob("CCOL", 6.0) as usize).into());
+            joints.extend(planes(knob("MARG", 16.0) as usize).map(|plane| vec![plane]));
+            for (name, weights) in opponents.into_iter().skip(knob("SKIP", 1.0) as usize) {
+                if knob("COLLOCAL", 0.0) > 0.0 {
+                    self.pairs(
+                        name,
+                        self.difference(weights),
+                        Levels::Local(33),
+                        5,
+                        &[knob("COLLOCAL", 0.0) as usize],
+                        true,
+                    );
+                }
+                if knob("COLPAIR", 0.0) > 0.0 {
+                    self.pairs(
+                        name,
+                        self.difference(weights),
+                        Levels::Learnt(Quantizer::Training),
+                        6,
+                        &[knob("COLPAIR", 0.0) as usize],
+                        true,
+                    );
+                }
+            }
         }
         let first_other = if bands >= 3 { 3 } else { 1 };
         for band in first_other..bands {
@@ -240,7 +228,7 @@ impl Builder<'_> {
             // The first is mostly near infrared, which tells most when set against red.
             if band == first_other {
                 joint.push(self.equalized(&format!("{name}-band1"), self.difference(&[(band, 1), (0, -1)]), 6));
-                self.pairs(&format!("{name}-"), Channel::band(band), Quantizer::Local, 4, &[1], false);
+                self.pairs(&format!("{name}-"), Channel::band(band), Levels::Local(LOCAL_WINDOW), 4, &[1], false);
             }
             joints.push(joint);
         }

@@ -47,7 +47,7 @@ impl Colours {
                 let (mut seen, mut rows) = (vec![0; pixels.len()], Vec::new());
                 for label in patch.labels() {
                     let (class, (row, col)) = (usize::from(label.class), label.at);
-                    if seen[class] % (pixels[class] / each | 1) == 0 {
+                    if seen[class] % ((pixels[class] / each) | 1) == 0 {
                         let own = grey.at(&read, row + 1, col + 1);
                         let around =
                             ndarray::indices((3, 3)).into_iter().map(|(down, right)| (row + down, col + right));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ndarray::{Array2, Axis};
 use parking_lot::Mutex;
 
-use super::Ground;
 use super::candidates::Candidate;
 use super::collage::Collage;
+use super::ground::Ground;
 use super::patches::Patch;
 use crate::class::NO_CLASS;
 use crate::compute::cpu::{Cpu, tallies};
@@ -23,6 +23,21 @@ use crate::train::windows::Site;
 use crate::train::{TrainOptions, lot, presets};
 use crate::{Engine, Model, Result};
 
+/// The most examples, and the most feature values, that a candidate learns from.
+const EXAMPLES: usize = 60_000;
+const VALUES: usize = 32 << 20;
+/// The epochs of the model, and of those that only serve to choose it.
+const EPOCHS: usize = 100;
+const TRIAL_EPOCHS: usize = 50;
+const DECAY: f32 = 0.003;
+/// The least deviation that a feature is scaled by, so that the noise of a rare one is not blown up.
+const DEVIATION_FLOOR: f32 = 0.03;
+/// A class with fewer labelled pixels than this also learns from those within [`SPREAD`] of them.
+const FEW_PIXELS: u64 = 2000;
+const SPREAD: isize = 4;
+/// The share of the examples that a collage spares which are measured on it.
+const BESIDE_OTHERS: f32 = 0.8;
+
 /// The examples of one candidate.
 pub struct Lesson {
     pub candidate: Candidate,
@@ -37,19 +52,22 @@ impl Lesson {
     pub fn new(engine: &Engine, ground: &Ground, mut candidate: Candidate, seed: u64) -> Result<Self> {
         let (set, count) = (ground.set, candidate.features.count());
         let cell = if let Features::Recipe(recipe) = &candidate.features { recipe.cell } else { 1 };
-        let most = (knob("EXAMPLES", 60_000.0) as usize).min((knob("VALUES", 16.0) as usize) * (1 << 20) / count);
+        let most = EXAMPLES.min(knob("VALUES", 32.0) as usize * (VALUES / 32) / count);
         let picked = Vec::from_iter(ground.patches.iter().map(|patch| pick(ground, patch, cell, most, seed)));
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
         presets::check_memory(engine, set, sites.len() * count)?;
         let features = match &mut candidate.features {
-            Features::Recipe(recipe) => tally(engine, ground, recipe, &picked, seed)?,
+            Features::Recipe(recipe) => {
+                let collage =
+                    (!candidate.sees_context).then(|| Collage::new(engine, ground, recipe, seed)).transpose()?;
+                tally(engine, ground, recipe, &picked, collage.as_ref())?
+            }
             Features::Texture(texture) => {
                 *texture = learn_levels(engine, set, texture)?;
                 measure(engine, set, texture, &sites)?
             }
         };
-        let floor = knob("FLOOR", 0.01);
-        let standard = Standard::of(features.view(), |_| floor);
+        let standard = Standard::of(features.view(), |_| knob("FLOOR", DEVIATION_FLOOR));
         let (mut examples, _) =
             presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
@@ -71,7 +89,10 @@ impl Lesson {
         let subset = (!kept.is_empty() && kept.len() < self.folds.len()).then(|| self.examples.select(&kept));
         let examples = subset.as_ref().unwrap_or(&self.examples);
         let (classifier, curve) = match &self.candidate.features {
-            Features::Recipe(recipe) => self.network(engine, ground, recipe, examples, options.learning.seed)?,
+            Features::Recipe(recipe) => {
+                let epochs = if held_out.is_some() { TRIAL_EPOCHS } else { knob("EPOCHS", EPOCHS as f32) as usize };
+                self.network(engine, ground, recipe, examples, epochs, options.learning.seed)?
+            }
             Features::Texture(texture) => {
                 presets::fit(engine, examples, &options.learning.options(options.kind()?, Preset::Auto, texture))?
             }
@@ -99,12 +120,13 @@ impl Lesson {
         ground: &Ground,
         recipe: &Recipe,
         examples: &Examples,
+        epochs: usize,
         seed: u64,
     ) -> Result<(Classifier, Option<Curve>)> {
-        let (first, later) = self.candidate.units.split_at(recipe.windows.len());
+        let part = Dense { inputs: recipe.window_features(), units: self.candidate.units };
         let shape = Shape {
-            first: first.iter().map(|&units| Dense { inputs: recipe.window_features(), units }).collect(),
-            later: later.iter().copied().chain([examples.class_count]).collect(),
+            first: vec![part; recipe.windows.len()],
+            later: vec![examples.class_count],
             activation: Activation::Relu,
         };
         let members = examples.by_class();
@@ -115,16 +137,22 @@ impl Lesson {
             shape: shape.clone(),
             training: examples.classes.iter().map(share).collect(),
             held_out: vec![0.0; examples.classes.len()],
-            decay: knob("DECAY", 0.003),
+            decay: knob("DECAY", DECAY),
         };
+        // Hundreds of inputs step together, so the papers' steps would overshoot.
         let rprop = Rprop { start: knob("START", 0.01), most: knob("MOST", 1.0), ..Rprop::default() };
         let batch =
             Batch { inputs: examples.features.view(), classes: &examples.classes, learners: vec![learner], rprop };
-        let schedule = Schedule { epochs: knob("EPOCHS", 100.0) as usize, patience: None };
+        let schedule = Schedule { epochs, patience: None };
         let backend =
             engine.backend(2e-10 * (schedule.epochs * examples.classes.len() * shape.weight_count()) as f64)?;
         engine.observer().begin(&format!("Learning {}", self.candidate.name), schedule.epochs as u64);
-        let trained = schedule.run(engine, &*backend, &batch)?.remove(0);
+        let mut trained = schedule.run(engine, &*backend, &batch)?.remove(0);
+        let output = shape.blocks()[recipe.windows.len()];
+        let units = trained.weights[output.weights()].chunks_exact_mut(output.inputs + 1);
+        units
+            .zip(ground.leanings(self.candidate.sees_context))
+            .for_each(|(unit, leaning)| unit[output.inputs] += leaning);
         Ok((Classifier::Network(self.standard.network(&shape, trained.weights)), Some(trained.curve)))
     }
 }
@@ -141,11 +169,7 @@ fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64) -> 
     let mut sites = Vec::new();
     for label in patch.labels().filter(|label| random.u64(..) <= bars[usize::from(label.class)]) {
         // A few points say little, but the ground right beside them is almost always of their class.
-        let spread = if ground.pixels[usize::from(label.class)] < knob("FEW", 2000.0) as u64 {
-            knob("SPREAD", 4.0) as isize
-        } else {
-            0
-        };
+        let spread = if ground.pixels[usize::from(label.class)] < FEW_PIXELS { SPREAD } else { 0 };
         let steps = (-spread..=spread).step_by(cell.max(2));
         for (down, right) in steps.clone().flat_map(|down| steps.clone().map(move |right| (down, right))) {
             let at = (label.at.0.wrapping_add_signed(down), label.at.1.wrapping_add_signed(right));
@@ -166,10 +190,9 @@ fn tally(
     ground: &Ground,
     recipe: &Recipe,
     picked: &[Vec<(Site, usize)>],
-    seed: u64,
+    collage: Option<&Collage>,
 ) -> Result<Array2<f32>> {
-    let (set, tallies, collage) = (ground.set, recipe.tallies(), Collage::new(engine, ground, recipe, seed)?);
-    let share = knob("COLLAGE", 0.0);
+    let (set, tallies) = (ground.set, recipe.tallies());
     let mut features = Array2::zeros((picked.iter().map(Vec::len).sum(), tallies.features * tallies.windows.len()));
     let (mut tasks, mut rest) = (Vec::new(), features.view_mut());
     for (patch, sites) in ground.patches.iter().zip(picked).filter(|(_, sites)| !sites.is_empty()) {
@@ -188,10 +211,9 @@ fn tally(
             let cell = |(site, _): &(Site, usize)| {
                 (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
             };
-            let mut random = fastrand::Rng::with_seed(seed);
-            let is_beside = |&index: &usize| {
-                collage.spares(patch, (sites[index].0.row, sites[index].0.col)) && random.f32() < share
-            };
+            let mut random = fastrand::Rng::with_seed(0);
+            let is_spared = |Site { row, col, .. }| collage.is_some_and(|collage| collage.spares(patch, (row, col)));
+            let is_beside = |&index: &usize| is_spared(sites[index].0) && random.f32() < BESIDE_OTHERS;
             let (beside, alone): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(is_beside);
             let measure = |tile: &Tile, indices: Vec<usize>| {
                 let cells = Vec::from_iter(indices.iter().map(|&index| cell(&sites[index])));
@@ -202,7 +224,7 @@ fn tally(
                 }
             };
             measure(&tile, alone);
-            collage.paste(patch, &mut tile);
+            collage.inspect(|collage| collage.paste(patch, &mut tile));
             measure(&tile, beside);
             Ok(())
         },

@@ -3,51 +3,35 @@
 mod candidates;
 mod collage;
 mod colours;
+mod ground;
 mod lesson;
 mod patches;
 mod split;
 mod trial;
 
 use self::colours::Colours;
+use self::ground::Ground;
 use self::lesson::Lesson;
-use self::patches::{Label, Patch};
-use self::split::Split;
 use super::{TrainOptions, TrainingSet};
 use crate::evaluate::Confusion;
-use crate::model::{Smoothing, knob, knobs};
-use crate::{Engine, Model, Result};
+use crate::model::{Smoothing, knob};
+use crate::texture::within;
+use crate::{Engine, Model, Result, limits};
 
-/// Brightness and colour fail once the lighting changes, which held-out parts of the same images cannot show.
-/// So they are only taken when they win by this much.
+/// Held-out labels cannot show two dangers: that brightness and colour fail in other light, and that smoothing erases
+/// small things which nobody labelled. So either is risked only for this much more merit.
 const CLEAR_MARGIN: f64 = 0.04;
-
-/// The labelled ground that all candidates learn from and are scored on.
-struct Ground<'a> {
-    set: &'a TrainingSet<'a>,
-    patches: Vec<Patch>,
-    /// The labelled pixels of each class in the patches.
-    pixels: Vec<u64>,
-    /// Each class's share of the training loss.
-    weights: Vec<f64>,
-    split: Split,
-}
-
-impl<'a> Ground<'a> {
-    fn new(engine: &Engine, set: &'a TrainingSet<'a>, seed: u64) -> Result<Self> {
-        let (patches, pixels) = patches::choose(engine, set, seed)?;
-        // Between the classes' own shares, which would drown a rare one, and equal shares, which would overstate it.
-        let power = f64::from(knob("POWER", 0.5));
-        let roots = Vec::from_iter(set.pixels().into_iter().map(|pixels| (pixels as f64).powf(power)));
-        let weights = roots.iter().map(|root| root / roots.iter().sum::<f64>()).collect();
-        let folds = if pixels.iter().sum::<u64>() < 100_000 { 4 } else { 2 };
-        Ok(Self { set, split: Split::new(&patches, &pixels, folds), patches, pixels, weights })
-    }
-
-    /// Every pixel of a small class is scored, and a ninth of a large one's.
-    fn is_scored(&self, label: &Label) -> bool {
-        self.pixels[usize::from(label.class)] < 1 || (label.at.0 % 1 == 0)
-    }
-}
+/// Merits that are closer than this are a tie, which the stronger smoothing wins.
+const TIE: f64 = 0.002;
+/// Weakest first.
+const SMOOTHINGS: [Smoothing; 6] = [
+    Smoothing::None,
+    Smoothing::Field(9),
+    Smoothing::Field(17),
+    Smoothing::Field(27),
+    Smoothing::Field(39),
+    Smoothing::Field(57),
+];
 
 /// A candidate with the smoothing that suits it.
 struct Entry {
@@ -65,41 +49,37 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
     } else {
         candidates::textures(options)?
     };
-    let smoothings = options.smooth.map_or_else(
-        || {
-            Vec::from_iter(
-                knobs("SCALES", "0,9,17,33,49")
-                    .into_iter()
-                    .map(|side| if side == 0.0 { Smoothing::None } else { Smoothing::Field(side as usize) }),
-            )
-        },
-        |given| vec![given],
-    );
+    let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
+    let thinnest = patches::thinnest(&ground.patches, &ground.pixels);
 
     let (mut best, mut tried) = (None::<Entry>, Vec::new());
     for candidate in candidates {
-        if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
+        let to_beat = best.as_ref().map_or(0.0, |best| merit(&best.held_out) + CLEAR_MARGIN);
+        if to_beat > 1.0 {
             break;
         }
-        crate::texture::within("the number of features", candidate.features.count(), 1..=crate::limits::FEATURES)?;
+        within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
         let lesson = Lesson::new(engine, &ground, candidate, seed)?;
         let mut scores = if knob("NOTRIAL", 0.0) > 0.0 {
             vec![Confusion::new(set.classes().len()); smoothings.len()]
         } else {
-            trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, &smoothings)?
+            trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?
         };
         if knob("SHOW", 0.0) > 0.0 {
             eprintln!(
-                "{}: {:.3?}",
+                "{} {thinnest}: {:.3?}",
                 lesson.candidate.name,
                 Vec::from_iter(scores.iter().map(|c| (merit(c), c.accuracy().unwrap_or(0.0))))
             );
         }
-        let top = scores.iter().map(merit).fold(0.0, f64::max);
-        let index = scores.iter().rposition(|score| merit(score) >= top - 0.002).unwrap_or(0);
+        let risk = |smoothing: &Smoothing| if smoothing.smallest_patch() > thinnest { CLEAR_MARGIN } else { 0.0 };
+        let merits =
+            Vec::from_iter(scores.iter().zip(smoothings).map(|(score, smoothing)| merit(score) - risk(smoothing)));
+        let top = merits.iter().copied().fold(f64::MIN, f64::max);
+        let index = merits.iter().rposition(|&merit| merit >= top - TIE).unwrap_or(0);
         let entry = Entry { lesson, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
         tried.push(format!("{} scored {:.1}", entry.lesson.candidate.name, 100.0 * merit(&entry.held_out)));
-        if best.as_ref().is_none_or(|best| merit(&entry.held_out) >= merit(&best.held_out) + CLEAR_MARGIN) {
+        if merit(&entry.held_out) >= to_beat {
             best = Some(entry);
         }
     }
@@ -116,7 +96,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
 
 /// The mean F1 of the classes, so that a thin or rare one counts as much as any other.
 fn merit(confusion: &Confusion) -> f64 {
-    let scores =
-        Vec::from_iter(confusion.scores().filter(|score| score.labelled > 0).map(|score| score.f1.unwrap_or(0.0)));
+    let scores = confusion.scores().filter(|score| score.labelled > 0);
+    let scores = Vec::from_iter(scores.map(|score| score.f1.unwrap_or(0.0)));
     scores.iter().sum::<f64>() / scores.len().max(1) as f64
 }

@@ -2,7 +2,7 @@
 
 use ndarray::s;
 
-use super::Ground;
+use super::ground::Ground;
 use crate::Rect;
 use crate::compute::cpu::Cpu;
 use crate::compute::cpu::segmenter::segment;
@@ -29,10 +29,7 @@ pub fn trial(engine: &Engine, ground: &Ground, models: &[Model], smoothings: &[S
         |patch| patch.image,
         |patch| {
             let mut held_out = vec![Vec::new(); models.len()];
-            patch
-                .labels()
-                .filter(|label| ground.is_scored(label))
-                .for_each(|label| held_out[ground.split.fold(patch, label)].push(label));
+            patch.labels().for_each(|label| held_out[ground.split.fold(patch, label)].push(label));
             let mut confusions = vec![Confusion::new(classes); smoothings.len()];
             for (model, labels) in models.iter().zip(held_out).filter(|(_, labels)| !labels.is_empty()) {
                 let fitted = textures.get(&patch.image).map(|texture| model.with_texture(texture.clone()));
