@@ -72,7 +72,9 @@ def _claim(output: Path, folder: Path, job: Job, grid: Grid, side: int, overwrit
         raise ValueError(f"{output}: already exists; add --overwrite to replace it")
     if not is_same:
         if folder.exists() and any(folder.iterdir()) and not overwrite:
-            raise ValueError(f"{folder}: its pieces are of another image, model or options; add --overwrite to start again")
+            raise ValueError(
+                f"{folder}: its pieces are of another image, model or options; add --overwrite to start again"
+            )
         folder.mkdir(exist_ok=True)
         _clear(folder)
         record.write_text(description)
@@ -137,7 +139,9 @@ def main() -> None:
         parser.add_argument(f"--{flag}", help="as for texseg segment, on each piece")
     parser.add_argument("--nodata", type=float)
     keywords = vars(parser.parse_args())
-    address, image, path, output, as_json, _ = map(keywords.pop, ("scheduler", "image", "model", "output", "json", "quiet"))
+    address, image, path, output, as_json, _ = map(
+        keywords.pop, ("scheduler", "image", "model", "output", "json", "quiet")
+    )
     # Pieces run without the GIL, so one process with a thread for each core is the quickest to start.
     local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "inproc://"}
     try:
@@ -148,7 +152,9 @@ def main() -> None:
             done = segment(client, image, model, output, **keywords)
     except (ValueError, OSError, RuntimeError, KilledWorker, KeyboardInterrupt) as error:
         sys.exit(f"error: {str(error) or 'interrupted'}")
-    print(json.dumps(done) if as_json else f"Wrote {output}: {done['written']} of its {done['pieces']} pieces in this run")
+    print(
+        json.dumps(done) if as_json else f"Wrote {output}: {done['written']} of its {done['pieces']} pieces in this run"
+    )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ fn texture_is_preferred_to_brightness_and_so_survives_other_light() {
 #[test]
 fn it_uses_near_infrared_at_every_depth() {
     let classes = squares(288, 288);
-    let image = |seed| {
+    let image = |seed: u64| {
         let noise = |band| paint(&Array2::from_elem(classes.dim(), 2), seed + band);
         let infrared = noise(3) / 4 + classes.mapv(|class| 60 * class).insert_axis(Axis(0));
         concatenate![Axis(0), noise(0), noise(1), noise(2), infrared]

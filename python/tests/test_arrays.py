@@ -1,0 +1,110 @@
+import os
+import pickle
+import re
+import signal
+import threading
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pytest
+import rasterio
+import shapely
+import texseg
+from conftest import command, read, scene, write
+
+
+def test_paths_and_arrays_of_any_layout_give_the_commands_pixels(job):
+    model, path, expected = job
+    image = read(path)
+    layouts = [image, image[None], np.asfortranarray(image), image[::-1].copy()[::-1], np.repeat(image, 2, 1)[:, ::2]]
+    for array in layouts:
+        np.testing.assert_array_equal(model.segment(array, nodata=0), expected)
+    np.testing.assert_array_equal(model.segment(path), expected)
+    with rasterio.open(path) as raster:
+        masked = model.segment(raster.read(masked=True))
+    np.testing.assert_array_equal(masked.filled(), expected)
+    np.testing.assert_array_equal(masked.mask, image == 0)
+
+
+def test_training_gives_the_commands_model(tmp_path, model):
+    image, labels = (
+        write(tmp_path / name, band) for name, band in zip(["i.tif", "l.tif"], scene(200, 300, 1), strict=True)
+    )
+    command("train", image, "--labels", labels, "-o", tmp_path / "command.json")
+    texseg.train(image, labels).save(tmp_path / "python.json")
+    assert (tmp_path / "python.json").read_text() == (tmp_path / "command.json").read_text()
+    other = scene(300, 300, 5)[0]
+    for same in (texseg.Model.load(tmp_path / "command.json"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(same.probabilities(other), model.probabilities(other))
+
+
+def test_a_geodataframe_in_another_system_labels_and_scores(tmp_path):
+    image = write(tmp_path / "image.tif", scene(200, 300, 1)[0])
+    boxes = [shapely.box(500_004 + 48 * index, 4_999_956, 500_044 + 48 * index, 4_999_996) for index in range(3)]
+    frame = geopandas.GeoDataFrame({"cover": ["rows", "vines", "heath"]}, geometry=boxes, crs=32633).to_crs(4326)
+    model = texseg.train(image, frame, field="cover")
+    assert [own.name for own in model.classes] == ["heath", "rows", "vines"]
+    areas = model.segment(image, tmp_path / "map.tif", confidence=tmp_path / "sure.tif")
+    assert sum(own["hectares"] for own in areas["classes"]) == pytest.approx(1.5, rel=0.01)
+    assert texseg.evaluate(tmp_path / "map.tif", frame, field="cover")["accuracy"] > 0.99
+    np.testing.assert_array_equal(read(tmp_path / "sure.tif"), model.confidence(image))
+
+
+def test_large_codes_and_foreign_byte_order():
+    image, labels = scene(200, 300, 1)
+    image, labels = image.astype(">u2"), labels.astype(np.int64) * 1000
+    model = texseg.train(image, labels)
+    classes = model.segment(image)
+    assert classes.dtype == np.uint16
+    assert texseg.evaluate(classes, labels, model=model)["accuracy"] == pytest.approx((classes == labels).mean())
+    assert (classes == labels).mean() > 0.95
+
+
+def test_features_are_the_commands(tmp_path):
+    image = scene(100, 130, 3)[0]
+    flags = ["--window", "7", "--set", "energy,entropy", "--distances", "1,2", "--average"]
+    command("features", write(tmp_path / "image.tif", image), "-o", tmp_path / "features.tif", *flags)
+    keywords = {"window": 7, "set": ["energy", "entropy"], "distances": (1, 2), "average": True}
+    np.testing.assert_array_equal(texseg.features(image, **keywords), read(tmp_path / "features.tif"))
+    with rasterio.open(tmp_path / "features.tif") as raster:
+        assert texseg.feature_names(**keywords) == list(raster.descriptions)
+
+
+def test_faults_raise_ordinary_exceptions(tmp_path, model):
+    image = scene(50, 50, 1)[0]
+    model.save(tmp_path / "model.json")
+    for exception, words, call in [
+        (FileNotFoundError, "missing.tif", lambda: model.segment(tmp_path / "missing.tif")),
+        (ValueError, "3 bands", lambda: model.segment(np.stack([image] * 3))),
+        (ValueError, "bands come first", lambda: model.segment(np.stack([image] * 3, -1))),
+        (ValueError, "2 to 255", lambda: texseg.features(image, window=9999)),
+        (ValueError, "already exists", lambda: model.save(tmp_path / "model.json")),
+        (ValueError, "give labels", lambda: texseg.train(image)),
+        (TypeError, "windw", lambda: texseg.features(image, windw=9)),
+        (TypeError, "complex", lambda: texseg.features(image.astype(complex))),
+    ]:
+        with pytest.raises(exception, match=words):
+            call()
+
+
+def test_ctrl_c_stops_a_job_that_leaves_other_threads_running(tmp_path):
+    endless = np.broadcast_to(scene(1, 200_000, 1)[0], (200_000, 200_000))
+    model = texseg.train(*scene(200, 300, 1), preset="classic", classifier="bayes")
+    # The timer's thread can only run while the job does not hold the GIL.
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.segment(endless, tmp_path / "map.tif", device="cpu")
+    assert not (tmp_path / "map.tif").exists()
+
+
+def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    command("demo", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    assert names["scores"]["accuracy"] > 0.95
+    np.testing.assert_array_equal(read("lazy.tif"), names["classes"])
+    np.testing.assert_array_equal(read("survey.vrt"), names["classes"])

@@ -1,0 +1,65 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import rasterio
+from conftest import GRID, read
+from distributed import Client, WorkerPlugin
+from rio_cogeo.cogeo import cog_validate
+from texseg import cluster
+
+
+@pytest.fixture(scope="module")
+def client():
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        yield client
+
+
+def run(image, output, *flags):
+    arguments = [image, "--model", image.with_name("model.json"), "-o", output, "--piece", "256", "--json", *flags]
+    return subprocess.run([sys.executable, "-m", "texseg.cluster", *arguments], capture_output=True, text=True)
+
+
+def test_two_workers_write_a_vrt_and_a_rerun_does_only_what_is_missing(job, client, tmp_path):
+    (_, image, expected), output = job, tmp_path / "survey.vrt"
+    scheduler = ["--scheduler", client.scheduler.address]
+    assert json.loads(run(image, output, *scheduler).stdout)["written"] == 12
+    (tmp_path / "survey.vrt.pieces/256_512.tif").unlink()
+    assert json.loads(run(image, output, *scheduler).stdout)["written"] == 1
+    np.testing.assert_array_equal(read(output), expected)
+    with rasterio.open(output) as raster:
+        assert (raster.crs, raster.transform, raster.nodata) == (GRID["crs"], GRID["transform"], 255)
+    changed = run(image, output, *scheduler, "--smooth", "none")
+    assert changed.returncode == 1 and "--overwrite" in changed.stderr
+    np.testing.assert_array_equal(read(output), expected)
+
+
+def test_without_a_scheduler_it_writes_one_cog(job, tmp_path):
+    _, image, expected = job
+    assert run(image, tmp_path / "survey.tif").returncode == 0
+    np.testing.assert_array_equal(read(tmp_path / "survey.tif"), expected)
+    assert cog_validate(tmp_path / "survey.tif")[0]
+    assert not (tmp_path / "survey.tif.pieces").exists()
+    assert "never replaced" in run(image, image, "--overwrite").stderr
+
+
+def test_a_killed_worker_changes_nothing(job, client, tmp_path):
+    model, image, expected = job
+    mark = tmp_path / "killed"
+
+    class KillOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if "write_piece" in str(key) and finish == "memory" and not mark.exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(KillOnce(), name="kill")
+    cluster.segment(client, image, model, tmp_path / "survey.tif", piece=256)
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("kill")
+    assert mark.exists()
+    np.testing.assert_array_equal(read(tmp_path / "survey.tif"), expected)

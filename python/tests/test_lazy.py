@@ -1,0 +1,54 @@
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import rioxarray
+import texseg
+import xarray as xr
+from conftest import GRID, command, read, scene, write
+
+UNEVEN = {"y": (301, 5, 17, 250, 127), "x": (9, 400, 3, 488)}
+
+
+def refuse_to_compute(*_, **__):
+    raise AssertionError("it was computed")
+
+
+def test_a_data_array_keeps_its_place_and_uneven_chunks_change_nothing(job):
+    model, path, expected = job
+    image = rioxarray.open_rasterio(path)
+    eager = model.segment(image)
+    np.testing.assert_array_equal(eager, expected)
+    assert (eager.rio.crs, eager.rio.transform(), eager.rio.nodata) == (GRID["crs"], GRID["transform"], 255)
+    np.testing.assert_array_equal(eager.x, image.x)
+    with dask.config.set(scheduler=refuse_to_compute):
+        lazy, probabilities = model.segment(image.chunk(UNEVEN)), model.probabilities(image.chunk(UNEVEN))
+    assert lazy.chunks == (UNEVEN["y"], UNEVEN["x"])
+    xr.testing.assert_identical(lazy.compute(), eager)
+    xr.testing.assert_identical(probabilities.compute(), model.probabilities(image))
+    bare = model.segment(da.from_array(read(path), (333, 100)), nodata=0)
+    np.testing.assert_array_equal(bare.compute(), expected)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"step": 7}, {"quantize": "window", "window": 9}])
+def test_lazy_features_are_the_eager_ones(tmp_path, keywords):
+    image = rioxarray.open_rasterio(write(tmp_path / "image.tif", np.sqrt(scene(700, 900, 3)[0], dtype=np.float32)))
+    lazy = texseg.features(image.chunk(UNEVEN), set="entropy", **keywords)
+    xr.testing.assert_identical(lazy.compute(), texseg.features(image, set="entropy", **keywords))
+    np.testing.assert_allclose(lazy.x, image.x[:: keywords.get("step", 1)])
+
+
+def test_a_finer_image_is_averaged_down_lazily_too(tmp_path):
+    image, labels = scene(700, 900, 4)
+    coarse = {"transform": GRID["transform"] * GRID["transform"].scale(2.3)}
+    model = texseg.train(write(tmp_path / "coarse.tif", image[:200, :300], **coarse), labels[:200, :300])
+    model.save(tmp_path / "model.json")
+    command(
+        "segment", write(tmp_path / "fine.tif", image), "--model", tmp_path / "model.json", "-o", tmp_path / "map.tif"
+    )
+    lazy, expected = (
+        model.segment(rioxarray.open_rasterio(tmp_path / "fine.tif").chunk(UNEVEN)),
+        rioxarray.open_rasterio(tmp_path / "map.tif")[0],
+    )
+    np.testing.assert_array_equal(lazy, expected)
+    np.testing.assert_allclose(lazy.y, expected.y)
