@@ -71,7 +71,7 @@ impl Features {
                         _ => None,
                     }));
                     if distances.is_empty() {
-                        counted.push(&named.name);
+                        counted.extend((!counted.contains(&&named.name)).then_some(&named.name));
                     } else {
                         let levels = named.plane.rule.levels();
                         parts.push(format!("pairs of {levels} {} levels at distance {}", named.name, list(distances)));

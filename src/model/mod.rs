@@ -20,7 +20,6 @@ pub use self::features::Features;
 pub use self::grey::Grey;
 pub use self::input::{Input, Resolution};
 pub use self::smoothing::Smoothing;
-pub use self::smoothing::{knob, knobs};
 use self::{feed::Feed, recipe::Recipe};
 use crate::class::Class;
 use crate::compute::{CountLevels, Folded, Scorer};

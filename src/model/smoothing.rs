@@ -49,18 +49,6 @@ impl Smoothing {
     }
 }
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-pub fn knobs(name: &str, default: &str) -> Vec<f32> {
-    std::env::var(name)
-        .unwrap_or(default.into())
-        .split(',')
-        .filter(|t| !t.is_empty())
-        .map(|text| text.parse().unwrap())
-        .collect()
-}
-
 /// The side of the field that `field` alone means.
 const USUAL_FIELD: usize = 49;
 

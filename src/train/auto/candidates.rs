@@ -1,13 +1,14 @@
 //! The features that `auto` chooses among. A texture flag fixes its part of each.
 
 use super::colours::Colours;
+use super::ground::Ground;
 use crate::Result;
 use crate::compute::{Channel, LevelPlane, LevelRule};
 use crate::learn::Kind;
 use crate::learn::network::Hidden;
 use crate::model::feed::{LOCAL_WINDOW, local_rule, whole_cuts};
 use crate::model::recipe::{NamedPlane, Recipe, Term};
-use crate::model::{Features, Input, knob, knobs};
+use crate::model::{Features, Input};
 use crate::raster::SampleType;
 use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
 use crate::train::TrainOptions;
@@ -19,13 +20,15 @@ pub struct Candidate {
     pub features: Features,
     /// The hidden units of a recipe's network, for each window.
     pub units: usize,
-    /// Whether it looks far enough, and sharply enough, to need little smoothing. If not, it sees a small window, learns
-    /// from a [`Collage`](super::collage::Collage) too, and leaves the rest to a field.
+    /// Whether it has several windows, and so needs little smoothing. One small window leaves the rest to a field.
     pub sees_context: bool,
 }
 
+/// The side of the window of fine local levels.
+const FINE_WINDOW: usize = 5;
+
 const TEXTURE: &str = "texture alone";
-const COLOUR: &str = "texture, brightness and colour";
+pub const COLOUR: &str = "texture, brightness and colour";
 const BRIGHTNESS: &str = "texture and brightness";
 const GIVEN: &str = "the features asked for";
 
@@ -66,8 +69,8 @@ pub fn textures(options: &TrainOptions) -> Result<Vec<Candidate>> {
 }
 
 /// Recipes for the folded kernels. One that is blind to lighting comes first.
-pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &Colours) -> Vec<Candidate> {
-    let flags = &options.texture;
+pub fn recipes(options: &TrainOptions, ground: &Ground, colours: &Colours) -> Vec<Candidate> {
+    let (flags, input) = (&options.texture, &ground.set.input);
     let new = |cell: usize, windows: Vec<usize>| {
         // A window is centred on its cell only if it is an odd number of cells.
         let fitted = |window: usize| {
@@ -93,33 +96,27 @@ pub fn recipes(options: &TrainOptions, input: &Input, classes: usize, colours: &
     texture.pairs("", grey(), given.unwrap_or(Levels::Local(LOCAL_WINDOW)), 6, &[1, 2, 4], false);
     if flags.quantize.is_none() {
         // Beside a much brighter class the wide window's levels saturate, and these still show the texture.
-        texture.pairs("fine-", grey(), Levels::Local(5), 4, &[1], false);
+        texture.pairs("fine-", grey(), Levels::Local(FINE_WINDOW), 4, &[1], false);
     }
-    let units = (3 * classes).next_multiple_of(8).clamp(16, 64);
+    let units = (3 * ground.pixels.len()).next_multiple_of(8).clamp(16, 64);
     let texture = candidate(if given.is_some() { GIVEN } else { TEXTURE }, texture, units, false);
 
-    let us = |name: &str, default: &str| Vec::from_iter(knobs(name, default).into_iter().map(|v| v as usize));
-    let mut colour = new(2, us("CWIN", "1,5,15"));
-    if flags.quantize != Some(Quantizer::Local) {
-        colour.pairs(
-            "",
-            grey(),
-            given.unwrap_or(Levels::Learnt(Quantizer::Training)),
-            knob("CLEV", 6.0) as usize,
-            &us("CDIST", "1,2,5"),
-            true,
-        );
+    // Near an edge, wide local levels depend on what lies across it. Only labels that meet can teach that.
+    let mut colour = new(2, vec![1, 5, 15]);
+    let is_local = flags.quantize == Some(Quantizer::Local);
+    let knows_edges = flags.quantize.is_none() && ground.outlines.meet;
+    if !is_local {
+        colour.pairs("", grey(), given.unwrap_or(Levels::Learnt(Quantizer::Training)), 6, &[1, 2, 5], true);
     }
-    if given.is_none() {
-        colour.pairs("", grey(), Levels::Local(LOCAL_WINDOW), knob("CLLEV", 6.0) as usize, &us("CLDIST", "1,3"), true);
+    if is_local || knows_edges {
+        colour.pairs("", grey(), Levels::Local(LOCAL_WINDOW), 6, &[1, 3], true);
     }
-    colour.histograms();
-    let name = if input.bands > 1 && flags.band.is_none() { COLOUR } else { BRIGHTNESS };
-    let colour = candidate(name, colour, knob("CUNITS", 24.0) as usize, true);
-    if knob("ONLY", 0.0) == 2.0 {
-        return vec![colour];
+    let has_colour = flags.band.is_none() && colours.has_colour();
+    colour.brightness();
+    if has_colour {
+        colour.colours(knows_edges);
     }
-    vec![texture, colour]
+    vec![texture, candidate(if has_colour { COLOUR } else { BRIGHTNESS }, colour, 24, true)]
 }
 
 /// Where the levels of pairs come from.
@@ -184,41 +181,34 @@ impl Builder<'_> {
         }
     }
 
-    /// Brightness, contrast, and every band's colour.
-    fn histograms(&mut self) {
-        let (grey, bands) = (self.colours.grey.clone(), if self.flags.band.is_some() { 1 } else { self.input.bands });
-        let contrast = LevelRule::Contrast { cuts: self.colours.contrast_cuts(knob("CCON", 10.0) as usize) };
-        let mut joints = vec![
-            vec![self.equalized("brightness", grey.clone(), knob("CGREY", 16.0) as usize)],
-            vec![self.plane("contrast".into(), grey, contrast)],
+    fn histogram(&mut self, planes: impl Into<Vec<usize>>) {
+        self.recipe.terms.push(Term::Histogram(planes.into()));
+    }
+
+    fn brightness(&mut self) {
+        let (grey, cuts) = (self.colours.grey.clone(), self.colours.contrast_cuts(10));
+        let planes = [
+            self.equalized("brightness", grey.clone(), 16),
+            self.plane("contrast".into(), grey, LevelRule::Contrast { cuts }),
         ];
+        planes.into_iter().for_each(|plane| self.histogram([plane]));
+    }
+
+    /// The opponent colours of the first three bands, and every other band.
+    fn colours(&mut self, knows_edges: bool) {
+        let bands = self.input.bands;
         if bands >= 3 {
-            let opponents = [("red-green", &[(0, 1), (1, -1)][..]), ("yellow-blue", &[(0, 1), (1, 1), (2, -2)])];
-            let mut planes =
-                |levels| opponents.map(|(name, weights)| self.equalized(name, self.difference(weights), levels));
-            joints.push(planes(knob("CCOL", 6.0) as usize).into());
-            joints.extend(planes(knob("MARG", 16.0) as usize).map(|plane| vec![plane]));
-            for (name, weights) in opponents.into_iter().skip(knob("SKIP", 1.0) as usize) {
-                if knob("COLLOCAL", 0.0) > 0.0 {
-                    self.pairs(
-                        name,
-                        self.difference(weights),
-                        Levels::Local(33),
-                        5,
-                        &[knob("COLLOCAL", 0.0) as usize],
-                        true,
-                    );
-                }
-                if knob("COLPAIR", 0.0) > 0.0 {
-                    self.pairs(
-                        name,
-                        self.difference(weights),
-                        Levels::Learnt(Quantizer::Training),
-                        6,
-                        &[knob("COLPAIR", 0.0) as usize],
-                        true,
-                    );
-                }
+            let (red, yellow) = (self.difference(&[(0, 1), (1, -1)]), self.difference(&[(0, 1), (1, 1), (2, -2)]));
+            let mut planes = |levels| {
+                [("red-green", &red), ("yellow-blue", &yellow)]
+                    .map(|(name, own)| self.equalized(name, own.clone(), levels))
+            };
+            let (joint, singles) = (planes(6), planes(16));
+            self.histogram(joint);
+            singles.into_iter().for_each(|plane| self.histogram([plane]));
+            self.recipe.terms.push(Term::Pairs { plane: joint[1], distance: 4, pooled: true });
+            if knows_edges {
+                self.pairs("yellow-blue-", yellow, Levels::Local(LOCAL_WINDOW), 5, &[2], true);
             }
         }
         let first_other = if bands >= 3 { 3 } else { 1 };
@@ -228,10 +218,9 @@ impl Builder<'_> {
             // The first is mostly near infrared, which tells most when set against red.
             if band == first_other {
                 joint.push(self.equalized(&format!("{name}-band1"), self.difference(&[(band, 1), (0, -1)]), 6));
-                self.pairs(&format!("{name}-"), Channel::band(band), Levels::Local(LOCAL_WINDOW), 4, &[1], false);
+                self.pairs(&format!("{name}-"), Channel::band(band), Levels::Local(FINE_WINDOW), 4, &[1], false);
             }
-            joints.push(joint);
+            self.histogram(joint);
         }
-        self.recipe.terms.extend(joints.into_iter().map(Term::Histogram));
     }
 }

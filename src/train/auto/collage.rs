@@ -10,19 +10,19 @@ use crate::model::recipe::Recipe;
 use crate::train::lot;
 use crate::{Engine, Rect, Result};
 
-/// The side of the squares of a chequerboard, on whose black squares other ground is pasted.
-const SQUARE: isize = 40;
 /// The most squares of ground that are kept of each class.
 const SWATCHES: usize = 4;
 
 /// Squares of ground from all the classes.
 pub struct Collage {
     swatches: Vec<Bands>,
+    /// The side of the squares of a chequerboard, on whose black squares they are pasted.
+    side: isize,
     seed: u64,
 }
 
 impl Collage {
-    pub fn new(engine: &Engine, ground: &Ground, recipe: &Recipe, seed: u64) -> Result<Self> {
+    pub fn new(engine: &Engine, ground: &Ground, recipe: &Recipe, side: isize, seed: u64) -> Result<Self> {
         let (set, mut seen, mut places) = (ground.set, vec![0; ground.pixels.len()], Vec::new());
         for patch in &ground.patches {
             for label in patch.labels() {
@@ -30,11 +30,10 @@ impl Collage {
                 let gap = ground.pixels[class].div_ceil(SWATCHES as u64);
                 if seen[class] % gap == gap / 2 {
                     let (info, (row, col)) = (set.info(patch.image), patch.place(label.at));
-                    let start =
-                        |centre: isize, length: usize| (centre - SQUARE / 2).min(length as isize - SQUARE).max(0);
+                    let start = |centre: isize, length: usize| (centre - side / 2).min(length as isize - side).max(0);
                     places.push((
                         patch.image,
-                        Rect::new(start(row, info.height), start(col, info.width), SQUARE as usize, SQUARE as usize),
+                        Rect::new(start(row, info.height), start(col, info.width), side as usize, side as usize),
                     ));
                 }
                 seen[class] += 1;
@@ -48,18 +47,18 @@ impl Collage {
             |&(image, rect)| recipe.feed(set.info(image))?.tile(set.images[image].read(rect)?, 0),
         )?;
         let is_whole = |tile: &Tile| tile.valid.as_ref().is_none_or(|valid| valid.iter().all(|&valid| valid != 0));
-        Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), seed })
+        Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), side, seed })
     }
 
     /// Whether the pixel at this row and column of a patch stays as it is.
     pub fn spares(&self, patch: &Patch, (row, col): (isize, isize)) -> bool {
-        let [down, across] = [row, col].map(|place| (place + self.shift(patch)).div_euclid(SQUARE));
+        let [down, across] = [row, col].map(|place| (place + self.shift(patch)).div_euclid(self.side));
         (down + across) % 2 == 0
     }
 
     /// Pastes over the black squares of a patch's tile.
     pub fn paste(&self, patch: &Patch, tile: &mut Tile) {
-        let (all, shift, side) = (patch.rect.grown(tile.halo), self.shift(patch), SQUARE as usize);
+        let (all, shift, side) = (patch.rect.grown(tile.halo), self.shift(patch), self.side as usize);
         let board = Rect { top: all.top + shift, left: all.left + shift, ..all }.aligned(side);
         for square in (Rect { top: board.top - shift, left: board.left - shift, ..board }).tiles(side, side) {
             let drawn = lot([self.seed, patch.image as u64, square.top as u64, square.left as u64]) as usize;
@@ -75,7 +74,8 @@ impl Collage {
 
     /// Keeps the edges of squares off those of cells, differently in each patch.
     fn shift(&self, patch: &Patch) -> isize {
-        (lot([self.seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]) % SQUARE as u64) as isize
+        (lot([self.seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]) % self.side as u64)
+            as isize
     }
 }
 

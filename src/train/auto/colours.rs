@@ -84,6 +84,11 @@ impl Colours {
         Ok(Self { fixed_point, grey: grey.channel(), values, contrasts })
     }
 
+    /// Whether the bands ever differ. A grey picture is often saved as three equal ones.
+    pub fn has_colour(&self) -> bool {
+        self.values.rows().into_iter().any(|pixel| pixel.iter().any(|&value| value != pixel[0]))
+    }
+
     /// The histogram of a channel.
     pub fn histogram(&self, Channel { weights, offset, divisor }: &Channel) -> Histogram {
         Histogram::of(self.values.rows().into_iter().map(|pixel| {

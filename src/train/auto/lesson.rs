@@ -9,6 +9,7 @@ use super::candidates::Candidate;
 use super::collage::Collage;
 use super::ground::Ground;
 use super::patches::Patch;
+use super::relight::relight;
 use crate::class::NO_CLASS;
 use crate::compute::cpu::{Cpu, tallies};
 use crate::compute::{Batch, Learner, Rprop, Tile};
@@ -16,7 +17,7 @@ use crate::learn::network::{Activation, Curve, Dense, Schedule, Shape, Standard}
 use crate::learn::{Classifier, Examples};
 use crate::model::recipe::Recipe;
 use crate::model::sampling::fill_gaps;
-use crate::model::{Features, Parts, Record, Smoothing, knob};
+use crate::model::{Features, Parts, Record, Smoothing};
 use crate::texture::Preset;
 use crate::train::measure::{learn_levels, measure};
 use crate::train::windows::Site;
@@ -37,6 +38,11 @@ const FEW_PIXELS: u64 = 2000;
 const SPREAD: isize = 4;
 /// The share of the examples that a collage spares which are measured on it.
 const BESIDE_OTHERS: f32 = 0.8;
+/// The side of a collage's squares. A candidate that sees context should find an edge in most of its widest windows.
+const TEXTURE_SQUARE: isize = 40;
+const CONTEXT_SQUARE: isize = 24;
+/// Without a collage, the share of the examples that are measured in other light.
+const RELIT: f32 = 0.5;
 
 /// The examples of one candidate.
 pub struct Lesson {
@@ -52,14 +58,15 @@ impl Lesson {
     pub fn new(engine: &Engine, ground: &Ground, mut candidate: Candidate, seed: u64) -> Result<Self> {
         let (set, count) = (ground.set, candidate.features.count());
         let cell = if let Features::Recipe(recipe) = &candidate.features { recipe.cell } else { 1 };
-        let most = EXAMPLES.min(knob("VALUES", 32.0) as usize * (VALUES / 32) / count);
+        let most = EXAMPLES.min(VALUES / count);
         let picked = Vec::from_iter(ground.patches.iter().map(|patch| pick(ground, patch, cell, most, seed)));
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
         presets::check_memory(engine, set, sites.len() * count)?;
         let features = match &mut candidate.features {
             Features::Recipe(recipe) => {
-                let collage =
-                    (!candidate.sees_context).then(|| Collage::new(engine, ground, recipe, seed)).transpose()?;
+                let side = if candidate.sees_context { CONTEXT_SQUARE } else { TEXTURE_SQUARE };
+                let needs_edges = !(candidate.sees_context && ground.outlines.meet);
+                let collage = needs_edges.then(|| Collage::new(engine, ground, recipe, side, seed)).transpose()?;
                 tally(engine, ground, recipe, &picked, collage.as_ref())?
             }
             Features::Texture(texture) => {
@@ -67,7 +74,8 @@ impl Lesson {
                 measure(engine, set, texture, &sites)?
             }
         };
-        let standard = Standard::of(features.view(), |_| knob("FLOOR", DEVIATION_FLOOR));
+        let floor = if candidate.sees_context { 2.0 * DEVIATION_FLOOR } else { DEVIATION_FLOOR };
+        let standard = Standard::of(features.view(), |_| floor);
         let (mut examples, _) =
             presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
@@ -90,7 +98,7 @@ impl Lesson {
         let examples = subset.as_ref().unwrap_or(&self.examples);
         let (classifier, curve) = match &self.candidate.features {
             Features::Recipe(recipe) => {
-                let epochs = if held_out.is_some() { TRIAL_EPOCHS } else { knob("EPOCHS", EPOCHS as f32) as usize };
+                let epochs = if held_out.is_some() { TRIAL_EPOCHS } else { EPOCHS };
                 self.network(engine, ground, recipe, examples, epochs, options.learning.seed)?
             }
             Features::Texture(texture) => {
@@ -137,10 +145,10 @@ impl Lesson {
             shape: shape.clone(),
             training: examples.classes.iter().map(share).collect(),
             held_out: vec![0.0; examples.classes.len()],
-            decay: knob("DECAY", DECAY),
+            decay: DECAY,
         };
         // Hundreds of inputs step together, so the papers' steps would overshoot.
-        let rprop = Rprop { start: knob("START", 0.01), most: knob("MOST", 1.0), ..Rprop::default() };
+        let rprop = Rprop { start: 0.003, most: 0.02, ..Rprop::default() };
         let batch =
             Batch { inputs: examples.features.view(), classes: &examples.classes, learners: vec![learner], rprop };
         let schedule = Schedule { epochs, patience: None };
@@ -184,7 +192,7 @@ fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64) -> 
     sites
 }
 
-/// A recipe's features at the sites of each patch.
+/// A recipe's features at the sites of each patch. Some are measured on the collage, or else in other light.
 fn tally(
     engine: &Engine,
     ground: &Ground,
@@ -211,10 +219,12 @@ fn tally(
             let cell = |(site, _): &(Site, usize)| {
                 (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
             };
-            let mut random = fastrand::Rng::with_seed(0);
-            let is_spared = |Site { row, col, .. }| collage.is_some_and(|collage| collage.spares(patch, (row, col)));
-            let is_beside = |&index: &usize| is_spared(sites[index].0) && random.f32() < BESIDE_OTHERS;
-            let (beside, alone): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(is_beside);
+            let mut random =
+                fastrand::Rng::with_seed(lot([patch.image as u64, patch.rect.top as u64, patch.rect.left as u64, 0]));
+            let is_spared = |Site { row, col, .. }| collage.is_none_or(|collage| collage.spares(patch, (row, col)));
+            let share = if collage.is_some() { BESIDE_OTHERS } else { RELIT };
+            let is_varied = |&index: &usize| is_spared(sites[index].0) && random.f32() < share;
+            let (varied, plain): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(is_varied);
             let measure = |tile: &Tile, indices: Vec<usize>| {
                 let cells = Vec::from_iter(indices.iter().map(|&index| cell(&sites[index])));
                 if !cells.is_empty() {
@@ -223,9 +233,12 @@ fn tally(
                     indices.into_iter().zip(measured.rows()).for_each(|(index, row)| rows.row_mut(index).assign(&row));
                 }
             };
-            measure(&tile, alone);
-            collage.inspect(|collage| collage.paste(patch, &mut tile));
-            measure(&tile, beside);
+            measure(&tile, plain);
+            match collage {
+                Some(collage) => collage.paste(patch, &mut tile),
+                None => relight(recipe, &mut tile, random.f32() * 6.0),
+            }
+            measure(&tile, varied);
             Ok(())
         },
     )?;

@@ -5,7 +5,9 @@ mod collage;
 mod colours;
 mod ground;
 mod lesson;
+mod outlines;
 mod patches;
+mod relight;
 mod split;
 mod trial;
 
@@ -14,14 +16,18 @@ use self::ground::Ground;
 use self::lesson::Lesson;
 use super::{TrainOptions, TrainingSet};
 use crate::evaluate::Confusion;
-use crate::model::{Smoothing, knob};
+use crate::model::Smoothing;
 use crate::texture::within;
 use crate::{Engine, Model, Result, limits};
 
 /// Held-out labels cannot show two dangers: that brightness and colour fail in other light, and that smoothing erases
 /// small things which nobody labelled. So either is risked only for this much more merit.
 const CLEAR_MARGIN: f64 = 0.04;
-/// Merits that are closer than this are a tie, which the stronger smoothing wins.
+/// Below this merit texture alone makes no usable map, and has little to lose in other light. Colour is then taken unless
+/// it loses by [`COLOUR_ALLOWANCE`]: it does better on most aerial scenes, and a few held-out shapes are a noisy guide.
+const USABLE: f64 = 0.9;
+const COLOUR_ALLOWANCE: f64 = 0.1;
+/// Merits that are closer than this are a tie.
 const TIE: f64 = 0.002;
 /// Weakest first.
 const SMOOTHINGS: [Smoothing; 6] = [
@@ -45,38 +51,34 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
     let ground = Ground::new(engine, set, seed)?;
     let candidates = if candidates::can_fold(options)? {
         let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
-        candidates::recipes(options, &set.input, set.classes().len(), &colours)
+        candidates::recipes(options, &ground, &colours)
     } else {
         candidates::textures(options)?
     };
     let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
-    let thinnest = patches::thinnest(&ground.patches, &ground.pixels);
 
     let (mut best, mut tried) = (None::<Entry>, Vec::new());
     for candidate in candidates {
-        let to_beat = best.as_ref().map_or(0.0, |best| merit(&best.held_out) + CLEAR_MARGIN);
+        let to_beat = match best.as_ref().map(|best| merit(&best.held_out)) {
+            None => 0.0,
+            Some(texture) if texture < USABLE && candidate.name == candidates::COLOUR => texture - COLOUR_ALLOWANCE,
+            Some(texture) => texture + CLEAR_MARGIN,
+        };
         if to_beat > 1.0 {
             break;
         }
         within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
         let lesson = Lesson::new(engine, &ground, candidate, seed)?;
-        let mut scores = if knob("NOTRIAL", 0.0) > 0.0 {
-            vec![Confusion::new(set.classes().len()); smoothings.len()]
-        } else {
-            trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?
+        let mut scores = trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?;
+        let risk = |smoothing: &Smoothing| {
+            if smoothing.smallest_patch() > ground.outlines.thinnest { CLEAR_MARGIN } else { 0.0 }
         };
-        if knob("SHOW", 0.0) > 0.0 {
-            eprintln!(
-                "{} {thinnest}: {:.3?}",
-                lesson.candidate.name,
-                Vec::from_iter(scores.iter().map(|c| (merit(c), c.accuracy().unwrap_or(0.0))))
-            );
-        }
-        let risk = |smoothing: &Smoothing| if smoothing.smallest_patch() > thinnest { CLEAR_MARGIN } else { 0.0 };
         let merits =
             Vec::from_iter(scores.iter().zip(smoothings).map(|(score, smoothing)| merit(score) - risk(smoothing)));
         let top = merits.iter().copied().fold(f64::MIN, f64::max);
-        let index = merits.iter().rposition(|&merit| merit >= top - TIE).unwrap_or(0);
+        let tied = Vec::from_iter((0..merits.len()).filter(|&index| merits[index] >= top - TIE));
+        // If the next stronger one does harm, this one is near to doing so, and the middle is safer.
+        let index = if tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
         let entry = Entry { lesson, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
         tried.push(format!("{} scored {:.1}", entry.lesson.candidate.name, 100.0 * merit(&entry.held_out)));
         if merit(&entry.held_out) >= to_beat {

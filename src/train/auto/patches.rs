@@ -79,20 +79,6 @@ impl Patch {
     }
 }
 
-/// The side of the labelled objects of the class whose objects are thinnest: four times their area over their outline.
-/// Points and lines say nothing of what they lie on, so a class of those does not count.
-pub fn thinnest(patches: &[Patch], pixels: &[u64]) -> usize {
-    let mut outlines = vec![0; pixels.len()];
-    for patch in patches {
-        for Label { at: (row, col), class, .. } in patch.labels() {
-            let around = [(row.wrapping_sub(1), col), (row + 1, col), (row, col.wrapping_sub(1)), (row, col + 1)];
-            outlines[usize::from(class)] += around.iter().filter(|&&at| patch.classes.get(at) != Some(&class)).count();
-        }
-    }
-    let sides = pixels.iter().zip(outlines).map(|(&area, outline)| 4 * area as usize / outline);
-    sides.filter(|&side| side > 3).min().unwrap_or(usize::MAX)
-}
-
 /// Patches in the order of the images, and each class's labelled pixels in them. No class has none.
 pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<(Vec<Patch>, Vec<u64>)> {
     let mut waiting = in_turns(set, seed);

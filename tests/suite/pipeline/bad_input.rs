@@ -22,7 +22,10 @@ fn faulty_files() {
     let faults: [(&str, &[&str]); 11] = [
         ("train image.tif --labels small.png -o out.json", &["small.png", "120", "300"]),
         ("train image.tif --labels one.tif -o out.json", &["one.tif", "one class"]),
-        ("train image.tif --labels labels.tif --preset classic --window 120 -o out.json", &["image.tif", "no room", "120"]),
+        (
+            "train image.tif --labels labels.tif --preset classic --window 120 -o out.json",
+            &["image.tif", "no room", "120"],
+        ),
         ("train image.tif rgb.tif --labels labels.tif labels.tif -o out.json", &["rgb.tif", "3 bands", "1 band"]),
         ("train one.tif --nodata 4 --labels labels.tif -o out.json", &["one.tif", "not valid"]),
         ("segment rgb.tif --model model.json -o out.tif", &["rgb.tif", "3 bands", "1 band"]),

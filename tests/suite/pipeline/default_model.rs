@@ -31,7 +31,9 @@ fn it_learns_from_masks_patches_lines_and_points() {
 
 #[test]
 fn a_rare_class_of_small_objects_survives() {
-    let classes = Array2::from_shape_fn((512, 512), |(row, col)| u8::from((50..64).contains(&(row % 128)) && (50..64).contains(&(col % 128))));
+    let classes = Array2::from_shape_fn((512, 512), |(row, col)| {
+        u8::from((50..64).contains(&(row % 128)) && (50..64).contains(&(col % 128)))
+    });
     let model = learn(&paint(&classes, 1), &classes, "");
     let recall = worst_recall(&classify(&model, source(&paint(&classes, 2))), &classes);
     assert!(recall > 0.7 && model.smallest_patch() <= 14, "{recall} with {}", model.smoothing());
@@ -57,7 +59,9 @@ fn texture_is_preferred_to_brightness_and_so_survives_other_light() {
     let classes = squares(288, 288);
     let lit = |seed, gain: fn(u8) -> f32| {
         let mut image = paint(&classes, seed);
-        image.index_axis_mut(Axis(0), 0).zip_mut_with(&classes, |value, &class| *value = (f32::from(*value) * gain(class)) as u8);
+        image
+            .index_axis_mut(Axis(0), 0)
+            .zip_mut_with(&classes, |value, &class| *value = (f32::from(*value) * gain(class)) as u8);
         image
     };
     let model = learn(&lit(1, |class| 0.6 + 0.3 * f32::from(class)), &classes, "");
@@ -103,7 +107,11 @@ fn background_is_a_class_of_the_unlabelled_ground() {
     let crs = serde_json::json!({"type": "name", "properties": {"name": "EPSG:32633"}});
     let layer = serde_json::json!({"type": "FeatureCollection", "crs": crs, "features": squares});
     std::fs::write(desk.path("vines.geojson"), layer.to_string()).unwrap();
-    desk.refuses("train image.tif --labels vines.geojson -o model.json", 1, &["vines.geojson", "one class", "--background"]);
+    desk.refuses(
+        "train image.tif --labels vines.geojson -o model.json",
+        1,
+        &["vines.geojson", "one class", "--background"],
+    );
     desk.run("train image.tif --labels vines.geojson --background other -o model.json");
     let map = desk.run("segment image.tif --model model.json -o map.tif");
     assert_eq!((&map["classes"][0]["name"], &map["classes"][1]["name"]), (&"vines".into(), &"other".into()));
@@ -121,7 +129,8 @@ fn one_pass_gives_classes_confidence_and_probabilities() {
     assert_eq!(desk.values("map.png").dim(), (1, 200, 300));
 
     desk.run("segment image.tif --model model.json -o doubt.tif --min-confidence 0.75");
-    let expected = ndarray::Zip::from(&map).and(&sure).map_collect(|&code, &sure| if sure < 0.75 { 255.0 } else { code });
+    let expected =
+        ndarray::Zip::from(&map).and(&sure).map_collect(|&code, &sure| if sure < 0.75 { 255.0 } else { code });
     assert!(desk.values("doubt.tif") == expected);
 }
 

@@ -8,7 +8,11 @@ use super::scene::*;
 #[test]
 fn a_finer_image_is_averaged_down_and_a_coarser_one_refused() {
     let (desk, image) = (Desk::trained(""), paint(&squares(200, 300), 1));
-    desk.put("fine.tif", &Array3::from_shape_fn((1, 600, 900), |(_, row, col)| image[(0, row / 3, col / 3)]), &utm(0.5 / 3.0));
+    desk.put(
+        "fine.tif",
+        &Array3::from_shape_fn((1, 600, 900), |(_, row, col)| image[(0, row / 3, col / 3)]),
+        &utm(0.5 / 3.0),
+    );
     desk.run("segment image.tif --model model.json -o map.tif");
     desk.run("segment fine.tif --model model.json -o averaged.tif");
     assert!(desk.values("averaged.tif") == desk.values("map.tif"));
@@ -19,7 +23,11 @@ fn a_finer_image_is_averaged_down_and_a_coarser_one_refused() {
     assert!(desk.values("scaled.tif") == desk.values("map.tif"));
 
     desk.put("coarse.tif", &image, &utm(2.0));
-    desk.refuses("segment coarse.tif --model model.json -o out.tif", 1, &["coarse.tif", "2 m", "0.5 m", "--resolution native"]);
+    desk.refuses(
+        "segment coarse.tif --model model.json -o out.tif",
+        1,
+        &["coarse.tif", "2 m", "0.5 m", "--resolution native"],
+    );
     desk.run("segment coarse.tif --model model.json -o out.tif --resolution native");
     assert!(desk.values("out.tif") == desk.values("map.tif"));
 }
@@ -48,7 +56,11 @@ fn hectares_are_true_ground_area() {
 #[test]
 fn users_codes_survive() {
     let desk = Desk::new();
-    desk.put("codes.tif", &squares(200, 300).mapv(|class| [0, 40, 255][usize::from(class)]).insert_axis(Axis(0)), &utm(0.5));
+    desk.put(
+        "codes.tif",
+        &squares(200, 300).mapv(|class| [0, 40, 255][usize::from(class)]).insert_axis(Axis(0)),
+        &utm(0.5),
+    );
     desk.run("train image.tif --labels codes.tif --unlabelled none -o model.json");
     desk.run("segment image.tif --model model.json -o map.tif");
     let map = desk.values("map.tif");
@@ -61,7 +73,11 @@ fn classic_cuts_the_papers_3249_windows_from_each_image() {
     let desk = Desk::new();
     std::fs::create_dir(desk.path("classes")).unwrap();
     for class in 0..2 {
-        desk.put(&format!("classes/{class}.png"), &paint(&ndarray::Array2::from_elem((256, 256), class), 1), &Default::default());
+        desk.put(
+            &format!("classes/{class}.png"),
+            &paint(&ndarray::Array2::from_elem((256, 256), class), 1),
+            &Default::default(),
+        );
     }
     let trained = desk.run("train classes --preset classic --classifier bayes -o model.json");
     assert_eq!([0, 1].map(|class| trained["classes"][class]["examples"].as_u64()), [Some(3249); 2]);

@@ -25,7 +25,8 @@ fn bits<D: ndarray::Dimension>(values: ndarray::ArrayView<f32, D>) -> ndarray::A
 fn models_and_pixels_are_the_same_for_any_threads_memory_and_window() {
     let (classes, large) = (squares(200, 300), paint(&squares(700, 1100), 2));
     let image = paint(&classes, 1);
-    let valid = Array2::from_shape_fn((700, 1100), |(row, col)| u8::from(row + col > 300 && (row / 40, col / 50) != (6, 5)));
+    let valid =
+        Array2::from_shape_fn((700, 1100), |(row, col)| u8::from(row + col > 300 && (row / 40, col / 50) != (6, 5)));
     for options in MODELS {
         let model = learn_on(&engine(1, 512), &image, &classes, options);
         assert!(model.to_json() == learn_on(&engine(3, 128), &image, &classes, options).to_json(), "{options}");
@@ -90,7 +91,8 @@ fn nine_files_and_a_region_give_the_classes_of_the_whole() {
 
 #[test]
 fn both_back_ends_agree_on_ordinary_tiny_flat_and_empty_images() {
-    let devices: &[&str] = if needs("a GPU adapter", Adapter::all().pop()).is_some() { &["cpu", "gpu"] } else { &["cpu"] };
+    let devices: &[&str] =
+        if needs("a GPU adapter", Adapter::all().pop()).is_some() { &["cpu", "gpu"] } else { &["cpu"] };
     for options in [MODELS[0], MODELS[2]] {
         let desk = Desk::trained(options);
         for (name, size) in [("dot.tif", (1, 1)), ("line.tif", (1, 300)), ("small.tif", (5, 4))] {

@@ -104,7 +104,8 @@ fn a_closed_pipe_and_a_read_only_folder_are_errors() {
     }
     let permit = |mode| fs::set_permissions(desk.0.path(), fs::Permissions::from_mode(mode)).unwrap();
     permit(0o555);
-    let output = command.args(["segment", "image.tif", "-m", "model.json", "-o", "map.tif"]).current_dir(desk.0.path()).output();
+    let output =
+        command.args(["segment", "image.tif", "-m", "model.json", "-o", "map.tif"]).current_dir(desk.0.path()).output();
     permit(0o755);
     let output = output.unwrap();
     let message = String::from_utf8_lossy(&output.stderr);

@@ -45,7 +45,21 @@ fn numbers<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
 #[test]
 fn damaged_models_are_refused_or_run() {
     let (mut random, engine, image) = (fastrand::Rng::with_seed(1), engine(1, 512), paint(&squares(20, 20), 1));
-    let extremes = ["0", "1", "2", "-1", "255", "256", "65536", "2147483647", "-2147483648", "18446744073709551615", "3e38", "1e300", "-1e300"];
+    let extremes = [
+        "0",
+        "1",
+        "2",
+        "-1",
+        "255",
+        "256",
+        "65536",
+        "2147483647",
+        "-2147483648",
+        "18446744073709551615",
+        "3e38",
+        "1e300",
+        "-1e300",
+    ];
     let (mut refused, mut ran) = (0, 0);
     for (_, json) in stored() {
         let document: Value = serde_json::from_slice(&json).unwrap();

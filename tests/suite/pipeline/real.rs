@@ -10,7 +10,9 @@ fn desk(folder: &str) -> Option<Desk> {
     while let Some((from, to)) = pending.pop() {
         if from.is_dir() {
             std::fs::create_dir(&to).unwrap();
-            pending.extend(from.read_dir().unwrap().map(Result::unwrap).map(|entry| (entry.path(), to.join(entry.file_name()))));
+            pending.extend(
+                from.read_dir().unwrap().map(Result::unwrap).map(|entry| (entry.path(), to.join(entry.file_name()))),
+            );
         } else {
             std::fs::copy(from, to).unwrap();
         }
@@ -51,14 +53,17 @@ fn new_brunswick_both_ways() {
 fn points_on_four_bands() {
     let Some(desk) = desk("naip-river") else { return };
     let labels = "data/training_data.shp --field label";
-    assert!(accuracy(&desk, &format!("data/river_subset.tif --labels {labels}"), "data/river_subset.tif", labels) > 0.9);
+    assert!(
+        accuracy(&desk, &format!("data/river_subset.tif --labels {labels}"), "data/river_subset.tif", labels) > 0.9
+    );
 }
 
 #[test]
 fn deadwood_is_found_among_its_background() {
     let Some(desk) = desk("deadwood-finland") else { return };
     let labels = "data/R70C21.shp --field label";
-    let found = accuracy(&desk, &format!("data/R70C21.tif --labels {labels} --background forest"), "data/R70C21.tif", labels);
+    let found =
+        accuracy(&desk, &format!("data/R70C21.tif --labels {labels} --background forest"), "data/R70C21.tif", labels);
     let map = desk.run("segment data/R70C21.tif --model model.json -o map.tif --overwrite");
     let background = map["classes"].as_array().unwrap().last().unwrap();
     assert!(background["name"] == "forest" && background["pixels"].as_u64().unwrap() > 640 * 480 * 2 / 3, "{map}");
