@@ -24,6 +24,29 @@ pub struct Candidate {
     pub sees_context: bool,
 }
 
+/// How a candidate's network is kept from fitting accidents of its examples.
+#[derive(Clone, Copy)]
+pub struct Restraint {
+    pub decay: f32,
+    /// The least deviation that a feature is scaled by, so that the noise of a rare one is not blown up.
+    pub floor: f32,
+    /// The side of a collage's squares.
+    pub square: isize,
+    /// The share of the examples that are measured on a collage.
+    pub pasted: f32,
+}
+
+impl Candidate {
+    pub fn restraint(&self) -> Restraint {
+        if self.sees_context {
+            // Most of its widest windows should hold an edge, or it would learn each class by its neighbours.
+            Restraint { decay: 0.001, floor: 0.12, square: 24, pasted: 0.8 }
+        } else {
+            Restraint { decay: 0.003, floor: 0.03, square: 40, pasted: 0.4 }
+        }
+    }
+}
+
 /// The side of the window of fine local levels.
 const FINE_WINDOW: usize = 5;
 

@@ -11,12 +11,12 @@ use crate::train::lot;
 use crate::{Engine, Rect, Result};
 
 /// The most squares of ground that are kept of each class.
-const SWATCHES: usize = 4;
+const SWATCHES: u64 = 16;
 
 /// Squares of ground from all the classes.
 pub struct Collage {
     swatches: Vec<Bands>,
-    /// The side of the squares of a chequerboard, on whose black squares they are pasted.
+    /// The side of the squares of a chequerboard, on half of which they are pasted.
     side: isize,
     seed: u64,
 }
@@ -27,7 +27,7 @@ impl Collage {
         for patch in &ground.patches {
             for label in patch.labels() {
                 let class = usize::from(label.class);
-                let gap = ground.pixels[class].div_ceil(SWATCHES as u64);
+                let gap = ground.pixels[class].div_ceil(SWATCHES);
                 if seen[class] % gap == gap / 2 {
                     let (info, (row, col)) = (set.info(patch.image), patch.place(label.at));
                     let start = |centre: isize, length: usize| (centre - side / 2).min(length as isize - side).max(0);
@@ -50,20 +50,20 @@ impl Collage {
         Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), side, seed })
     }
 
-    /// Whether the pixel at this row and column of a patch stays as it is.
-    pub fn spares(&self, patch: &Patch, (row, col): (isize, isize)) -> bool {
+    /// The colour, 0 or 1, of the square that a pixel of a patch lies in.
+    pub fn colour(&self, patch: &Patch, (row, col): (isize, isize)) -> usize {
         let [down, across] = [row, col].map(|place| (place + self.shift(patch)).div_euclid(self.side));
-        (down + across) % 2 == 0
+        (down + across).rem_euclid(2) as usize
     }
 
-    /// Pastes over the black squares of a patch's tile.
-    pub fn paste(&self, patch: &Patch, tile: &mut Tile) {
+    /// Pastes over the squares of a patch's tile that are not of the colour `kept`.
+    pub fn paste(&self, patch: &Patch, tile: &mut Tile, kept: usize) {
         let (all, shift, side) = (patch.rect.grown(tile.halo), self.shift(patch), self.side as usize);
         let board = Rect { top: all.top + shift, left: all.left + shift, ..all }.aligned(side);
         for square in (Rect { top: board.top - shift, left: board.left - shift, ..board }).tiles(side, side) {
             let drawn = lot([self.seed, patch.image as u64, square.top as u64, square.left as u64]) as usize;
             let swatch = self.swatches.get(drawn % self.swatches.len().max(1));
-            let shared = square.intersect(&all).filter(|_| !self.spares(patch, (square.top, square.left)));
+            let shared = square.intersect(&all).filter(|_| self.colour(patch, (square.top, square.left)) != kept);
             match (&mut tile.bands, swatch, shared.map(|shared| (shared.within(&all), shared.within(&square)))) {
                 (Bands::U8(bands), Some(Bands::U8(swatch)), Some(places)) => copy(bands, swatch, places),
                 (Bands::U16(bands), Some(Bands::U16(swatch)), Some(places)) => copy(bands, swatch, places),

@@ -3,6 +3,7 @@
 mod candidates;
 mod collage;
 mod colours;
+mod examples;
 mod ground;
 mod lesson;
 mod outlines;
@@ -23,10 +24,10 @@ use crate::{Engine, Model, Result, limits};
 /// Held-out labels cannot show two dangers: that brightness and colour fail in other light, and that smoothing erases
 /// small things which nobody labelled. So either is risked only for this much more merit.
 const CLEAR_MARGIN: f64 = 0.04;
-/// Below this merit texture alone makes no usable map, and has little to lose in other light. Colour is then taken unless
-/// it loses by [`COLOUR_ALLOWANCE`]: it does better on most aerial scenes, and a few held-out shapes are a noisy guide.
+/// Below this merit texture alone makes no usable map, and has little to lose in other light. Colour does better on most
+/// aerial scenes, and rare classes make merit a noisy guide. So it is then taken unless its accuracy is much lower.
 const USABLE: f64 = 0.9;
-const COLOUR_ALLOWANCE: f64 = 0.1;
+const MUCH_LOWER: f64 = 0.1;
 /// Merits that are closer than this are a tie.
 const TIE: f64 = 0.002;
 /// Weakest first.
@@ -46,6 +47,15 @@ struct Entry {
     held_out: Confusion,
 }
 
+impl Entry {
+    /// Whether it is to be preferred to an entry that is blind to lighting.
+    fn beats(&self, texture: &Self) -> bool {
+        let [own, theirs] = [self, texture].map(|entry| entry.held_out.accuracy().unwrap_or(0.0));
+        let is_needed = self.lesson.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
+        merit(&self.held_out) >= merit(&texture.held_out) + CLEAR_MARGIN || (is_needed && own > theirs - MUCH_LOWER)
+    }
+}
+
 pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
     let seed = options.learning.seed;
     let ground = Ground::new(engine, set, seed)?;
@@ -59,12 +69,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
 
     let (mut best, mut tried) = (None::<Entry>, Vec::new());
     for candidate in candidates {
-        let to_beat = match best.as_ref().map(|best| merit(&best.held_out)) {
-            None => 0.0,
-            Some(texture) if texture < USABLE && candidate.name == candidates::COLOUR => texture - COLOUR_ALLOWANCE,
-            Some(texture) => texture + CLEAR_MARGIN,
-        };
-        if to_beat > 1.0 {
+        if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
             break;
         }
         within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
@@ -81,7 +86,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         let index = if tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
         let entry = Entry { lesson, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
         tried.push(format!("{} scored {:.1}", entry.lesson.candidate.name, 100.0 * merit(&entry.held_out)));
-        if merit(&entry.held_out) >= to_beat {
+        if best.as_ref().is_none_or(|best| entry.beats(best)) {
             best = Some(entry);
         }
     }
