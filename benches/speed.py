@@ -213,17 +213,19 @@ def main() -> None:
             ["dpkg-query", "-W", "-f=, ${Package} ${Version}", "otb-bin", "grass-core"], text=True
         )
         best = json.loads(subprocess.check_output([BUILT / "texseg", "devices", "--json"]))["cpu"]
+        hardware = f"{processor} with {best['instruction_set']}"
+        software = f"texseg {texseg.__version__}, {libraries}{packages}"
+        heads = {
+            "interfaces": "Image | Command | Its files alone | Rust | Python | Command's peak MiB",
+            "untuned": "Flags of `train` | Image | Classes | Training, s | Mpx/s | With AVX2 | Files alone",
+        }
         parts = {
-            "machine": f"Measured on {datetime.date.today()}: {processor}, {best}; texseg {texseg.__version__}, {libraries}{packages}.",
+            "machine": f"Measured on {datetime.date.today()}, on {hardware}; {software}.",
             "headline": table("Job | Mpx/s | Peer | Its Mpx/s | Ratio", cells),
-            "training": f"Training the default model on the aerial task, choosing included, takes {training:.1f} CPU-seconds. "
-            f"scikit-image's filter bank and the forest take {forest_training(arguments.aerial):.1f} on 50,000 of its labels.",
-            "interfaces": table(
-                "Image | Command | Its files alone | Rust | Python | Command's peak MiB", interfaces(bench)
-            ),
-            "untuned": table(
-                "Flags of `train` | Image | Classes | Training, s | Mpx/s | With AVX2 | Files alone", untuned(bench)
-            ),
+            "training": f"texseg takes {training:.1f} CPU-seconds, choosing included. scikit-image's filter bank and "
+            f"the forest take {forest_training(arguments.aerial):.1f} on 50,000 of the same labels.",
+            "interfaces": table(heads["interfaces"], interfaces(bench)),
+            "untuned": table(heads["untuned"], untuned(bench)),
         }
     draw(rows)
     page = (ROOT / "docs/benchmarks.md").read_text()

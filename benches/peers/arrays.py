@@ -83,7 +83,7 @@ def block_bins() -> Bytes:
     a, b, c, d = np.unravel_index(np.arange(LEVELS**4), (LEVELS,) * 4)
     first, second = np.array([a, a, a, b]), np.array([b, c, d, c])
     low, high = np.minimum(first, second), np.maximum(first, second)
-    return (high * (high + 1) // 2 + low).astype(np.uint8)
+    return np.asarray((high * (high + 1) // 2 + low).astype(np.uint8))
 
 
 def block_tiles(grey: Bytes, window: int) -> Iterator[tuple[tuple[slice, slice], NDArray[np.uint16]]]:
@@ -129,7 +129,7 @@ class Network:
         scores = self.output_weights @ np.maximum(sums, 0, out=sums)
         scores += self.output_bias[:, None]
         # Several times faster than argmax over a short axis; a tie goes to the top label.
-        return ((scores == scores.max(axis=0)) * self.classes[:, None]).max(axis=0)
+        return np.asarray(((scores == scores.max(axis=0)) * self.classes[:, None]).max(axis=0))
 
 
 def train_network(task: Task) -> Network:

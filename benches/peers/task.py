@@ -32,7 +32,7 @@ TRANSFORM = rasterio.Affine(1, 0, 500_000, 0, -1, 5_000_000)
 
 def read_band(path: Path, crop: int | None = None) -> Bytes:
     with rasterio.open(path) as raster:
-        return raster.read(1, window=Window(0, 0, crop, crop) if crop else None)
+        return np.asarray(raster.read(1, window=Window(0, 0, crop, crop) if crop else None))
 
 
 def write_band(path: Path, band: Bytes) -> None:

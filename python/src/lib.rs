@@ -10,6 +10,10 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+/// As in the command, and for the same reason.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs the `texseg` command, and returns its exit status.
 #[pyfunction]
 fn command(py: Python, arguments: Vec<OsString>) -> u8 {

@@ -37,7 +37,7 @@ def job(model: Any, samples: Any, image: Raster | None, keywords: Mapping[str, A
     if samples.ndim not in (2, 3):
         raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")
     resources, flags = split({"threads": 1, **keywords})
-    image = replace(image or Raster(nodata=keywords.get("nodata")), chunk=(0, 0, *samples.shape[-2:]))
+    image = replace(image or Raster(nodata=keywords.get("nodata")), chunk=(0, 0, samples.shape[-2], samples.shape[-1]))
     return Job(resources, model, image.holding(np.zeros((*samples.shape[:-2], 1, 1), samples.dtype)), flags)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from . import _native
 from ._keywords import Resources, flags
 
 Window = tuple[int, int, int, int]
-Legend = list[tuple[int, str, tuple[int, int, int]]]
+Legend = list[tuple[int, str, Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Raster:
         samples = np.require(samples if samples.ndim == 3 else samples[None], readable, "A")
         valid = None
         if np.ma.is_masked(values):
-            valid = (~np.ma.getmaskarray(values).reshape(samples.shape).all(axis=0)).view(np.uint8)
+            valid = np.asarray(~np.ma.getmaskarray(values).reshape(samples.shape).all(axis=0), np.uint8)
         return replace(self, samples=samples, valid=valid)
 
 
@@ -83,7 +83,7 @@ class Job:
 
     @property
     def model(self) -> _native.Model | None:
-        return None if self.owner is None else self.owner._native  # type: ignore[no-any-return]
+        return None if self.owner is None else self.owner._native
 
     def grid(self) -> Grid:
         return Grid(**_native.grid(self))
@@ -127,7 +127,7 @@ def marks(labels: Any, legend: Legend | None = None, nodata: float | None = None
         return labels.to_json(default=str, drop_id=True), labels.crs and labels.crs.to_wkt("WKT1_GDAL")
     if is_data_array(labels) and "class_codes" in labels.attrs:
         codes, names, colours = (labels.attrs[f"class_{part}"] for part in ("codes", "names", "colours"))
-        legend = legend or list(zip(codes, names, (tuple(bytes.fromhex(text[1:])) for text in colours), strict=True))  # type: ignore[arg-type]
+        legend = legend or list(zip(codes, names, (tuple(bytes.fromhex(text[1:])) for text in colours), strict=True))
     return raster(labels, nodata), legend or []
 
 

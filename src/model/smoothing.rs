@@ -29,7 +29,9 @@ impl Smoothing {
         match self {
             Self::None => 1,
             Self::Median(side) | Self::Majority(side) => (side * 3).div_ceil(4),
-            Self::Field(side) => (side * side.min(USUAL_FIELD) * 3).div_ceil(4 * USUAL_FIELD),
+            // Measured on squares of one texture in another. A weak field gives way to confident pixels.
+            Self::Field(side) if side < 30 => side * 2 / 5,
+            Self::Field(side) => side * 9 / 10,
         }
     }
 

@@ -59,7 +59,7 @@ impl<'a> Windows<'a> {
 
     /// Measures a texture whose window is the one that these were cut for.
     pub fn measure(&self, engine: &Engine, texture: &Texture) -> Result<Measured> {
-        check_memory(engine, self.set, self.sites.len() * texture.feature_count())?;
+        check_memory(engine, self.set, 2 * self.sites.len() * texture.feature_count())?;
         let texture = learn_levels(engine, self.set, texture)?;
         let features = measure(engine, self.set, &texture, &self.sites)?;
         let (mut examples, means) = examples(features, &self.sites, self.set.classes().len(), texture.matrices.window);
@@ -75,9 +75,9 @@ impl<'a> Windows<'a> {
     }
 }
 
-/// Refuses at once if that many feature values, and the copies that learners make, are over the budget.
+/// Refuses at once if that many feature values, counting the copies that learners make, are over the budget.
 pub(super) fn check_memory(engine: &Engine, set: &TrainingSet, values: usize) -> Result<()> {
-    engine.check_memory(&set.info(0).name, OVERHEAD + 2 * size_of::<f32>() * values)
+    engine.check_memory(&set.info(0).name, 2 * OVERHEAD + size_of::<f32>() * values)
 }
 
 /// The sites as examples, and each feature's mean. NaN stays.

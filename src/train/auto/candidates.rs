@@ -14,6 +14,7 @@ use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
 use crate::train::TrainOptions;
 
 /// One way to describe pixels.
+#[derive(Clone)]
 pub struct Candidate {
     /// What the user is told that it is.
     pub name: &'static str,

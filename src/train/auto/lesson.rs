@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ndarray::s;
+
 use super::candidates::Candidate;
 use super::collage::Collage;
 use super::examples::{pick, tally};
@@ -42,7 +44,8 @@ impl Lesson {
         let most = EXAMPLES.min(VALUES / count);
         let picked = Vec::from_iter(ground.patches.iter().map(|patch| pick(ground, patch, cell, most, seed)));
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
-        presets::check_memory(engine, set, sites.len() * count)?;
+        let copies = if matches!(candidate.features, Features::Recipe(_)) { 1 } else { 3 };
+        presets::check_memory(engine, set, copies * sites.len() * count)?;
         let restraint = candidate.restraint();
         let features = match &mut candidate.features {
             Features::Recipe(recipe) => {
@@ -68,24 +71,31 @@ impl Lesson {
 
     /// Learns from all the examples but those of one fold. The model has no smoothing yet.
     pub fn learn(
-        &self,
+        &mut self,
         engine: &Engine,
         ground: &Ground,
         held_out: Option<usize>,
         options: &TrainOptions,
     ) -> Result<Parts> {
-        let kept = Vec::from_iter((0..self.folds.len()).filter(|&example| Some(self.folds[example]) != held_out));
-        let subset = (!kept.is_empty() && kept.len() < self.folds.len()).then(|| self.examples.select(&kept));
-        let examples = subset.as_ref().unwrap_or(&self.examples);
-        let (classifier, curve) = match &self.candidate.features {
+        let mut kept = Vec::from_iter((0..self.folds.len()).filter(|&example| Some(self.folds[example]) != held_out));
+        if kept.is_empty() {
+            kept.extend(0..self.folds.len());
+        }
+        let (classifier, curve) = match self.candidate.features.clone() {
             Features::Recipe(recipe) => {
+                // The examples are most of the memory, so those that are kept move to the front instead of being copied.
                 let epochs = if held_out.is_some() { TRIAL_EPOCHS } else { EPOCHS };
-                self.network(engine, ground, recipe, examples, epochs, options.learning.seed)?
+                kept.iter().enumerate().for_each(|(to, &from)| self.swap(to, from));
+                let learnt = self.network(engine, ground, &recipe, kept.len(), epochs, options.learning.seed);
+                kept.iter().enumerate().rev().for_each(|(to, &from)| self.swap(to, from));
+                learnt?
             }
             Features::Texture(texture) => {
-                presets::fit(engine, examples, &options.learning.options(options.kind()?, Preset::Auto, texture))?
+                let options = options.learning.options(options.kind()?, Preset::Auto, &texture);
+                presets::fit(engine, &self.examples.select(&kept), &options)?
             }
         };
+        let examples = self.examples.by_class().iter().map(Vec::len).collect();
         Ok(Parts {
             classes: ground.set.classes().to_vec(),
             preset: Preset::Auto,
@@ -94,47 +104,57 @@ impl Lesson {
             features: self.candidate.features.clone(),
             means: self.standard.means.clone().into(),
             classifier: Arc::new(classifier),
-            record: Record { examples: examples.by_class().iter().map(Vec::len).collect(), curve, ..Record::default() },
+            record: Record { examples, curve, ..Record::default() },
         })
     }
 
     /// One model for each fold.
-    pub fn models(&self, engine: &Engine, ground: &Ground, options: &TrainOptions) -> Result<Vec<Model>> {
+    pub fn models(&mut self, engine: &Engine, ground: &Ground, options: &TrainOptions) -> Result<Vec<Model>> {
         (0..ground.split.folds).map(|fold| Model::new(self.learn(engine, ground, Some(fold), options)?)).collect()
     }
 
+    /// Swaps two examples.
+    fn swap(&mut self, first: usize, second: usize) {
+        if first != second {
+            let (mut first_row, mut second_row) =
+                self.examples.features.multi_slice_mut((s![first, ..], s![second, ..]));
+            ndarray::Zip::from(&mut first_row).and(&mut second_row).for_each(std::mem::swap);
+            self.examples.classes.swap(first, second);
+        }
+    }
+
+    /// Trains on the first `count` examples.
     fn network(
         &self,
         engine: &Engine,
         ground: &Ground,
         recipe: &Recipe,
-        examples: &Examples,
+        count: usize,
         epochs: usize,
         seed: u64,
     ) -> Result<(Classifier, Option<Curve>)> {
         let part = Dense { inputs: recipe.window_features(), units: self.candidate.units };
         let shape = Shape {
             first: vec![part; recipe.windows.len()],
-            later: vec![examples.class_count],
+            later: vec![ground.weights.len()],
             activation: Activation::Relu,
         };
-        let members = examples.by_class();
-        let share =
-            |&class: &u8| (ground.weights[usize::from(class)] / members[usize::from(class)].len() as f64) as f32;
+        let (classes, mut members) = (&self.examples.classes[..count], vec![0.0; ground.weights.len()]);
+        classes.iter().for_each(|&class| members[usize::from(class)] += 1.0);
+        let share = |&class: &u8| (ground.weights[usize::from(class)] / members[usize::from(class)]) as f32;
         let learner = Learner {
             weights: shape.first_weights(&mut fastrand::Rng::with_seed(seed)),
             shape: shape.clone(),
-            training: examples.classes.iter().map(share).collect(),
-            held_out: vec![0.0; examples.classes.len()],
+            training: classes.iter().map(share).collect(),
+            held_out: vec![0.0; count],
             decay: self.candidate.restraint().decay,
         };
         // Hundreds of inputs step together, so the papers' steps would overshoot.
         let rprop = Rprop { start: 0.003, most: 0.02, ..Rprop::default() };
         let batch =
-            Batch { inputs: examples.features.view(), classes: &examples.classes, learners: vec![learner], rprop };
+            Batch { inputs: self.examples.features.slice(s![..count, ..]), classes, learners: vec![learner], rprop };
         let schedule = Schedule { epochs, patience: None };
-        let backend =
-            engine.backend(2e-10 * (schedule.epochs * examples.classes.len() * shape.weight_count()) as f64)?;
+        let backend = engine.backend(2e-10 * (schedule.epochs * count * shape.weight_count()) as f64)?;
         engine.observer().begin(&format!("Learning {}", self.candidate.name), schedule.epochs as u64);
         let mut trained = schedule.run(engine, &*backend, &batch)?.remove(0);
         let output = shape.blocks()[recipe.windows.len()];

@@ -12,6 +12,7 @@ mod relight;
 mod split;
 mod trial;
 
+use self::candidates::Candidate;
 use self::colours::Colours;
 use self::ground::Ground;
 use self::lesson::Lesson;
@@ -42,7 +43,7 @@ const SMOOTHINGS: [Smoothing; 6] = [
 
 /// A candidate with the smoothing that suits it.
 struct Entry {
-    lesson: Lesson,
+    candidate: Candidate,
     smoothing: Smoothing,
     held_out: Confusion,
 }
@@ -51,7 +52,7 @@ impl Entry {
     /// Whether it is to be preferred to an entry that is blind to lighting.
     fn beats(&self, texture: &Self) -> bool {
         let [own, theirs] = [self, texture].map(|entry| entry.held_out.accuracy().unwrap_or(0.0));
-        let is_needed = self.lesson.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
+        let is_needed = self.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
         merit(&self.held_out) >= merit(&texture.held_out) + CLEAR_MARGIN || (is_needed && own > theirs - MUCH_LOWER)
     }
 }
@@ -67,13 +68,15 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
     };
     let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
 
-    let (mut best, mut tried) = (None::<Entry>, Vec::new());
+    // Only the last candidate's examples are held, since they are most of the memory.
+    let (mut best, mut tried, mut last) = (None::<Entry>, Vec::new(), None);
     for candidate in candidates {
         if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
             break;
         }
         within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
-        let lesson = Lesson::new(engine, &ground, candidate, seed)?;
+        drop(last.take());
+        let lesson = last.insert(Lesson::new(engine, &ground, candidate.clone(), seed)?);
         let mut scores = trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?;
         let risk = |smoothing: &Smoothing| {
             if smoothing.smallest_patch() > ground.outlines.thinnest { CLEAR_MARGIN } else { 0.0 }
@@ -84,13 +87,15 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         let tied = Vec::from_iter((0..merits.len()).filter(|&index| merits[index] >= top - TIE));
         // If the next stronger one does harm, this one is near to doing so, and the middle is safer.
         let index = if tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
-        let entry = Entry { lesson, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
-        tried.push(format!("{} scored {:.1}", entry.lesson.candidate.name, 100.0 * merit(&entry.held_out)));
+        let entry = Entry { candidate, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
+        tried.push(format!("{} scored {:.1}", entry.candidate.name, 100.0 * merit(&entry.held_out)));
         if best.as_ref().is_none_or(|best| entry.beats(best)) {
             best = Some(entry);
         }
     }
-    let Entry { lesson, smoothing, held_out } = best.expect("there is always a candidate");
+    let Entry { candidate, smoothing, held_out } = best.expect("there is always a candidate");
+    let last = last.filter(|lesson| lesson.candidate.name == candidate.name);
+    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, candidate, seed), Ok)?;
     let mut parts = lesson.learn(engine, &ground, None, options)?;
     parts.smoothing = smoothing;
     parts.record.held_out = Some(held_out);

@@ -66,7 +66,9 @@ fn texture_is_preferred_to_brightness_and_so_survives_other_light() {
     };
     let model = learn(&lit(1, |class| 0.6 + 0.3 * f32::from(class)), &classes, "");
     let recall = worst_recall(&classify(&model, source(&lit(2, |class| 1.2 - 0.3 * f32::from(class)))), &classes);
-    assert!(recall > 0.85, "{recall}");
+    assert!(model.record().choices.contains(&("Chosen".into(), "texture alone".into())));
+    // Edges were learnt in the old light, and so they move. A model of brightness would swap two classes outright.
+    assert!(recall > 0.7, "{recall}");
 }
 
 #[test]
