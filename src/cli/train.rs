@@ -74,7 +74,7 @@ impl Train {
             epochs: record.curve.as_ref().map(|curve| curve.training.len()),
             facts: model.facts(),
         };
-        session.print(&trained, || trained.text())
+        session.print(&trained, || trained.text(self.inputs.reading.background.is_some()))
     }
 }
 
@@ -95,7 +95,7 @@ fn class(model: &Model, index: usize, pixels: u64) -> TrainedClass<'_> {
 }
 
 impl Trained<'_> {
-    fn text(&self) -> String {
+    fn text(&self, has_background: bool) -> String {
         let head = ["Class", "Code", "Labelled pixels", "Examples", "Held-out accuracy"];
         let columns = head.len() - usize::from(self.held_out_confusion.is_none());
         let rows = self.classes.iter().map(|TrainedClass { class, pixels, examples, held_out_accuracy, .. }| {
@@ -111,10 +111,9 @@ impl Trained<'_> {
                 one_line(&format!("{} of {} was taken for {other}: add examples of both.", percent(share), class.name))
             }));
         }
-        lines.push(format!(
-            "Every pixel will get one of these {} classes. For ground that is none of them, label one more class or add --background NAME.",
-            self.classes.len()
-        ));
+        lines.push(format!("Every pixel will get one of these {} classes.", self.classes.len()));
+        let advice = "For ground that is none of them, label one more class or add --background NAME.";
+        lines.extend((!has_background).then(|| advice.into()));
         lines.push(format!("Wrote {}", self.model));
         lines.join("\n")
     }

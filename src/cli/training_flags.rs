@@ -15,7 +15,7 @@ pub struct TrainingFlags {
     #[arg(long, num_args = 1.., value_name = "LABELS", value_hint = clap::ValueHint::FilePath, help_heading = "Labels")]
     labels: Vec<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    pub reading: Reading,
 }
 
 impl TrainingFlags {

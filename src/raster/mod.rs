@@ -20,4 +20,5 @@ pub use image::{Image, OpenOptions};
 pub use preview::write_preview;
 pub use sample::Sample;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
+pub(crate) use write::SIDECARS;
 pub use write::{CodeTable, Content, Resume, Sealed, WriteOptions, Writer, Written, write_picture};

@@ -144,8 +144,8 @@ impl<'a> FeatureRun<'a> {
         let kernel = backend.extractor(&Extraction { counts, average: self.average, step })?;
 
         // A part is what is computed at once. Features are large, so it is often less than a tile.
-        let block_bytes = 4 * bands * Writer::BLOCK * Writer::BLOCK;
-        let part_width = Writer::BLOCK * (TILE_BYTES / block_bytes).clamp(1, 4);
+        let block_bytes = 4 * bands * Writer::BLOCK.min(area.height) * Writer::BLOCK.min(area.width);
+        let part_width = Writer::BLOCK * (TILE_BYTES / block_bytes.max(1)).clamp(1, 4);
         let demand = Demand {
             halo,
             pixel_bytes: feed.pixel_bytes() + 4,

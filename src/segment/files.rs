@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::rasters::{Provenance, Rasters};
 use super::{Layers, Segmentation};
 use crate::class::Class;
-use crate::output::Output;
-use crate::raster::{Content, Cropped, Info, Source, WriteOptions, Writer, Written, write_preview};
-use crate::{Rect, Result};
+use crate::output::{Output, with_suffix};
+use crate::raster::{Content, Cropped, Info, SIDECARS, Source, WriteOptions, Writer, Written, write_preview};
+use crate::{Error, Rect, Result};
 
 /// The files that one pass writes.
 #[derive(Debug)]
@@ -49,6 +49,17 @@ pub struct ClassArea {
 }
 
 impl Outputs {
+    /// Writing a raster removes its sidecars, so none may be another output.
+    fn check(&self) -> Result<()> {
+        let others = [&self.confidence, &self.probabilities, &self.preview].into_iter().flatten();
+        let paths = Vec::from_iter(others.chain([&self.classes]).map(Output::path));
+        let mut sidecars = paths.iter().flat_map(|path| SIDECARS.map(|suffix| with_suffix(path, suffix)));
+        match sidecars.find(|sidecar| paths.contains(&sidecar.as_path())) {
+            Some(sidecar) => Err(Error::in_file(&sidecar, "its name is that of another output's sidecar")),
+            None => Ok(()),
+        }
+    }
+
     /// The class codes alone.
     pub fn classes(classes: Output) -> Self {
         Self { classes, confidence: None, probabilities: None, preview: None }
@@ -63,6 +74,7 @@ impl Segmentation<'_> {
 
     /// As [`to_files`](Self::to_files), for any rectangle of the grid.
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
+        outputs.check()?;
         let grid = Cropped::new(&*self.image, area)?.info().clone();
         let layers =
             Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };

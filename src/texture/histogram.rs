@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A value that widens the range this many times is no measurement.
+const FAR: f64 = 16.0;
+
 /// Values in rising order, each with its count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Histogram {
@@ -34,11 +37,18 @@ impl Histogram {
         [self.bins.first(), self.bins.last()].map(|bin| bin.map_or(0.0, |bin| bin.0))
     }
 
-    /// The range without the lowest and the highest hundredth, unless that leaves nothing.
+    /// The range without the lowest and the highest hundredth, unless that leaves nothing, and without a fill
+    /// value far from all others.
     pub fn usual_range(&self) -> [f64; 2] {
         let cuts = self.equal_cuts(100);
         let usual = [cuts[0], cuts[98].min(self.range()[1])];
-        if usual[0] < usual[1] { usual } else { self.range() }
+        let usual = if usual[0] < usual[1] { usual } else { self.range() };
+        // However many pixels it has, a fill value is only one of the distinct values.
+        let trim = self.bins.len().div_ceil(100);
+        match self.bins.get(trim..self.bins.len() - trim) {
+            Some([(low, _), .., (high, _)]) if usual[1] - usual[0] > FAR * (high - low) => [*low, *high],
+            _ => usual,
+        }
     }
 
     /// The least value of each level after the first, where a value with `b` smaller and `e` equal ones among `n`

@@ -3,7 +3,7 @@
 use crate::learn::network::Hidden;
 use crate::learn::{self, Kind, Metric};
 use crate::model::Smoothing;
-use crate::texture::{Preset, Quantizer, Texture, TextureOptions};
+use crate::texture::{Pairs, Preset, Quantizer, Texture, TextureOptions};
 use crate::{Error, Result};
 
 /// What to measure and how to learn from it. The defaults leave every choice to `auto`.
@@ -48,6 +48,10 @@ impl TrainOptions {
         let (preset, mut flags) = (self.texture.preset.unwrap_or_default(), self.texture.clone());
         if preset == Preset::Auto && flags.quantize.is_none() && flags.range.is_none() {
             flags.quantize = Some(Quantizer::Local);
+        }
+        // Anchored pairs allow any distance. The candidates check it against their own windows.
+        if preset == Preset::Auto && !matches!(flags.quantize, Some(Quantizer::Window | Quantizer::Margin)) {
+            flags.pairs = flags.pairs.or(Some(Pairs::Anchored));
         }
         self.kind().and(flags.texture(preset)).map(drop)
     }

@@ -13,7 +13,6 @@ use crate::learn::network::{Curve, Standard};
 use crate::learn::{self, Classifier, Classify, Examples, Origin};
 use crate::model::sampling::{fill_gaps, measured_rows};
 use crate::model::{Features, Parts, Record};
-use crate::segment::OVERHEAD;
 use crate::texture::{Preset, Texture};
 use crate::{Engine, Model, Result};
 
@@ -59,7 +58,8 @@ impl<'a> Windows<'a> {
 
     /// Measures a texture whose window is the one that these were cut for.
     pub fn measure(&self, engine: &Engine, texture: &Texture) -> Result<Measured> {
-        check_memory(engine, self.set, 2 * self.sites.len() * texture.feature_count())?;
+        // Learners make one copy.
+        self.set.check_memory(engine, 2 * self.sites.len() * texture.feature_count() * size_of::<f32>())?;
         let texture = learn_levels(engine, self.set, texture)?;
         let features = measure(engine, self.set, &texture, &self.sites)?;
         let (mut examples, means) = examples(features, &self.sites, self.set.classes().len(), texture.matrices.window);
@@ -73,11 +73,6 @@ impl<'a> Windows<'a> {
             None => Ok(Measured { texture, examples, means }),
         }
     }
-}
-
-/// Refuses at once if that many feature values, counting the copies that learners make, are over the budget.
-pub(super) fn check_memory(engine: &Engine, set: &TrainingSet, values: usize) -> Result<()> {
-    engine.check_memory(&set.info(0).name, 2 * OVERHEAD + size_of::<f32>() * values)
 }
 
 /// The sites as examples, and each feature's mean. NaN stays.

@@ -8,7 +8,7 @@ use crate::class::{Class, NO_CLASS, folded};
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::model::{Input, Resolution};
 use crate::raster::{Image, Info, OpenOptions, Source};
-use crate::segment::pixel_bytes;
+use crate::segment::{OVERHEAD, pixel_bytes};
 use crate::{Engine, Error, Rect, Result, limits, workers};
 
 /// The most rows that training reads at a time, and the bytes that one such task may hold.
@@ -162,8 +162,7 @@ impl<'a> TrainingSet<'a> {
     ) -> Result<Vec<R>> {
         let share = engine.memory() / 4;
         let workers = engine.threads().min(share * 2 / TASK_BYTES).max(1);
-        let size = |image: &dyn Source| image.info().rect().area() * (pixel_bytes(image.info()) + 1);
-        let all_fit = self.images.iter().map(|image| size(image)).sum::<usize>() <= share;
+        let all_fit = self.image_bytes() <= share;
         let left = Vec::from_iter(self.images.iter().map(|_| AtomicUsize::new(0)));
         for task in tasks {
             left[image_of(task)].fetch_add(1, Ordering::Relaxed);
@@ -180,6 +179,16 @@ impl<'a> TrainingSet<'a> {
             }
             engine.advance(1).map(|()| result)
         })
+    }
+
+    /// Refuses at once if holding `bytes`, beside one task and the cache, is over the budget.
+    pub(super) fn check_memory(&self, engine: &Engine, bytes: usize) -> Result<()> {
+        let (held, images) = (OVERHEAD + TASK_BYTES / 2 + bytes, self.image_bytes());
+        engine.check_memory(&self.info(0).name, held + images.min(held / 3))
+    }
+
+    fn image_bytes(&self) -> usize {
+        self.images.iter().map(|image| image.info().rect().area() * (pixel_bytes(image.info()) + 1)).sum()
     }
 
     /// The error for a class that gives no example.
@@ -226,8 +235,10 @@ fn settle_classes(
                     .filter(|(class, _)| class.code == 0)
                     .for_each(|(class, _)| class.name = name.into());
             }
-            None if !found[usize::from(NO_CLASS)] => {
-                return Err(Error::Input(format!("{source}: no ground is left unlabelled for --background")));
+            _ if !found[usize::from(NO_CLASS)] => {
+                return Err(Error::Input(format!(
+                    "{source}: no ground is left unlabelled for --background; name a code or colour with --unlabelled"
+                )));
             }
             named => labelled.push((named.unwrap_or(own), NO_CLASS)),
         }

@@ -33,7 +33,7 @@ use crate::output::{Output, remove_if_present};
 use crate::{Error, Rect, Result, limits};
 
 /// Files beside a raster that GDAL would take to describe the new one. The first is where we put class names.
-const SIDECARS: [&str; 4] = [".aux.xml", ".ovr", ".msk", ".msk.ovr"];
+pub(crate) const SIDECARS: [&str; 4] = [".aux.xml", ".ovr", ".msk", ".msk.ovr"];
 
 /// What a raster holds.
 #[derive(Clone, Debug)]

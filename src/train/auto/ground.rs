@@ -1,7 +1,7 @@
 //! The labelled ground that all candidates learn from and are scored on.
 
 use super::outlines::Outlines;
-use super::patches::{self, Patch};
+use super::patches::{self, Chosen, Patch};
 use super::split::Split;
 use crate::train::TrainingSet;
 use crate::{Engine, Result};
@@ -27,8 +27,8 @@ pub struct Ground<'a> {
 
 impl<'a> Ground<'a> {
     pub fn new(engine: &Engine, set: &'a TrainingSet<'a>, seed: u64) -> Result<Self> {
-        let (patches, pixels) = patches::choose(engine, set, seed)?;
-        let powers = Vec::from_iter(set.pixels().into_iter().map(|pixels| (pixels as f64).powf(TRAINING_POWER)));
+        let Chosen { patches, pixels, estimates } = patches::choose(engine, set, seed)?;
+        let powers = Vec::from_iter(estimates.into_iter().map(|pixels| pixels.powf(TRAINING_POWER)));
         let weights = powers.iter().map(|power| power / powers.iter().sum::<f64>()).collect();
         let folds = if pixels.iter().sum::<u64>() < SCARCE { 4 } else { 2 };
         Ok(Self {

@@ -10,7 +10,7 @@ use super::examples::{pick, tally};
 use super::ground::Ground;
 use crate::compute::{Batch, Learner, Rprop};
 use crate::learn::network::{Activation, Curve, Dense, Schedule, Shape, Standard};
-use crate::learn::{Classifier, Examples};
+use crate::learn::{Classifier, Examples, Kind};
 use crate::model::recipe::Recipe;
 use crate::model::sampling::fill_gaps;
 use crate::model::{Features, Parts, Record, Smoothing};
@@ -23,6 +23,9 @@ use crate::{Engine, Model, Result};
 /// The most examples, and the most feature values, that a candidate learns from.
 const EXAMPLES: usize = 60_000;
 const VALUES: usize = 32 << 20;
+/// For classifiers whose cost grows fast with their examples: the most for the model, and for those that choose it.
+const SLOW_EXAMPLES: usize = 5000;
+const SLOW_TRIAL_EXAMPLES: usize = 1000;
 /// The epochs of the model, and of those that only serve to choose it.
 const EPOCHS: usize = 100;
 const TRIAL_EPOCHS: usize = 50;
@@ -37,15 +40,28 @@ pub struct Lesson {
     folds: Vec<usize>,
 }
 
+fn is_slow(options: &TrainOptions) -> bool {
+    matches!(options.classifier, Some(Kind::Tree | Kind::Knn))
+}
+
 impl Lesson {
-    pub fn new(engine: &Engine, ground: &Ground, mut candidate: Candidate, seed: u64) -> Result<Self> {
-        let (set, count) = (ground.set, candidate.features.count());
+    /// The sites of each patch, each with its fold.
+    fn pick(ground: &Ground, candidate: &Candidate, options: &TrainOptions) -> Vec<Vec<(Site, usize)>> {
         let cell = if let Features::Recipe(recipe) = &candidate.features { recipe.cell } else { 1 };
-        let most = EXAMPLES.min(VALUES / count);
-        let picked = Vec::from_iter(ground.patches.iter().map(|patch| pick(ground, patch, cell, most, seed)));
-        let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
+        let most = if is_slow(options) { SLOW_EXAMPLES } else { EXAMPLES }.min(VALUES / candidate.features.count());
+        ground.patches.iter().map(|patch| pick(ground, patch, cell, most, options.learning.seed)).collect()
+    }
+
+    /// The bytes that a candidate's examples take while it learns.
+    pub fn bytes(ground: &Ground, candidate: &Candidate, options: &TrainOptions) -> usize {
         let copies = if matches!(candidate.features, Features::Recipe(_)) { 1 } else { 3 };
-        presets::check_memory(engine, set, copies * sites.len() * count)?;
+        let sites: usize = Self::pick(ground, candidate, options).iter().map(Vec::len).sum();
+        copies * sites * candidate.features.count() * size_of::<f32>()
+    }
+
+    pub fn new(engine: &Engine, ground: &Ground, mut candidate: Candidate, options: &TrainOptions) -> Result<Self> {
+        let (set, seed, picked) = (ground.set, options.learning.seed, Self::pick(ground, &candidate, options));
+        let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
         let restraint = candidate.restraint();
         let features = match &mut candidate.features {
             Features::Recipe(recipe) => {
@@ -78,6 +94,11 @@ impl Lesson {
         options: &TrainOptions,
     ) -> Result<Parts> {
         let mut kept = Vec::from_iter((0..self.folds.len()).filter(|&example| Some(self.folds[example]) != held_out));
+        let mut examples = vec![0; ground.weights.len()];
+        kept.iter().for_each(|&example| examples[usize::from(self.examples.classes[example])] += 1);
+        if held_out.is_some() && is_slow(options) {
+            kept = kept.iter().copied().step_by(kept.len().div_ceil(SLOW_TRIAL_EXAMPLES).max(1)).collect();
+        }
         if kept.is_empty() {
             kept.extend(0..self.folds.len());
         }
@@ -95,7 +116,6 @@ impl Lesson {
                 presets::fit(engine, &self.examples.select(&kept), &options)?
             }
         };
-        let examples = self.examples.by_class().iter().map(Vec::len).collect();
         Ok(Parts {
             classes: ground.set.classes().to_vec(),
             preset: Preset::Auto,

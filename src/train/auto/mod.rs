@@ -58,14 +58,18 @@ impl Entry {
 }
 
 pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
-    let seed = options.learning.seed;
-    let ground = Ground::new(engine, set, seed)?;
+    let ground = Ground::new(engine, set, options.learning.seed)?;
     let candidates = if candidates::can_fold(options)? {
         let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
         candidates::recipes(options, &ground, &colours)
     } else {
         candidates::textures(options)?
     };
+    for candidate in &candidates {
+        within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
+    }
+    let examples = candidates.iter().map(|candidate| Lesson::bytes(&ground, candidate, options)).max().unwrap_or(0);
+    set.check_memory(engine, examples + ground.patches.iter().map(|patch| patch.rect.area()).sum::<usize>())?;
     let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
 
     // Only the last candidate's examples are held, since they are most of the memory.
@@ -74,9 +78,8 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
             break;
         }
-        within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
         drop(last.take());
-        let lesson = last.insert(Lesson::new(engine, &ground, candidate.clone(), seed)?);
+        let lesson = last.insert(Lesson::new(engine, &ground, candidate.clone(), options)?);
         let mut scores = trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?;
         let risk = |smoothing: &Smoothing| {
             if smoothing.smallest_patch() > ground.outlines.thinnest { CLEAR_MARGIN } else { 0.0 }
@@ -86,7 +89,8 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         let top = merits.iter().copied().fold(f64::MIN, f64::max);
         let tied = Vec::from_iter((0..merits.len()).filter(|&index| merits[index] >= top - TIE));
         // If the next stronger one does harm, this one is near to doing so, and the middle is safer.
-        let index = if tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
+        let index =
+            if top > 0.0 && tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
         let entry = Entry { candidate, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
         tried.push(format!("{} scored {:.1}", entry.candidate.name, 100.0 * merit(&entry.held_out)));
         if best.as_ref().is_none_or(|best| entry.beats(best)) {
@@ -95,7 +99,7 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
     }
     let Entry { candidate, smoothing, held_out } = best.expect("there is always a candidate");
     let last = last.filter(|lesson| lesson.candidate.name == candidate.name);
-    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, candidate, seed), Ok)?;
+    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, candidate, options), Ok)?;
     let mut parts = lesson.learn(engine, &ground, None, options)?;
     parts.smoothing = smoothing;
     parts.record.held_out = Some(held_out);

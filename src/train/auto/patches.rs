@@ -79,8 +79,18 @@ impl Patch {
     }
 }
 
-/// Patches in the order of the images, and each class's labelled pixels in them. No class has none.
-pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<(Vec<Patch>, Vec<u64>)> {
+/// The patches of a training set.
+pub struct Chosen {
+    /// In the order of the images.
+    pub patches: Vec<Patch>,
+    /// The valid labelled pixels of each class in them. No class has none.
+    pub pixels: Vec<u64>,
+    /// The same in all of the images, if as great a share of the rest is valid.
+    pub estimates: Vec<f64>,
+}
+
+/// Reads blocks, a few of each class in turn, until the budget is spent.
+pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
     let mut waiting = in_turns(set, seed);
     let (mut patches, mut pixels, mut spent) = (Vec::<Patch>::new(), vec![0; set.classes().len()], 0);
     // Blocks that turn out to lie on nodata cost nothing, so others take their place.
@@ -125,7 +135,15 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<(Vec<Patc
         spent += patch.rect.grown(SCORING_HALO).area();
     }
     patches.sort_by_key(|patch| (patch.image, patch.rect.top / SQUARE, patch.rect.top, patch.rect.left));
-    Ok((patches, pixels))
+    let all = set.pixels();
+    let mut read = all.clone();
+    waiting
+        .iter()
+        .flat_map(|block| &block.pixels)
+        .for_each(|&(class, count)| read[usize::from(class)] -= u64::from(count));
+    let estimates =
+        (0..all.len()).map(|class| pixels[class] as f64 * (all[class] as f64 / read[class] as f64)).collect();
+    Ok(Chosen { patches, pixels, estimates })
 }
 
 /// Every block once. The classes take turns to draw one, each favouring those that hold much of it.

@@ -29,7 +29,10 @@ pub fn trial(engine: &Engine, ground: &Ground, models: &[Model], smoothings: &[S
         |patch| patch.image,
         |patch| {
             let mut held_out = vec![Vec::new(); models.len()];
-            patch.labels().for_each(|label| held_out[ground.split.fold(patch, label)].push(label));
+            for (fold, label) in patch.labels().map(|label| (ground.split.fold(patch, label), label)) {
+                // A class whose only labels are held out was not learnt, and cannot be scored.
+                held_out[fold].extend((models[fold].record().examples[usize::from(label.class)] > 0).then_some(label));
+            }
             let mut confusions = vec![Confusion::new(classes); smoothings.len()];
             for (model, labels) in models.iter().zip(held_out).filter(|(_, labels)| !labels.is_empty()) {
                 let fitted = textures.get(&patch.image).map(|texture| model.with_texture(texture.clone()));

@@ -19,7 +19,8 @@ fn faulty_files() {
         desk.refuses(&format!("train {name} --labels labels.tif -o out.json"), 1, &[name]);
         desk.refuses(&format!("segment image.tif --model {name} -o out.tif"), 1, &[name]);
     }
-    let faults: [(&str, &[&str]); 11] = [
+    let faults: [(&str, &[&str]); 12] = [
+        ("segment image.tif --model model.json -o out.tif --confidence out.tif.ovr", &["out.tif.ovr", "sidecar"]),
         ("train image.tif --labels small.png -o out.json", &["small.png", "120", "300"]),
         ("train image.tif --labels one.tif -o out.json", &["one.tif", "one class"]),
         (

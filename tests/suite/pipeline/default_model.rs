@@ -90,6 +90,42 @@ fn it_uses_near_infrared_at_every_depth() {
 }
 
 #[test]
+fn an_undeclared_fill_value_does_not_flatten_the_rest() {
+    let classes = squares(288, 288);
+    let mut image = paint(&classes, 1).mapv(f32::from);
+    image.slice_mut(s![.., ..40, ..]).fill(-3.4e38);
+    let map = classify(&learn(&image, &classes, ""), source(&paint(&classes, 2).mapv(f32::from)));
+    assert!(worst_recall(&map, &classes) > 0.8);
+}
+
+#[test]
+fn labels_on_nodata_do_not_make_their_class_expected() {
+    let noise = |width, seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        Array3::from_shape_fn((3, 192, width), |(.., col)| if col < 288 { random.f32() } else { f32::NAN })
+    };
+    let mut classes = Array2::zeros((192, 4096));
+    classes.slice_mut(s![.., ..288]).assign(&squares(192, 288));
+    // Noise tells nothing, so the map shows what the model expects.
+    let map = classify(&learn(&noise(4096, 1), &classes, "--smooth none"), source(&noise(288, 2)));
+    assert!(map.iter().filter(|&&class| class == 0).count() < map.len() / 2);
+}
+
+#[test]
+fn a_class_of_one_pixel_is_not_scored() {
+    let classes = squares(96, 192);
+    let model = learn(&paint(&classes, 1), &only(&classes, |row, col| row == 48 && col % 96 == 48), "");
+    assert_eq!(model.record().held_out.as_ref().unwrap().total(), 0);
+}
+
+#[test]
+fn the_memory_that_a_refusal_names_is_enough() {
+    let (desk, line) = (Desk::new(), "train image.tif --labels labels.tif -o model.json --memory");
+    let message = String::from_utf8(desk.command(&format!("{line} 20M")).output().unwrap().stderr).unwrap();
+    desk.run(&format!("{line} {}", message.split("--memory ").nth(1).unwrap().split(',').next().unwrap()));
+}
+
+#[test]
 fn flags_fix_their_choices() {
     let classes = squares(200, 300);
     for (options, window) in [("--window 8 --levels 4", 8), ("--window 20 --set csf", 20), ("--classifier bayes", 24)] {
