@@ -10,7 +10,7 @@ pub fn needs<T>(what: &str, found: Option<T>) -> Option<T> {
         assert!(std::env::var_os("CI").is_none(), "CI needs {what}");
         // Not `eprintln!`, which the test harness would hide.
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(std::io::stderr(), "SKIPPED {test}: it needs {what}").unwrap();
+        std::io::stderr().write_all(format!("SKIPPED {test}: it needs {what}\n").as_bytes()).unwrap();
     }
     found
 }
