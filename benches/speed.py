@@ -195,7 +195,7 @@ def main() -> None:
     parser.add_argument("photographs", type=Path, help="a folder of grey photographs of textures, 640 pixels wide")
     parser.add_argument("aerial", type=Path, help="a task with RGB images and labels, as benches/accuracy.py takes")
     arguments = parser.parse_args()
-    subprocess.run(["cargo", "build", "--release", "--bins", "--examples"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--release", "--workspace", "--bins", "--examples"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         for side in (8192, 16384):

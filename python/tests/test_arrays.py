@@ -89,8 +89,10 @@ def test_faults_raise_ordinary_exceptions(tmp_path, model):
 
 
 def test_ctrl_c_stops_a_job_that_leaves_other_threads_running(tmp_path):
-    endless = np.broadcast_to(scene(1, 200_000, 1)[0], (200_000, 200_000))
+    endless = np.broadcast_to(scene(1, 20_000, 1)[0], (20_000, 20_000))
     model = texseg.train(*scene(200, 300, 1), preset="classic", classifier="bayes")
+    # A shell's background jobs start with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can only run while the job does not hold the GIL.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import dask
-from distributed import Client, KilledWorker, as_completed, get_worker
+from distributed import Client, KilledWorker, as_completed
 
 from . import _dask, _native, _results
 from ._inputs import Grid, Job, Window, several
@@ -46,7 +46,7 @@ def _write_piece(job: Job, window: Window, path: Path) -> None:
     if not path.exists():
         # A worker runs one piece for each of its threads, so a piece takes only one unless more were asked for.
         is_chosen = any(flag.startswith("--threads") for flag in job.resources)
-        threads = () if is_chosen or get_worker().state.nthreads == 0 else ("--threads=1",)
+        threads = () if is_chosen else ("--threads=1",)
         job = replace(job, window=window, resources=job.resources + threads)
         _native.map_files(job, path, [None] * 3, False, True)
 
@@ -143,7 +143,7 @@ def main() -> None:
         keywords.pop, ("scheduler", "image", "model", "output", "json", "quiet")
     )
     # Pieces run without the GIL, so one process with a thread for each core is the quickest to start.
-    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "inproc://"}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp://"}
     try:
         model = Model.load(path)
         if Path(output).exists() and Path(output).samefile(path):
