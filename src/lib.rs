@@ -1,9 +1,38 @@
 //! Segments large aerial mosaics by texture.
+//!
+//! An [`Engine`] holds the threads, memory and device. [`train::train`] turns a [`train::TrainingSet`] into a [`Model`],
+//! and a [`segment::Segmentation`] runs that on any [`raster::Source`]: files or an array.
+//!
+//! ```
+//! use texseg::labels::ImageClasses;
+//! use texseg::raster::ArraySource;
+//! use texseg::segment::{Layers, SegmentOptions, Segmentation};
+//! use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet, train};
+//! use texseg::{Engine, Resources};
+//!
+//! let across = ndarray::Array3::from_shape_fn((1, 64, 64), |(_, row, _)| (row % 4 * 60) as u8);
+//! let down = across.view().permuted_axes([0, 2, 1]);
+//!
+//! let engine = Engine::new(Resources::default())?;
+//! let images = vec![ArraySource::new("across", across.view())?, ArraySource::new("down", down)?];
+//! let labelling = Labelling::Images(ImageClasses::new(&["furrows", "vines"])?);
+//! let set = TrainingSet::new(&engine, images, labelling, &Reading::default())?;
+//! let model = train(&engine, &set, &TrainOptions::default())?;
+//!
+//! let image = ArraySource::new("new", down)?;
+//! let map = Segmentation::new(&engine, &model, image, SegmentOptions::default())?.to_arrays(Layers::default())?;
+//! assert_eq!(model.classes()[usize::from(map.classes[(32, 32)])].name, "vines");
+//! # Ok::<(), texseg::Error>(())
+//! ```
 
+#[doc(hidden)]
 pub mod bench;
 pub mod class;
+#[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
 pub mod compute;
+#[doc(hidden)]
 pub mod demo;
 mod engine;
 mod error;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch, i16x8, i16x16, i16x32, prelude::*};
+use fearless_simd::{Level, dispatch, i16x8, i16x16, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{ArrayView2, s};
 
@@ -15,8 +15,10 @@ use super::scores::Scores;
 use crate::Rect;
 use crate::compute::{Folded, Tile, UnitGroup};
 
-/// The most lanes that are looked up together. They fill two cache lines.
-const WIDEST_SLICE: usize = 64;
+/// The lanes of a slice: one vector, which is transposed by itself. A network of 8 lanes has one slice of those.
+const SLICE: usize = 16;
+/// The most slices that are looked up together. Their sums stay in registers.
+const TOGETHER: usize = 6;
 
 /// A strip is about as wide as lets its ring of rows stay in this much cache.
 const RING_BYTES: usize = 384 << 10;
@@ -24,27 +26,35 @@ const RING_BYTES: usize = 384 << 10;
 /// A folded network, with its tables laid out for this back end.
 pub struct FoldedScorer {
     folded: Arc<Folded>,
-    /// The lanes in a slice: a power of two.
+    /// The lanes in a slice.
     slice: usize,
-    /// By slice and then by lookup. Each ends with a row of zeros, for positions that are not usable.
-    tables: Vec<Vec<Aligned<i16>>>,
+    bundles: Vec<Bundle>,
+}
+
+/// Slices that are looked up together.
+struct Bundle {
+    slices: usize,
+    /// For each lookup. Each ends with a row of zeros, for positions that are not usable.
+    tables: Vec<Aligned<i16>>,
 }
 
 impl FoldedScorer {
     pub fn new(folded: Arc<Folded>) -> Self {
         let lanes = folded.lanes();
-        let slice = lanes.next_power_of_two().min(WIDEST_SLICE);
-        let cut = |table: &[i16], first: usize| {
-            let mut cut = Aligned::zeros((table.len() / lanes + 1) * slice);
-            let count = slice.min(lanes - first);
-            for (out, row) in cut.chunks_exact_mut(slice).zip(table.chunks_exact(lanes)) {
-                out[..count].copy_from_slice(&row[first..first + count]);
-            }
-            cut
+        let slice = lanes.min(SLICE);
+        let bundle = |first: usize| {
+            let count = (TOGETHER * slice).min(lanes - first);
+            let width = count.next_multiple_of(slice);
+            let cut = |table: &[i16]| {
+                let mut cut = Aligned::zeros((table.len() / lanes + 1) * width);
+                for (out, row) in cut.chunks_exact_mut(width).zip(table.chunks_exact(lanes)) {
+                    out[..count].copy_from_slice(&row[first..first + count]);
+                }
+                cut
+            };
+            Bundle { slices: width / slice, tables: folded.lookups.iter().map(|lookup| cut(&lookup.table)).collect() }
         };
-        let slices = (0..lanes).step_by(slice);
-        let tables = slices.map(|first| folded.lookups.iter().map(|lookup| cut(&lookup.table, first)).collect());
-        Self { tables: tables.collect(), slice, folded }
+        Self { bundles: (0..lanes).step_by(TOGETHER * slice).map(bundle).collect(), slice, folded }
     }
 
     /// Scores the cells of `area`, which is in the tile's pixels.
@@ -86,7 +96,7 @@ struct Strip<'a> {
     padded: usize,
     /// The table indices of one row of cells.
     indices: Aligned<u16>,
-    /// One slice of one row of cells, and room to shuffle it.
+    /// The slices of one bundle for one row of cells, and room to shuffle one.
     shuffled: [Aligned<i32>; 2],
     /// The latest rows of cell sums. Each has `padded` numbers for every two lanes, which share a number.
     ring: Vec<Aligned<i32>>,
@@ -120,8 +130,8 @@ impl<'a> Strip<'a> {
             margin,
             padded,
             indices: Aligned::zeros(padded * folded.cell * folded.cell),
-            shuffled: [Aligned::zeros(slice_row), Aligned::zeros(slice_row)],
-            ring: vec![Aligned::zeros(slice_row * scorer.tables.len()); 2 * margin + 2],
+            shuffled: [Aligned::zeros(slice_row * scorer.bundles[0].slices), Aligned::zeros(slice_row)],
+            ring: vec![Aligned::zeros(slice_row * folded.lanes().div_ceil(scorer.slice)); 2 * margin + 2],
             zeros: Aligned::zeros(padded),
             columns: (0..folded.lanes()).map(|_| Columns::new(padded + RUN)).collect(),
             coverage: folded.groups.iter().map(cover).collect(),
@@ -138,12 +148,13 @@ fn look_up_row<S: Simd>(simd: S, scorer: &FoldedScorer, positions: &Positions, s
     let cell = scorer.folded.cell;
     let width = (strip.cells.width + 2 * strip.margin) * cell;
     let slot = row % strip.ring.len();
-    let slices = strip.ring[slot].chunks_exact_mut(strip.padded * scorer.slice / 2);
-    for (tables, out) in scorer.tables.iter().zip(slices) {
+    let slice_row = strip.padded * scorer.slice / 2;
+    let mut outs = strip.ring[slot].chunks_exact_mut(slice_row);
+    for Bundle { slices, tables } in &scorer.bundles {
         let [by_cell, spare] = &mut strip.shuffled;
-        by_cell.fill(0);
-        for (lookup, table) in scorer.folded.lookups.iter().zip(tables) {
-            let unusable = (table.len() / scorer.slice - 1) as u16;
+        let by_cell = &mut by_cell[..slices * slice_row];
+        for (turn, (lookup, table)) in scorer.folded.lookups.iter().zip(tables).enumerate() {
+            let unusable = (table.len() / (slices * scorer.slice) - 1) as u16;
             let indices = &mut strip.indices[..width * cell];
             for (line, indices) in indices.chunks_exact_mut(width).enumerate() {
                 positions.indices(
@@ -153,64 +164,78 @@ fn look_up_row<S: Simd>(simd: S, scorer: &FoldedScorer, positions: &Positions, s
                     indices,
                 );
             }
-            let sums = bytemuck::cast_slice_mut(by_cell);
-            match scorer.slice {
-                8 => add_rows::<S, i16x8<S>, 1>(simd, cell, table, indices, sums),
-                16 => add_rows::<S, i16x16<S>, 1>(simd, cell, table, indices, sums),
-                32 => add_rows::<S, i16x32<S>, 1>(simd, cell, table, indices, sums),
-                _ => add_rows::<S, i16x32<S>, 2>(simd, cell, table, indices, sums),
+            let (sums, rows) = (bytemuck::cast_slice_mut(by_cell), Rows { cell, table, indices, is_first: turn == 0 });
+            match slices {
+                _ if scorer.slice < SLICE => rows.add::<S, i16x8<S>, 1>(simd, sums),
+                1 => rows.add::<S, i16x16<S>, 1>(simd, sums),
+                2 => rows.add::<S, i16x16<S>, 2>(simd, sums),
+                3 => rows.add::<S, i16x16<S>, 3>(simd, sums),
+                4 => rows.add::<S, i16x16<S>, 4>(simd, sums),
+                5 => rows.add::<S, i16x16<S>, 5>(simd, sums),
+                _ => rows.add::<S, i16x16<S>, TOGETHER>(simd, sums),
             }
         }
-        let (mut from, mut to) = (&mut **by_cell, &mut **spare);
-        for _ in 1..(scorer.slice / 2).ilog2() {
-            unshuffle(simd, from, to);
-            std::mem::swap(&mut from, &mut to);
+        for (slice, out) in by_cell.chunks_exact_mut(slice_row).zip(&mut outs) {
+            let (mut from, mut to) = (slice, &mut **spare);
+            for _ in 1..(scorer.slice / 2).ilog2() {
+                unshuffle(simd, from, to);
+                std::mem::swap(&mut from, &mut to);
+            }
+            unshuffle(simd, from, out);
         }
-        unshuffle(simd, from, out);
     }
 }
 
-/// Adds to each cell's sums the table rows of its positions. A row is `PARTS` vectors.
-#[inline(always)]
-fn add_rows<S: Simd, V: SimdBase<S, Element = i16>, const PARTS: usize>(
-    simd: S,
+/// The table rows of one lookup, for one row of cells.
+struct Rows<'a> {
     cell: usize,
-    table: &[i16],
-    indices: &[u16],
-    sums: &mut [i16],
-) {
-    match cell {
-        1 => add_cell_rows::<S, V, PARTS, 1>(simd, table, indices, sums),
-        2 => add_cell_rows::<S, V, PARTS, 2>(simd, table, indices, sums),
-        _ => add_cell_rows::<S, V, PARTS, 4>(simd, table, indices, sums),
-    }
+    table: &'a [i16],
+    indices: &'a [u16],
+    /// Whether they replace the sums, which saves clearing them.
+    is_first: bool,
 }
 
-#[inline(always)]
-fn add_cell_rows<S: Simd, V: SimdBase<S, Element = i16>, const PARTS: usize, const CELL: usize>(
-    simd: S,
-    table: &[i16],
-    indices: &[u16],
-    sums: &mut [i16],
-) {
-    let lanes = PARTS * V::LEN;
-    let count = indices.len() / (CELL * CELL);
-    let mut lines = [&indices.as_chunks::<CELL>().0[..count]; CELL];
-    for (line, slot) in lines.iter_mut().enumerate() {
-        *slot = &indices.as_chunks::<CELL>().0[line * count..][..count];
+impl Rows<'_> {
+    /// Adds to each cell's sums the rows of its positions. The sums are by slice and then by cell.
+    #[inline(always)]
+    fn add<S: Simd, V: SimdBase<S, Element = i16>, const SLICES: usize>(self, simd: S, sums: &mut [i16]) {
+        match self.cell {
+            1 => self.add_by_cell::<S, V, SLICES, 1>(simd, sums),
+            2 => self.add_by_cell::<S, V, SLICES, 2>(simd, sums),
+            _ => self.add_by_cell::<S, V, SLICES, 4>(simd, sums),
+        }
     }
-    for (cell, sums) in (0..count).zip(sums.chunks_exact_mut(lanes)) {
-        let mut totals = [V::splat(simd, 0); PARTS];
-        for line in lines {
-            for index in line[cell] {
-                let row = &table[usize::from(index) * lanes..(usize::from(index) + 1) * lanes];
-                for (total, part) in totals.iter_mut().zip(row.chunks_exact(V::LEN)) {
-                    *total += V::from_slice(simd, part);
+
+    #[inline(always)]
+    fn add_by_cell<S: Simd, V: SimdBase<S, Element = i16>, const SLICES: usize, const CELL: usize>(
+        self,
+        simd: S,
+        sums: &mut [i16],
+    ) {
+        let (lanes, count, slice_row) = (SLICES * V::LEN, self.indices.len() / (CELL * CELL), sums.len() / SLICES);
+        let mut lines = [&self.indices.as_chunks::<CELL>().0[..count]; CELL];
+        for (line, slot) in lines.iter_mut().enumerate() {
+            *slot = &self.indices.as_chunks::<CELL>().0[line * count..][..count];
+        }
+        let (first_slice, later) = sums.split_at_mut(slice_row);
+        for (cell, first) in (0..count).zip(first_slice.chunks_exact_mut(V::LEN)) {
+            let mut totals = [V::splat(simd, 0); SLICES];
+            for line in lines {
+                for index in line[cell] {
+                    let row = &self.table[usize::from(index) * lanes..(usize::from(index) + 1) * lanes];
+                    for (slice, total) in totals.iter_mut().enumerate() {
+                        *total += V::from_slice(simd, &row[slice * V::LEN..][..V::LEN]);
+                    }
                 }
             }
-        }
-        for (total, sums) in totals.into_iter().zip(sums.chunks_exact_mut(V::LEN)) {
-            (total + V::from_slice(simd, sums)).store_slice(sums);
+            for (slice, total) in totals.into_iter().enumerate() {
+                let sums = if slice == 0 {
+                    &mut *first
+                } else {
+                    &mut later[(slice - 1) * slice_row + cell * V::LEN..][..V::LEN]
+                };
+                if self.is_first { total } else { total + V::from_slice(simd, sums) }.store_slice(sums);
+            }
         }
     }
 }
