@@ -1,4 +1,4 @@
-//! What each fuzz target does with its bytes. `fuzz/` runs these on new inputs, and the tests on those that were kept.
+//! What each fuzz target does with its bytes. `.fuzz/` runs these on new inputs, and the tests on those that were kept.
 //!
 //! Each returns `None` if its input was refused. Only a panic, an abort or a hang is a fault.
 
