@@ -1,7 +1,7 @@
 //! The counts family: every pixel's real co-occurrence matrices.
 
 use super::{Channel, LevelPlane};
-use crate::learn::network::Network;
+use crate::compute::Network;
 use crate::texture::{ANGLES, FeatureSet, Matrices, Pairs};
 
 /// Where a window's levels come from.

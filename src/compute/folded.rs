@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::LevelPlane;
-use crate::learn::network::Network;
+use crate::compute::Network;
 
 /// One level near a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,14 @@
 //! The kernels, behind one trait. `cpu` and `gpu` hold one file per stage, named alike.
 
 pub(crate) mod agreement;
+mod classify;
 mod counts;
 pub mod cpu;
 pub(crate) mod fallback;
 mod folded;
 pub mod gpu;
 mod levels;
+mod network;
 mod pieces;
 mod plan;
 pub(crate) mod synthetic;
@@ -14,11 +16,13 @@ mod tallies;
 mod tile;
 mod training;
 
+pub use classify::{Classify, Judge};
 pub use counts::{CountLevels, Counts, Extraction};
 pub(crate) use counts::{FirstLayer, Pairing};
 pub use folded::{Folded, Lookup, Tap, UnitGroup};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;
+pub use network::{Activation, Block, Dense, Network, Shape};
 pub use plan::{CERTAIN, Filter, FilterKind, Pass, Plan, SCORE_SCALE, Scorer};
 pub use tallies::{Tallies, Tally};
 pub use tile::{ALIGNMENT, Bands, Segmented, Tile};

@@ -18,7 +18,7 @@
 use std::sync::Arc;
 
 use super::{CountLevels, Counts, Folded};
-use crate::learn::Classifier;
+use crate::compute::Classify;
 
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
 pub const CERTAIN: i32 = 32_767;
@@ -38,7 +38,7 @@ pub enum Scorer {
         /// What stands in for each feature of a matrix with no pair.
         means: Arc<[f32]>,
         /// The classifier.
-        classifier: Arc<Classifier>,
+        classifier: Arc<dyn Classify>,
     },
 }
 
@@ -53,7 +53,7 @@ impl Scorer {
 
     /// Whether its classifier runs on the CPU under every back end.
     pub fn classifies_on_host(&self) -> bool {
-        matches!(self, Self::Counts { classifier, .. } if !matches!(**classifier, Classifier::Network(_)))
+        matches!(self, Self::Counts { classifier, .. } if classifier.network().is_none())
     }
 
     /// Roughly what a pixel costs one core, to tell whether a GPU is worth starting.

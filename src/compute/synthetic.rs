@@ -9,8 +9,7 @@ use super::{
     Bands, Batch, Channel, CountLevels, Counts, Folded, Learner, LevelPlane, LevelRule, Lookup, Plan, Rprop, Scorer,
     Tap, Tile, UnitGroup,
 };
-use crate::learn::Classifier;
-use crate::learn::network::{Activation, Dense, Network, Shape};
+use crate::compute::{Activation, Dense, Network, Shape};
 use crate::texture::{FeatureSet, Matrices, Pairs};
 
 /// The side of the squares that each have one texture.
@@ -147,8 +146,8 @@ pub(crate) fn network_on(counts: Counts, hidden: usize, classes: usize) -> Plan 
     let inputs = counts.set.len(&counts.matrices);
     let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
     let network = Network { weights: weights(&shape, 40.0, &mut Rng::with_seed(3)), shape };
-    let (means, classifier) = (vec![1.0 / counts.matrices.cells() as f32; inputs], Classifier::Network(network));
-    plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(classifier) }, classes)
+    let means = vec![1.0 / counts.matrices.cells() as f32; inputs];
+    plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(network) }, classes)
 }
 
 /// Examples whose classes can be told apart, but not perfectly.

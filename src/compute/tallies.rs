@@ -1,7 +1,7 @@
 //! Features that are shares of a window's positions, and how a network on them folds into tables.
 
 use super::{Folded, LevelPlane, Lookup, Tap, UnitGroup};
-use crate::learn::network::Network;
+use crate::compute::Network;
 
 /// The most rows of a table that several tallies share. Larger ones fall out of cache.
 const SHARED_ROWS: usize = 4096;

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayBase, Ix2, ViewRepr};
 
-use crate::learn::network::Shape;
+use crate::compute::Shape;
 
 /// The constants of RPROP.
 ///

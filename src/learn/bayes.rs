@@ -1,18 +1,23 @@
 //! Naive Bayes, with a normal density for each class and feature.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use ndarray::ArrayView2;
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Column, Columns, RUN};
-use super::costs::{Cheapest, Costs};
+use super::Examples;
 use super::examples::moments;
 use super::stored::{Derived, all_finite, ensure};
-use super::{Classify, Examples};
 use crate::Result;
+use crate::compute::cpu::head::largest;
+use crate::compute::cpu::math::{RUN, Run, softmax, vectors};
+use crate::compute::{Classify, Judge};
 
 /// Features summed between checks of whether a class has already lost.
 const STAGE: usize = 8;
+/// A class that is this many nats behind another has a probability that rounds to 0.
+const HOPELESS: f32 = 16.0;
+/// The score of a class that was given up, or had no examples.
+const LOST: Run = Run([f32::MIN; RUN]);
 
 /// A naive Bayes classifier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +38,7 @@ pub struct Density {
     pub deviations: Vec<f32>,
 }
 
-/// A class's cost, `-ln(prior * density)` but for a constant, as a base and a sum of squares.
+/// A class's score, `ln(prior * density)` but for a constant, as a base less a sum of squares.
 #[derive(Clone)]
 struct Scorer {
     class: u8,
@@ -103,78 +108,68 @@ impl Bayes {
         terms.sort_by(|a, b| b.0.total_cmp(&a.0));
         let stage = |terms: &[(f32, Term)]| std::array::from_fn(|at| terms.get(at).map_or(Term::default(), |t| t.1));
         let spread: f64 = used.iter().map(|&feature| f64::from(density.deviations[feature]).ln()).sum();
-        let base = (spread - (density.examples as f64).ln()) as f32;
+        let base = ((density.examples as f64).ln() - spread) as f32;
         Scorer { class, base, stages: terms.chunks(STAGE).map(stage).collect() }
     }
 }
 
 impl Scorer {
-    /// The class's costs, or `None` once every pixel's has passed `limit`. Costs only grow, so that is exact.
+    /// Its scores, or `None` once every pixel's is below `bar`. Scores only fall, so that is exact.
     #[inline(always)]
-    fn costs<S: Simd>(&self, simd: S, columns: &[Column], limit: Option<Costs<S>>) -> Option<Costs<S>> {
-        let mut costs = [f32x16::splat(simd, self.base); 2];
+    fn scores<S: Simd>(&self, simd: S, features: &[Run], bar: &Run) -> Option<Run> {
+        let mut scores = Run([self.base; RUN]);
         for stage in &self.stages {
-            let mut sums = [f32x16::splat(simd, 0.0); 2];
             for term in stage {
-                for (sum, values) in sums.iter_mut().zip(columns[term.feature as usize].load(simd)) {
-                    let distance = values.mul_add(term.scale, term.shift);
-                    *sum = distance.mul_add(distance, *sum);
+                let values = &features[term.feature as usize];
+                for at in vectors::<S>() {
+                    let distance = values.load(simd, at).mul_add(term.scale, term.shift);
+                    scores.store::<S>(at, (-distance).mul_add(distance, scores.load(simd, at)));
                 }
             }
-            costs = [costs[0] + sums[0], costs[1] + sums[1]];
-            if let Some(limit) = limit
-                && (costs[0].simd_gt(limit[0]) & costs[1].simd_gt(limit[1])).all_true()
-            {
+            let mut lost = S::mask32s::splat(simd, true);
+            for at in vectors::<S>() {
+                lost &= scores.load(simd, at).simd_lt(bar.load(simd, at));
+            }
+            if lost.all_true() {
                 return None;
             }
         }
-        Some(costs)
+        Some(scores)
     }
 }
 
 impl Classify for Bayes {
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        dispatch!(level, simd => classify(simd, self.scorers(), Columns::new(features), classes));
-    }
-
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        dispatch!(level, simd => weigh(simd, self, Columns::new(features), classes, probabilities));
+    fn judge(&self, level: Level) -> Judge<'_> {
+        let (mut order, mut scores) = (Vec::from_iter(self.scorers()), vec![LOST; self.densities.len()]);
+        Box::new(move |features, count, shares| {
+            let classes = dispatch!(level, simd => decide(simd, &order, features, &mut scores, shares));
+            // Recent winners go first: they most likely set the score that the others must beat.
+            if let Some(winner) = order.iter().position(|scorer| scorer.class == classes[count - 1]) {
+                order[..=winner].rotate_right(1);
+            }
+            classes
+        })
     }
 }
 
-#[inline(always)]
-fn classify<S: Simd>(simd: S, scorers: &[Scorer], mut columns: Columns, classes: &mut [u8]) {
-    // The class of the pixel before goes first: it most likely sets the cost that the others must beat.
-    let mut favourite = 0;
-    for (run, classes) in classes.chunks_mut(RUN).enumerate() {
-        let columns = columns.of_run(simd, run);
-        let mut cheapest = Cheapest::new(simd, scorers[0].class);
-        for scorer in scorers[favourite..].iter().chain(&scorers[..favourite]) {
-            if let Some(costs) = scorer.costs(simd, columns, Some(cheapest.costs)) {
-                cheapest.offer(simd, scorer.class, costs);
+#[simd]
+fn decide<S: Simd>(simd: S, order: &[&Scorer], features: &[Run], scores: &mut [Run], shares: &mut [Run]) -> [u8; RUN] {
+    let (mut bar, slack) = (LOST, if shares.is_empty() { 0.0 } else { HOPELESS });
+    for scorer in order {
+        let own = &mut scores[usize::from(scorer.class)];
+        *own = scorer.scores(simd, features, &bar).unwrap_or(LOST);
+        for at in vectors::<S>() {
+            bar.store::<S>(at, (own.load(simd, at) - slack).max(bar.load(simd, at)));
+        }
+    }
+    if !shares.is_empty() {
+        // Whether a hopeless class was given up depends on the other pixels of the run, and must not show.
+        for (shares, scores) in shares.iter_mut().zip(&*scores) {
+            for at in vectors::<S>() {
+                shares.store::<S>(at, scores.load(simd, at).max(bar.load(simd, at)));
             }
         }
-        cheapest.write(classes);
-        favourite = scorers.partition_point(|scorer| scorer.class < classes[classes.len() - 1]);
+        softmax(simd, shares);
     }
-}
-
-#[inline(always)]
-fn weigh<S: Simd>(simd: S, bayes: &Bayes, mut columns: Columns, classes: &mut [u8], probabilities: &mut [f32]) {
-    let (scorers, class_count) = (bayes.scorers(), bayes.densities.len());
-    let mut all = Vec::with_capacity(scorers.len());
-    for (run, (classes, shares)) in classes.chunks_mut(RUN).zip(probabilities.chunks_mut(RUN * class_count)).enumerate()
-    {
-        let columns = columns.of_run(simd, run);
-        let mut cheapest = Cheapest::new(simd, scorers[0].class);
-        all.clear();
-        for scorer in scorers {
-            if let Some(costs) = scorer.costs(simd, columns, None) {
-                cheapest.offer(simd, scorer.class, costs);
-                all.push((scorer.class, costs));
-            }
-        }
-        cheapest.write(classes);
-        cheapest.weigh(simd, &mut all, class_count, shares);
-    }
+    largest(simd, scores)
 }

@@ -1,21 +1,12 @@
-//! What all learners share.
+//! A trained classifier of any kind.
 
 use fearless_simd::Level;
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::network::Network;
 use super::{Bayes, Constraints, Kind, Knn, Tree};
 use crate::Result;
-
-/// A trained classifier. `features` is pixels by features, in standard layout and without NaN.
-pub trait Classify: Send + Sync {
-    /// Writes each pixel's class index. A tie goes to the lowest.
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]);
-
-    /// Writes each pixel's class index, and its probabilities as pixels by classes.
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]);
-}
+use crate::compute::{Classify, Judge};
 
 /// A trained classifier of any kind, as a model stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,11 +60,11 @@ impl Classifier {
 }
 
 impl Classify for Classifier {
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        self.inner().classify(level, features, classes);
+    fn judge(&self, level: Level) -> Judge<'_> {
+        self.inner().judge(level)
     }
 
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        self.inner().weigh(level, features, classes, probabilities);
+    fn network(&self) -> Option<&Network> {
+        self.inner().network()
     }
 }

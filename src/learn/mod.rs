@@ -2,9 +2,7 @@
 
 pub mod bayes;
 mod classifier;
-mod columns;
 pub mod constraints;
-mod costs;
 mod examples;
 mod fit;
 mod folds;
@@ -15,7 +13,7 @@ mod stored;
 pub mod tree;
 
 pub use bayes::Bayes;
-pub use classifier::{Classifier, Classify};
+pub use classifier::Classifier;
 pub use constraints::Constraints;
 pub use examples::{Examples, Origin};
 pub use fit::fit;
@@ -23,3 +21,5 @@ pub use folds::{FOLDS, Folds};
 pub use knn::Knn;
 pub use options::{Kind, Metric, Options};
 pub use tree::Tree;
+
+pub use crate::compute::Classify;

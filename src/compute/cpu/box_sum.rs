@@ -1,95 +1,95 @@
 //! Sliding sums over square windows, one row at a time, at a cost that does not depend on the window.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x64};
 use ndarray::ArrayView2;
 
-use super::math::Aligned;
+use super::math::{Aligned, RUN, vectors, widened};
 
-/// The widest vector of sums. Rows of sums have room for a multiple of it.
-pub const LANES: usize = 16;
-
-/// Sums over windows of the rows pushed so far.
-pub struct BoxSum {
+/// The sums down each column of a row of windows.
+pub struct Columns {
     window: usize,
-    width: usize,
-    /// The last `window` rows.
-    ring: Aligned<i32>,
-    /// Where the next row goes in the ring.
-    slot: usize,
-    columns: Columns,
+    /// With zeros on both sides, so that whole runs can be read.
+    sums: Aligned<i32>,
 }
 
-impl BoxSum {
-    /// For rows of `width` values, which have `width + 1 - window` sums.
-    pub fn new(window: usize, width: usize) -> Self {
-        let width = width.next_multiple_of(LANES);
-        Self { window, width, ring: Aligned::zeros(window * width), slot: 0, columns: Columns::new(width) }
-    }
-
-    /// Moves the windows down onto `row`.
-    #[inline(always)]
-    pub fn push(&mut self, row: impl Iterator<Item = i32>) {
-        let oldest = &mut self.ring[self.slot * self.width..][..self.width];
-        for ((column, old), new) in self.columns.values().iter_mut().zip(oldest).zip(row) {
-            *column = column.wrapping_add(new.wrapping_sub(std::mem::replace(old, new)));
-        }
-        self.slot = if self.slot + 1 == self.window { 0 } else { self.slot + 1 };
-    }
-
-    /// The row through the centres of the windows, from the first centre on. The window must be odd.
-    #[inline(always)]
-    pub fn centres(&self) -> &[i32] {
-        let slot = (self.slot + self.window / 2) % self.window;
-        &self.ring[slot * self.width..][self.window / 2..self.width]
-    }
-
-    /// Writes the sums of the windows that end on the last row.
-    #[inline(always)]
-    pub fn sums<S: Simd>(&self, simd: S, sums: &mut [i32]) {
-        self.columns.across(simd, self.window, sums);
-    }
-}
-
-/// Sums down each column, with zeros on both sides so that whole vectors can be read.
-pub struct Columns(Aligned<i32>);
+/// The zeros before the first column: a cache line of them.
+const BEFORE: usize = 16;
 
 impl Columns {
-    pub fn new(width: usize) -> Self {
-        Self(Aligned::zeros(width + 2 * LANES))
+    /// For rows of `width` values, which have `width + 1 - window` windows.
+    pub fn new(window: usize, width: usize) -> Self {
+        Self { window, sums: Aligned::zeros(BEFORE + width + RUN) }
     }
 
     #[inline(always)]
     pub fn values(&mut self) -> &mut [i32] {
-        &mut self.0[LANES..]
+        &mut self.sums[BEFORE..]
     }
 
-    /// A running sum of what enters and leaves the window.
+    /// Moves the windows down a row. Nothing leaves them until they are full.
     #[inline(always)]
-    pub fn across<S: Simd>(&self, simd: S, window: usize, sums: &mut [i32]) {
-        self.across_from(simd, 0, window, sums);
-    }
-
-    /// The same, with the first window starting at column `first`.
-    #[inline(always)]
-    pub fn across_from<S: Simd>(&self, simd: S, first: usize, window: usize, sums: &mut [i32]) {
-        let lanes = S::i32s::LEN;
-        let from_first = &self.0[LANES + first - 1..];
-        let mut carry =
-            S::i32s::splat(simd, from_first[..window].iter().fold(0, |sum, &value| value.wrapping_add(sum)));
-        let changes = from_first[window..].chunks_exact(lanes).zip(from_first.chunks_exact(lanes));
-        for (sums, (entering, leaving)) in sums.chunks_exact_mut(lanes).zip(changes) {
-            let mut running = S::i32s::from_slice(simd, entering) - S::i32s::from_slice(simd, leaving);
-            running += running.shift_elements_right::<1>(0);
-            running += running.shift_elements_right::<2>(0);
-            if lanes > 4 {
-                running += running.shift_elements_right::<4>(0);
+    pub fn descend<T: Copy + Into<i32>>(&mut self, entering: &[T], leaving: Option<&[T]>) {
+        let columns = self.values().iter_mut().zip(entering);
+        if let Some(leaving) = leaving {
+            for ((column, &new), &old) in columns.zip(leaving) {
+                *column += new.into() - old.into();
             }
-            if lanes > 8 {
-                running += running.shift_elements_right::<8>(0);
+        } else {
+            for (column, &new) in columns {
+                *column += new.into();
             }
-            (running + carry).store_slice(sums);
-            carry += S::i32s::splat(simd, running[lanes - 1]);
         }
+    }
+
+    /// The sums of the windows, from the left.
+    #[inline(always)]
+    pub fn across<S: Simd>(&self, simd: S) -> Across<'_, S> {
+        let columns = &self.sums[BEFORE - 1..];
+        let before = columns[..self.window].iter().fold(0, |sum, &value| value.wrapping_add(sum));
+        Across { window: self.window, columns, carry: S::i32s::splat(simd, before) }
+    }
+}
+
+/// Up to this side, adding a window's columns is less work than a running sum.
+const NARROW: usize = 7;
+
+/// The sums of a row of windows, a run at a time.
+pub struct Across<'a, S: Simd> {
+    window: usize,
+    /// From the one left of the next window.
+    columns: &'a [i32],
+    /// The sum of the window before the next.
+    carry: S::i32s,
+}
+
+impl<S: Simd> Across<'_, S> {
+    #[inline(always)]
+    pub fn next_run(&mut self, simd: S) -> [i32; RUN] {
+        let (columns, lanes, mut out) = (&self.columns[..self.window + RUN], S::i32s::LEN, [0; RUN]);
+        self.columns = &self.columns[RUN..];
+        if self.window <= NARROW {
+            for columns in columns[1..].array_windows::<RUN>() {
+                for at in vectors::<S>() {
+                    (widened(simd, &out, at) + widened(simd, columns, at)).store_slice(&mut out[at..at + lanes]);
+                }
+            }
+            return out;
+        }
+        let (entering, leaving, zero) = (&columns[self.window..][..RUN], &columns[..RUN], S::i32s::splat(simd, 0));
+        for at in vectors::<S>() {
+            let mut sums = widened(simd, entering, at) - widened(simd, leaving, at);
+            // Shuffles are cheap within a block of four, so blocks are summed first.
+            sums += zero.slide_within_blocks::<3>(sums);
+            sums += zero.slide_within_blocks::<2>(sums);
+            if lanes > 4 {
+                let blocks = S::i32s::from_fn(simd, |lane| sums[lane | 3]);
+                let before = blocks.shift_elements_right::<4>(0);
+                sums += if lanes > 8 { before + (blocks + before).shift_elements_right::<8>(0) } else { before };
+            }
+            (sums + self.carry).store_slice(&mut out[at..at + lanes]);
+            self.carry += S::i32s::splat(simd, sums[lanes - 1]);
+        }
+        out
     }
 }
 
@@ -109,10 +109,10 @@ pub struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     /// For rows of `width` places, of which a full one holds `full` things.
     pub fn new(valid: Option<ArrayView2<'a, u8>>, full: usize, window: usize, width: usize) -> Self {
-        let sums = (width + 1 - window).next_multiple_of(LANES);
+        let sums = (width + 1 - window).next_multiple_of(RUN);
         let mut counts = Aligned::zeros(sums);
         counts.fill((full * window * window) as i32);
-        Self { valid, window, top: 0, columns: Columns::new(width), counts, factors: Aligned::zeros(sums) }
+        Self { valid, window, top: 0, columns: Columns::new(window, width), counts, factors: Aligned::zeros(sums) }
     }
 
     /// The factors for the next row of windows.
@@ -126,6 +126,12 @@ impl<'a> Coverage<'a> {
         &self.factors
     }
 
+    /// Those that [`next`](Self::next) gave last.
+    #[inline(always)]
+    pub fn factors(&self) -> &[f32] {
+        &self.factors
+    }
+
     /// Moves down a row. Returns whether the counts changed.
     #[inline(always)]
     fn slide<S: Simd>(&mut self, simd: S) -> bool {
@@ -134,21 +140,37 @@ impl<'a> Coverage<'a> {
         let Some(valid) = &self.valid else { return top == 0 };
         if top == 0 {
             for row in 0..self.window {
-                for (column, &new) in self.columns.values().iter_mut().zip(row_of(valid, row)) {
-                    *column += i32::from(new);
-                }
+                self.columns.descend(row_of(valid, row), None);
             }
         } else {
             let (entering, leaving) = (row_of(valid, top + self.window - 1), row_of(valid, top - 1));
             if entering == leaving {
                 return false;
             }
-            for ((column, &new), &old) in self.columns.values().iter_mut().zip(entering).zip(leaving) {
-                *column += i32::from(new) - i32::from(old);
+            self.columns.descend(entering, Some(leaving));
+        }
+        let mut sums = self.columns.across(simd);
+        for counts in self.counts.as_chunks_mut().0 {
+            *counts = sums.next_run(simd);
+        }
+        true
+    }
+}
+
+/// Applies `mend` to each of `values` and its flag, 1 for valid and 0 for not, but passes over runs that are all valid.
+#[inline(always)]
+pub fn where_invalid<S: Simd, T>(simd: S, values: &mut [T], valid: &[u8], mend: impl Fn(&mut T, u8)) {
+    let count = values.len().min(valid.len());
+    let ((runs, rest), (flags, last)) = (values[..count].as_chunks_mut::<RUN>(), valid[..count].as_chunks::<RUN>());
+    for (values, flags) in runs.iter_mut().zip(flags) {
+        if u8x64::load_array_ref(simd, flags).simd_eq(0).any_true() {
+            for (value, &flag) in values.iter_mut().zip(flags) {
+                mend(value, flag);
             }
         }
-        self.columns.across(simd, self.window, &mut self.counts);
-        true
+    }
+    for (value, &flag) in rest.iter_mut().zip(last) {
+        mend(value, flag);
     }
 }
 

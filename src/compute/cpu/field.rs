@@ -4,10 +4,10 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
 
-use super::box_sum::{BoxSum, Coverage, row_of, share};
+use super::box_sum::{Columns, Coverage, row_of, share, where_invalid};
 use super::cells;
 use super::head::{put, to_fixed};
-use super::math::{Aligned, RUN, Run, ln, round, softmax, vectors};
+use super::math::{RUN, Run, ZEROS, ln, round, rounded, softmax, to_halves, vectors, widened};
 use crate::compute::{CERTAIN, Pass, SCORE_SCALE};
 
 /// Class probabilities on a grid.
@@ -140,62 +140,53 @@ struct Step<'a> {
 fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>, step: Step) -> Array3<u16> {
     let (classes, outer_height, outer_width) = input.dim();
     let (height, width) = (outer_height + 1 - step.window, outer_width + 1 - step.window);
-    let stride = width.next_multiple_of(RUN);
     let mut out = vec![0; classes * height * width];
-    let mut boxes: Vec<BoxSum> = (0..classes).map(|_| BoxSum::new(step.window, outer_width)).collect();
+    let mut columns = Vec::from_iter((0..classes).map(|_| Columns::new(step.window, outer_width)));
     let mut coverage = Coverage::new(valid, 1, step.window, outer_width);
-    let mut scores = Aligned::<i32>::zeros(classes * stride);
-    let mut runs = vec![Run([0.0; RUN]); classes];
+    let (mut nats, mut own) = (vec![ZEROS; classes], vec![0; classes * width.next_multiple_of(RUN)]);
     for row in 0..outer_height {
-        for (plane, sum) in input.outer_iter().zip(&mut boxes) {
-            sum.push(row_of(&plane, row).iter().map(|&value| value.into()));
+        for (plane, columns) in input.outer_iter().zip(&mut columns) {
+            columns.descend(row_of(&plane, row), row.checked_sub(step.window).map(|old| row_of(&plane, old)));
         }
         let Some(row) = (row + 1).checked_sub(step.window) else { continue };
         let factors = coverage.next(simd, |count| step.gain * share(count));
-        for (class, (sum, scores)) in boxes.iter().zip(scores.chunks_exact_mut(stride)).enumerate() {
-            sum.sums(simd, scores);
-            for (score, &factor) in scores.iter_mut().zip(factors) {
-                *score = round(*score as f32 * factor);
+        for (plane, own) in step.evidence.iter().flat_map(|it| it.outer_iter()).zip(own.chunks_exact_mut(factors.len()))
+        {
+            own[..width].copy_from_slice(row_of(&plane, row));
+        }
+        let mut sums = Vec::from_iter(columns.iter().map(|columns| columns.across(simd)));
+        for (run, run_factors) in factors.as_chunks::<RUN>().0.iter().enumerate() {
+            let place = |class: usize| (class * height + row) * width + run * RUN..(class * height + row + 1) * width;
+            for (class, (sums, nats)) in sums.iter_mut().zip(&mut nats).enumerate() {
+                let (own, mut scores) = (&own[class * factors.len() + run * RUN..][..RUN], [0; RUN]);
+                let totals = sums.next_run(simd);
+                for at in vectors::<S>() {
+                    let sums = widened(simd, &totals, at);
+                    let factors = S::f32s::from_slice(simd, &run_factors[at..at + S::f32s::LEN]);
+                    let score = rounded::<S>(sums.to_float::<S::f32s>() * factors) + widened::<S, u16>(simd, own, at);
+                    score.store_slice(&mut scores[at..at + S::i32s::LEN]);
+                }
+                if step.soft {
+                    for at in vectors::<S>() {
+                        nats.store::<S>(at, widened(simd, &scores, at).to_float::<S::f32s>() / SCORE_SCALE as f32);
+                    }
+                } else {
+                    put(&to_halves(simd, &scores), &mut out[place(class)]);
+                }
             }
-            if let Some(evidence) = step.evidence {
-                for (score, &own) in scores.iter_mut().zip(row_of(&evidence.index_axis_move(Axis(0), class), row)) {
-                    *score += i32::from(own);
+            if step.soft {
+                softmax(simd, &mut nats);
+                for (class, beliefs) in nats.iter().enumerate() {
+                    put(&to_fixed(beliefs), &mut out[place(class)]);
                 }
             }
         }
-        if step.soft {
-            soften(simd, &scores, &mut runs, &mut out[row * width..], (height * width, width));
-        }
-        for (scores, plane) in scores.chunks_exact(stride).zip(out.chunks_exact_mut(height * width)) {
-            let out = &mut plane[row * width..][..width];
-            if !step.soft {
-                for (out, &score) in out.iter_mut().zip(scores) {
-                    *out = score as u16;
-                }
-            }
-            if let Some(valid) = valid.filter(|_| step.masked) {
-                for (out, &valid) in out.iter_mut().zip(&row_of(&valid, row + step.window / 2)[step.window / 2..]) {
-                    *out *= u16::from(valid);
-                }
+        if let Some(valid) = valid.filter(|_| step.masked) {
+            let valid = &row_of(&valid, row + step.window / 2)[step.window / 2..];
+            for plane in out.chunks_exact_mut(height * width) {
+                where_invalid(simd, &mut plane[row * width..][..width], valid, |out, valid| *out *= u16::from(valid));
             }
         }
     }
     Array3::from_shape_vec((classes, height, width), out).expect("one value for each class and cell")
-}
-
-/// Writes the softmax of a row of each class's scores to rows of `width` that are `plane` apart.
-#[inline(always)]
-fn soften<S: Simd>(simd: S, scores: &[i32], runs: &mut [Run], out: &mut [u16], (plane, width): (usize, usize)) {
-    let stride = scores.len() / runs.len();
-    for start in (0..width).step_by(RUN) {
-        for (class, run) in runs.iter_mut().enumerate() {
-            for (nats, &score) in run.0.iter_mut().zip(&scores[class * stride + start..][..RUN]) {
-                *nats = score as f32 / SCORE_SCALE as f32;
-            }
-        }
-        softmax(simd, runs);
-        for (class, run) in runs.iter().enumerate() {
-            put(&to_fixed(run), &mut out[class * plane..][start..width]);
-        }
-    }
 }

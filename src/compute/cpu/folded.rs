@@ -1,89 +1,60 @@
-//! The folded family: table rows are added up by cell, turned into one row for each unit, and summed over windows.
+//! The folded family: the table rows of each cell are summed over windows, and the later layers follow.
+//!
+//! Eight units share a vector until their window sums are made, so sliding along a row takes one addition.
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch, i16x8, i16x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x8, i32x8, prelude::*, u32x8};
 use fearless_simd_macros::simd;
 use ndarray::{ArrayView2, s};
 
-use super::box_sum::{Columns, Coverage, share};
+use super::box_sum::{Coverage, share};
 use super::cells;
 use super::head::Head;
-use super::math::{Aligned, RUN};
+use super::lookups::{self, Tables};
+use super::math::{Aligned, RUN, Run};
 use super::positions::Positions;
-use super::scores::Scores;
+use super::scores::{Place, Scores};
+use super::transpose::square;
 use crate::Rect;
 use crate::compute::{Folded, Tile, UnitGroup};
 
-/// The lanes of a slice: one vector, which is transposed by itself. A network of 8 lanes has one slice of those.
-const SLICE: usize = 16;
-/// The most slices that are looked up together. Their sums stay in registers.
-const TOGETHER: usize = 6;
-
-/// A strip is about as wide as lets its ring of rows stay in this much cache.
-const RING_BYTES: usize = 384 << 10;
+/// The cells across a strip, unless its margins would be a large part of it. Narrower ones gain nothing from the cache.
+const WIDEST: usize = 1024;
+/// The units that share a vector.
+const OCTET: usize = 8;
 
 /// A folded network, with its tables laid out for this back end.
 pub struct FoldedScorer {
     folded: Arc<Folded>,
-    /// The lanes in a slice.
-    slice: usize,
-    bundles: Vec<Bundle>,
-}
-
-/// Slices that are looked up together.
-struct Bundle {
-    slices: usize,
-    /// For each lookup. Each ends with a row of zeros, for positions that are not usable.
-    tables: Vec<Aligned<i16>>,
+    tables: Tables,
 }
 
 impl FoldedScorer {
     pub fn new(folded: Arc<Folded>) -> Self {
-        let lanes = folded.lanes();
-        let slice = lanes.min(SLICE);
-        let bundle = |first: usize| {
-            let count = (TOGETHER * slice).min(lanes - first);
-            let width = count.next_multiple_of(slice);
-            let cut = |table: &[i16]| {
-                let mut cut = Aligned::zeros((table.len() / lanes + 1) * width);
-                for (out, row) in cut.chunks_exact_mut(width).zip(table.chunks_exact(lanes)) {
-                    out[..count].copy_from_slice(&row[first..first + count]);
-                }
-                cut
-            };
-            Bundle { slices: width / slice, tables: folded.lookups.iter().map(|lookup| cut(&lookup.table)).collect() }
-        };
-        Self { bundles: (0..lanes).step_by(TOGETHER * slice).map(bundle).collect(), slice, folded }
+        Self { tables: Tables::new(&folded), folded }
     }
 
     /// Scores the cells of `area`, which is in the tile's pixels.
     pub fn score(&self, level: Level, tile: &Tile, area: Rect, scores: &mut Scores) {
-        let folded = &*self.folded;
+        let (folded, cell) = (&*self.folded, self.folded.cell);
         let taps = folded.lookups.iter().flat_map(|lookup| &lookup.taps);
         let positions = Positions::new(level, tile, &folded.planes, taps, area.grown(folded.window_reach()));
-        let usable = positions.usable.as_ref().map(|usable| cells::count(level, usable.view(), folded.cell));
+        let usable = positions.usable.as_ref().map(|usable| cells::count(level, usable.view(), cell));
         let mut head = Head::new(&folded.network.shape, &folded.network.weights);
-        let all = Rect::of_size(area.height / folded.cell, area.width / folded.cell);
-        for cells in all.tiles(all.height, self.strip_width(all.width)) {
+        let (all, margin) = (Rect::of_size(area.height / cell, area.width / cell), folded.window_reach() / cell);
+        let most = WIDEST.max(12 * margin);
+        let width = all.width.div_ceil(all.width.div_ceil(most)).next_multiple_of(RUN);
+        let mut indices = Aligned::zeros((width + 2 * margin) * cell * cell);
+        for cells in all.tiles(all.height, width) {
             let mut strip = Strip::new(self, cells, usable.as_ref().map(|usable| usable.view()));
-            for row in 0..cells.height + 2 * strip.margin {
-                dispatch!(level, simd => look_up_row(simd, self, &positions, &mut strip, row));
-                dispatch!(level, simd => slide_windows(simd, folded, &mut strip, row));
-                if let Some(done) = row.checked_sub(2 * strip.margin) {
-                    let sums = (&*strip.unit_inputs, strip.stride);
-                    head.score(level, sums, cells.width, scores, (done, cells.cols().start));
-                }
+            for row in 0..cells.height + 2 * margin {
+                let (corner, sums) = ((row * cell, cells.cols().start * cell), &mut strip.ring[row % (2 * margin + 2)]);
+                let indices = &mut indices[..(cells.width + 2 * margin) * cell * cell];
+                dispatch!(level, simd => lookups::add_up(simd, &self.tables, &positions, corner, indices, sums));
+                dispatch!(level, simd => descend(simd, &mut strip, row, &mut head, scores));
             }
         }
-    }
-
-    /// In cells: narrow enough for the cache, yet much wider than the margins that strips share.
-    fn strip_width(&self, width: usize) -> usize {
-        let margins = 2 * self.folded.window_reach() / self.folded.cell;
-        let column_bytes = (margins + 2) * self.folded.lanes() * size_of::<i16>();
-        let most = (RING_BYTES / column_bytes).clamp(4 * RUN, 16 * RUN).max(6 * margins);
-        width.div_ceil(width.div_ceil(most)).next_multiple_of(RUN)
     }
 }
 
@@ -92,204 +63,120 @@ struct Strip<'a> {
     cells: Rect,
     /// The cells around the strip that its widest window reaches.
     margin: usize,
-    /// The cells in a row, margins included, rounded up to whole vectors.
-    padded: usize,
-    /// The table indices of one row of cells.
-    indices: Aligned<u16>,
-    /// The slices of one bundle for one row of cells, and room to shuffle one.
-    shuffled: [Aligned<i32>; 2],
-    /// The latest rows of cell sums. Each has `padded` numbers for every two lanes, which share a number.
-    ring: Vec<Aligned<i32>>,
+    /// The octets of a cell.
+    octets: usize,
+    /// The latest rows of cell sums, with room for whole runs.
+    ring: Vec<Aligned<i16>>,
     /// What leaves a window before it is full.
-    zeros: Aligned<i32>,
-    /// For each lane.
-    columns: Vec<Columns>,
-    /// For each group.
-    coverage: Vec<Coverage<'a>>,
-    sums: Aligned<i32>,
-    /// The hidden units' inputs along one row, `stride` apart.
-    unit_inputs: Aligned<f32>,
-    stride: usize,
+    zeros: Aligned<i16>,
+    groups: Vec<Group<'a>>,
+}
+
+/// The units that look through one window.
+struct Group<'a> {
+    window: usize,
+    coverage: Coverage<'a>,
+    octets: Vec<Octet>,
+}
+
+/// Up to eight units.
+struct Octet {
+    /// Which eight of the lanes, and the first of its units among the network's.
+    index: usize,
+    first_unit: usize,
+    scale: [f32; OCTET],
+    bias: [f32; OCTET],
+    /// The sums down each column of the windows.
+    columns: Aligned<[i32; OCTET]>,
+    /// The sum of the next window, but for its last column.
+    running: [i32; OCTET],
 }
 
 impl<'a> Strip<'a> {
-    fn new(scorer: &FoldedScorer, cells: Rect, usable: Option<ArrayView2<'a, u8>>) -> Self {
-        let folded = &*scorer.folded;
+    fn new(scorer: &'a FoldedScorer, cells: Rect, usable: Option<ArrayView2<'a, u8>>) -> Self {
+        let (folded, lanes) = (&*scorer.folded, scorer.tables.lanes);
         let margin = folded.window_reach() / folded.cell;
-        let padded = (cells.width + 2 * margin).next_multiple_of(32);
-        let stride = cells.width.next_multiple_of(RUN);
-        let cover = |&UnitGroup { window, .. }: &UnitGroup| {
+        let (pitch, mut units) = (cells.width.next_multiple_of(RUN) + 2 * margin, 0);
+        let group = |&UnitGroup { window, ref lanes }: &UnitGroup| {
             let (skip, width) = (margin - window / 2, cells.width + window - 1);
             let left = cells.cols().start + skip;
             let usable = usable.map(|usable| usable.slice_move(s![skip.., left..left + width]));
-            Coverage::new(usable, folded.cell * folded.cell, window, width)
+            let octet = |first: usize| {
+                let (index, first_unit) = (first / OCTET, units + first - lanes.start);
+                let [scale, bias] = [&folded.scale, &folded.bias].map(|all| all.as_chunks().0[index]);
+                Octet { index, first_unit, scale, bias, columns: Aligned::zeros(pitch), running: [0; OCTET] }
+            };
+            let octets = lanes.clone().step_by(OCTET).map(octet).collect();
+            units += lanes.len();
+            Group { window, coverage: Coverage::new(usable, folded.cell * folded.cell, window, width), octets }
         };
-        let slice_row = padded * scorer.slice / 2;
-        Self {
-            cells,
-            margin,
-            padded,
-            indices: Aligned::zeros(padded * folded.cell * folded.cell),
-            shuffled: [Aligned::zeros(slice_row * scorer.bundles[0].slices), Aligned::zeros(slice_row)],
-            ring: vec![Aligned::zeros(slice_row * folded.lanes().div_ceil(scorer.slice)); 2 * margin + 2],
-            zeros: Aligned::zeros(padded),
-            columns: (0..folded.lanes()).map(|_| Columns::new(padded + RUN)).collect(),
-            coverage: folded.groups.iter().map(cover).collect(),
-            sums: Aligned::zeros(stride),
-            unit_inputs: Aligned::zeros(folded.network.shape.hidden() * stride),
-            stride,
-        }
+        let zeros = Aligned::zeros(pitch * lanes);
+        let ring = vec![zeros.clone(); 2 * margin + 2];
+        Self { cells, margin, octets: lanes / OCTET, ring, zeros, groups: folded.groups.iter().map(group).collect() }
     }
 }
 
-/// Puts the sums of one row of cells in the ring.
+/// Moves every window down onto `row`. Once the widest is full, scores a row of cells.
 #[simd]
-fn look_up_row<S: Simd>(simd: S, scorer: &FoldedScorer, positions: &Positions, strip: &mut Strip, row: usize) {
-    let cell = scorer.folded.cell;
-    let width = (strip.cells.width + 2 * strip.margin) * cell;
-    let slot = row % strip.ring.len();
-    let slice_row = strip.padded * scorer.slice / 2;
-    let mut outs = strip.ring[slot].chunks_exact_mut(slice_row);
-    for Bundle { slices, tables } in &scorer.bundles {
-        let [by_cell, spare] = &mut strip.shuffled;
-        let by_cell = &mut by_cell[..slices * slice_row];
-        for (turn, (lookup, table)) in scorer.folded.lookups.iter().zip(tables).enumerate() {
-            let unusable = (table.len() / (slices * scorer.slice) - 1) as u16;
-            let indices = &mut strip.indices[..width * cell];
-            for (line, indices) in indices.chunks_exact_mut(width).enumerate() {
-                positions.indices(
-                    &lookup.taps,
-                    (row * cell + line, strip.cells.cols().start * cell),
-                    unusable,
-                    indices,
-                );
+fn descend<S: Simd>(simd: S, strip: &mut Strip, row: usize, head: &mut Head, scores: &mut Scores) {
+    let Strip { cells, margin, octets: stride, ref ring, ref zeros, ref mut groups } = *strip;
+    let done = row.checked_sub(2 * margin);
+    for start in (0..cells.width).step_by(RUN) {
+        for Group { window, coverage, octets } in groups.iter_mut() {
+            // A narrower window starts later, and runs behind the newest row.
+            let (window, skip) = (*window, margin - *window / 2);
+            let Some(filled) = (row + window - 1).checked_sub(2 * margin) else { continue };
+            let leaving = filled.checked_sub(window).map_or(zeros, |old| &ring[(skip + old) % ring.len()]);
+            let entering = &ring[(skip + filled) % ring.len()];
+            if start == 0 && done.is_some() {
+                coverage.next(simd, share);
             }
-            let (sums, rows) = (bytemuck::cast_slice_mut(by_cell), Rows { cell, table, indices, is_first: turn == 0 });
-            match slices {
-                _ if scorer.slice < SLICE => rows.add::<S, i16x8<S>, 1>(simd, sums),
-                1 => rows.add::<S, i16x16<S>, 1>(simd, sums),
-                2 => rows.add::<S, i16x16<S>, 2>(simd, sums),
-                3 => rows.add::<S, i16x16<S>, 3>(simd, sums),
-                4 => rows.add::<S, i16x16<S>, 4>(simd, sums),
-                5 => rows.add::<S, i16x16<S>, 5>(simd, sums),
-                _ => rows.add::<S, i16x16<S>, TOGETHER>(simd, sums),
-            }
-        }
-        for (slice, out) in by_cell.chunks_exact_mut(slice_row).zip(&mut outs) {
-            let (mut from, mut to) = (slice, &mut **spare);
-            for _ in 1..(scorer.slice / 2).ilog2() {
-                unshuffle(simd, from, to);
-                std::mem::swap(&mut from, &mut to);
-            }
-            unshuffle(simd, from, out);
-        }
-    }
-}
-
-/// The table rows of one lookup, for one row of cells.
-struct Rows<'a> {
-    cell: usize,
-    table: &'a [i16],
-    indices: &'a [u16],
-    /// Whether they replace the sums, which saves clearing them.
-    is_first: bool,
-}
-
-impl Rows<'_> {
-    /// Adds to each cell's sums the rows of its positions. The sums are by slice and then by cell.
-    #[inline(always)]
-    fn add<S: Simd, V: SimdBase<S, Element = i16>, const SLICES: usize>(self, simd: S, sums: &mut [i16]) {
-        match self.cell {
-            1 => self.add_by_cell::<S, V, SLICES, 1>(simd, sums),
-            2 => self.add_by_cell::<S, V, SLICES, 2>(simd, sums),
-            _ => self.add_by_cell::<S, V, SLICES, 4>(simd, sums),
-        }
-    }
-
-    #[inline(always)]
-    fn add_by_cell<S: Simd, V: SimdBase<S, Element = i16>, const SLICES: usize, const CELL: usize>(
-        self,
-        simd: S,
-        sums: &mut [i16],
-    ) {
-        let (lanes, count, slice_row) = (SLICES * V::LEN, self.indices.len() / (CELL * CELL), sums.len() / SLICES);
-        let mut lines = [&self.indices.as_chunks::<CELL>().0[..count]; CELL];
-        for (line, slot) in lines.iter_mut().enumerate() {
-            *slot = &self.indices.as_chunks::<CELL>().0[line * count..][..count];
-        }
-        let (first_slice, later) = sums.split_at_mut(slice_row);
-        for (cell, first) in (0..count).zip(first_slice.chunks_exact_mut(V::LEN)) {
-            let mut totals = [V::splat(simd, 0); SLICES];
-            for line in lines {
-                for index in line[cell] {
-                    let row = &self.table[usize::from(index) * lanes..(usize::from(index) + 1) * lanes];
-                    for (slice, total) in totals.iter_mut().enumerate() {
-                        *total += V::from_slice(simd, &row[slice * V::LEN..][..V::LEN]);
-                    }
+            let fresh = if start == 0 { 0 } else { start + window - 1 }..start + window - 1 + RUN;
+            let [new, old] =
+                [entering, leaving].map(|row| &row.as_chunks::<OCTET>().0[(skip + fresh.start) * stride..]);
+            for octet in octets {
+                assert!(octet.index < stride, "checked once, not for each cell");
+                let changes = new.chunks_exact(stride).zip(old.chunks_exact(stride));
+                for (column, (new, old)) in octet.columns[fresh.clone()].iter_mut().zip(changes) {
+                    let (new, old) = (&new[octet.index], &old[octet.index]);
+                    let change = i32x8::from_fn(simd, |at| new[at].into()) - i32x8::from_fn(simd, |at| old[at].into());
+                    (i32x8::load_array_ref(simd, column) + change).store_array(column);
+                }
+                if done.is_some() {
+                    octet.slide(simd, start, window, &coverage.factors()[start..], head.room());
                 }
             }
-            for (slice, total) in totals.into_iter().enumerate() {
-                let sums = if slice == 0 {
-                    &mut *first
-                } else {
-                    &mut later[(slice - 1) * slice_row + cell * V::LEN..][..V::LEN]
-                };
-                if self.is_first { total } else { total + V::from_slice(simd, sums) }.store_slice(sums);
-            }
+        }
+        if let Some(row) = done {
+            let place = Place { row, col: cells.cols().start + start, count: RUN.min(cells.width - start) };
+            head.score(simd.level(), scores, place);
         }
     }
 }
 
-/// Moves the even-numbered values to the first half and the others to the second. Repeated, this transposes.
-#[inline(always)]
-fn unshuffle<S: Simd>(simd: S, from: &[i32], to: &mut [i32]) {
-    let lanes = S::i32s::LEN;
-    let (evens, odds) = to.split_at_mut(from.len() / 2);
-    let halves = evens.chunks_exact_mut(lanes).zip(odds.chunks_exact_mut(lanes));
-    for (both, (evens, odds)) in from.chunks_exact(2 * lanes).zip(halves) {
-        let (even, odd) =
-            S::i32s::from_slice(simd, &both[..lanes]).deinterleave(S::i32s::from_slice(simd, &both[lanes..]));
-        even.store_slice(evens);
-        odd.store_slice(odds);
-    }
-}
-
-/// Moves every unit's window down a row. Once the widest is full, writes the units' inputs.
-#[simd]
-fn slide_windows<S: Simd>(simd: S, folded: &Folded, strip: &mut Strip, row: usize) {
-    let lanes = S::i32s::LEN;
-    let mut unit_inputs = strip.unit_inputs.chunks_exact_mut(strip.stride);
-    for (group, coverage) in folded.groups.iter().zip(&mut strip.coverage) {
-        // A narrower window starts later, and runs behind the newest row.
-        let skip = strip.margin - group.window / 2;
-        let Some(filled) = (row + group.window - 1).checked_sub(2 * strip.margin) else { continue };
-        let entering = &strip.ring[(skip + filled) % strip.ring.len()];
-        let leaving = filled.checked_sub(group.window).map(|old| &strip.ring[(skip + old) % strip.ring.len()]);
-        for lane in group.lanes.clone().step_by(2) {
-            let pair = lane / 2 * strip.padded..(lane / 2 + 1) * strip.padded;
-            let leaving = leaving.map_or(&*strip.zeros, |leaving| &leaving[pair.clone()]);
-            let changes = entering[pair].chunks_exact(lanes).zip(leaving.chunks_exact(lanes));
-            let [first, second] = &mut strip.columns[lane..lane + 2] else { unreachable!("two lanes") };
-            let columns = first.values().chunks_exact_mut(lanes).zip(second.values().chunks_exact_mut(lanes));
-            for ((new, old), (first, second)) in changes.zip(columns) {
-                let (new, old) = (S::i32s::from_slice(simd, new), S::i32s::from_slice(simd, old));
-                let (low, high) = ((new << 16 >> 16) - (old << 16 >> 16), (new >> 16) - (old >> 16));
-                (S::i32s::from_slice(simd, first) + low).store_slice(first);
-                (S::i32s::from_slice(simd, second) + high).store_slice(second);
+impl Octet {
+    /// Writes its units' inputs for the run of windows from column `start`.
+    #[inline(always)]
+    fn slide<S: Simd>(&mut self, simd: S, start: usize, window: usize, shares: &[f32], units: &mut [Run]) {
+        let mut running = i32x8::load_array(simd, if start == 0 { [0; OCTET] } else { self.running });
+        for column in &self.columns[..if start == 0 { window - 1 } else { 0 }] {
+            running += i32x8::load_array_ref(simd, column);
+        }
+        let units = &mut units[self.first_unit..][..OCTET];
+        let (scale, bias) = (f32x8::load_array(simd, self.scale), f32x8::load_array(simd, self.bias));
+        let [firsts, lasts] = [start, start + window - 1].map(|col| self.columns[col..][..RUN].as_chunks::<OCTET>().0);
+        let blocks = firsts.iter().zip(lasts).zip(shares.as_chunks::<OCTET>().0);
+        for (block, ((firsts, lasts), shares)) in blocks.enumerate() {
+            let mut inputs = [u32x8::splat(simd, 0); OCTET];
+            for (((input, first), last), &share) in inputs.iter_mut().zip(firsts).zip(lasts).zip(shares) {
+                running += i32x8::load_array_ref(simd, last);
+                *input = (running.to_float::<f32x8<S>>() * share).mul_add(scale, bias).to_bits();
+                running -= i32x8::load_array_ref(simd, first);
+            }
+            for (unit, &inputs) in units.iter_mut().zip(&square(inputs)) {
+                f32x8::from_bits(inputs).store_slice(&mut unit.0[block * OCTET..][..OCTET]);
             }
         }
-        if filled + 1 < group.window {
-            continue;
-        }
-        let shares = coverage.next(simd, share);
-        for (lane, inputs) in group.lanes.clone().zip(&mut unit_inputs) {
-            strip.columns[lane].across_from(simd, skip, group.window, &mut strip.sums);
-            let (scale, bias) = (S::f32s::splat(simd, folded.scale[lane]), folded.bias[lane]);
-            let means = strip.sums.chunks_exact(lanes).zip(shares.chunks_exact(lanes));
-            for (inputs, (sums, shares)) in inputs.chunks_exact_mut(lanes).zip(means) {
-                let sums: S::f32s = S::i32s::from_slice(simd, sums).to_float();
-                (sums * S::f32s::from_slice(simd, shares)).mul_add(scale, bias).store_slice(inputs);
-            }
-        }
+        running.store_array(&mut self.running);
     }
 }

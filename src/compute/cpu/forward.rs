@@ -1,14 +1,13 @@
-//! A whole network on feature vectors, a run of examples at a time.
+//! Training's forward pass: a whole network on feature vectors, a run of examples at a time.
 
-use fearless_simd::{Level, dispatch, f32x4, prelude::*};
-use fearless_simd_macros::simd;
+use fearless_simd::prelude::*;
 use ndarray::ArrayView2;
 
-use super::head::{Head, largest, put, to_probabilities};
+use super::head::Head;
 use super::math::{Aligned, RUN, Run};
 use super::product::{Rows, Sizes, add_product};
-use crate::learn::Classify;
-use crate::learn::network::{Block, Network, Shape};
+use super::transpose::{transpose, transpose_squares};
+use crate::compute::{Block, Shape};
 
 /// Rows that a product reads or writes have room for whole vectors of this many numbers.
 const PADDING: usize = 16;
@@ -39,43 +38,6 @@ impl<'a> Layout<'a> {
     }
 }
 
-#[inline(always)]
-pub fn transpose(from: Rows, (rows, columns): (usize, usize), out: &mut [f32], stride: usize) {
-    for column in 0..columns {
-        for (row, out) in out[column * stride..][..rows].iter_mut().enumerate() {
-            *out = from.values[row * from.stride + column];
-        }
-    }
-}
-
-/// The same, in squares of four by four where they fit.
-#[inline(always)]
-pub fn transpose_squares<S: Simd>(
-    simd: S,
-    from: Rows,
-    (rows, columns): (usize, usize),
-    out: &mut [f32],
-    stride: usize,
-) {
-    let (height, width) = (rows / 4 * 4, columns / 4 * 4);
-    for left in (0..width).step_by(4) {
-        for top in (0..height).step_by(4) {
-            let row = |row: usize| f32x4::from_slice(simd, &from.values[(top + row) * from.stride + left..][..4]);
-            let (even, odd) = (row(0).interleave(row(2)), row(1).interleave(row(3)));
-            let ((a, b), (c, d)) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
-            for (column, values) in (left..).zip([a, b, c, d]) {
-                values.store_slice(&mut out[column * stride + top..][..4]);
-            }
-        }
-    }
-    for (top, left, size) in [(height, 0, (rows - height, width)), (0, width, (rows, columns - width))] {
-        if size.0 * size.1 > 0 {
-            let rest = Rows { values: &from.values[top * from.stride + left..], ..from };
-            transpose(rest, size, &mut out[left * stride + top..], stride);
-        }
-    }
-}
-
 /// The run of examples from `start`. Products read whole runs and vectors, so the last ones are copied to `room`.
 #[inline(always)]
 pub fn run_of<'a, 'b: 'a>(examples: ArrayView2<'b, f32>, start: usize, room: &'a mut Vec<f32>) -> Rows<'a> {
@@ -94,17 +56,12 @@ pub struct Forward<'a> {
     pub head: Head<'a>,
     /// One part's sums, as examples by padded units.
     by_example: Aligned<f32>,
-    by_unit: Vec<Run>,
 }
 
 impl<'a> Forward<'a> {
     pub fn new(layout: &Layout<'a>) -> Self {
         let hidden = layout.shape.hidden();
-        Self {
-            head: Head::new(layout.shape, layout.weights),
-            by_example: Aligned::zeros(RUN * padded(hidden)),
-            by_unit: vec![Run([0.0; RUN]); hidden],
-        }
+        Self { head: Head::new(layout.shape, layout.weights), by_example: Aligned::zeros(RUN * padded(hidden)) }
     }
 
     /// The output units' sums for a run of examples.
@@ -121,40 +78,9 @@ impl<'a> Forward<'a> {
             let sizes = Sizes { rows: RUN, inner: block.inputs, columns: block.units };
             let inputs = Rows { values: &inputs.values[block.first_input..], ..inputs };
             add_product(simd, sizes, inputs, Rows { values: weights, stride }, sums, stride);
-            let by_unit = bytemuck::cast_slice_mut(&mut self.by_unit[block.first_unit..]);
+            let by_unit = bytemuck::cast_slice_mut(&mut self.head.layer(0)[block.first_unit..]);
             transpose_squares(simd, Rows { values: sums, stride }, (RUN, block.units), by_unit, RUN);
         }
-        self.head.forward(simd, Rows { values: bytemuck::cast_slice(&self.by_unit), stride: RUN })
-    }
-}
-
-impl Classify for Network {
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        dispatch!(level, simd => decide(simd, self, features, classes, None));
-    }
-
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        dispatch!(level, simd => decide(simd, self, features, classes, Some(probabilities)));
-    }
-}
-
-#[simd]
-fn decide<S: Simd>(
-    simd: S,
-    network: &Network,
-    features: ArrayView2<f32>,
-    classes: &mut [u8],
-    mut probabilities: Option<&mut [f32]>,
-) {
-    let layout = Layout::new(&network.shape, &network.weights);
-    let (mut forward, mut room) = (Forward::new(&layout), Vec::new());
-    for (run, classes) in classes.chunks_mut(RUN).enumerate() {
-        let outputs = forward.run(simd, &layout, run_of(features, run * RUN, &mut room));
-        put(&largest(simd, outputs), classes);
-        if let Some(probabilities) = &mut probabilities {
-            to_probabilities(simd, network.shape.activation, outputs);
-            let (count, outputs) = (outputs.len(), Rows { values: bytemuck::cast_slice(outputs), stride: RUN });
-            transpose(outputs, (count, classes.len()), &mut probabilities[run * RUN * count..], count);
-        }
+        self.head.forward(simd)
     }
 }

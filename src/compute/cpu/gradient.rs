@@ -5,12 +5,13 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::forward::{Forward, Layout, padded, run_of, transpose_squares};
-use super::head::activate;
-use super::math::{Aligned, RUN, Run, ln, softmax, vectors};
+use super::forward::{Forward, Layout, padded, run_of};
+use super::head::squash;
+use super::math::{Aligned, RUN, Run, ZEROS, ln, softmax, vectors};
 use super::product::{Rows, Sizes, add_product};
+use super::transpose::transpose_squares;
+use crate::compute::Activation;
 use crate::compute::{Batch, Learner};
-use crate::learn::network::Activation;
 
 /// What a share of the examples adds up to.
 pub struct Sums {
@@ -49,7 +50,7 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub fn new(layout: &Layout<'a>) -> Self {
         let (shape, blocks) = (layout.shape, &layout.blocks);
-        let runs = |units: usize| vec![Run([0.0; RUN]); units];
+        let runs = |units: usize| vec![ZEROS; units];
         let sizes: Vec<usize> = std::iter::once(shape.hidden()).chain(shape.later.iter().copied()).collect();
         Self {
             forward: Forward::new(layout),
@@ -101,7 +102,7 @@ pub fn add_gradient<S: Simd>(
 
 #[inline(always)]
 fn gather<T: Copy + Into<f32>>(values: &[T]) -> Run {
-    let mut run = Run([0.0; RUN]);
+    let mut run = ZEROS;
     for (out, &value) in run.0.iter_mut().zip(values) {
         *out = value.into();
     }
@@ -131,10 +132,10 @@ fn compare<S: Simd>(
         softmax(simd, outputs);
     }
     let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
-    let mut losses = Run([0.0; RUN]);
+    let mut losses = ZEROS;
     for (class, (output, slopes)) in outputs.iter_mut().zip(slopes).enumerate() {
         if activation == Activation::Sigmoid {
-            activate(simd, activation, output);
+            squash(simd, output);
         }
         for at in vectors::<S>() {
             let output = output.load(simd, at);
@@ -172,7 +173,7 @@ fn backward<S: Simd>(simd: S, layout: &Layout, examples: Rows, pass: &mut Pass) 
         if let Some(earlier) = earlier.last_mut() {
             let values = pass.forward.head.layer(block.layer - 1);
             let weights = Rows { values: &layout.transposed[index], stride: padded(block.units) };
-            earlier.fill(Run([0.0; RUN]));
+            earlier.fill(ZEROS);
             let sizes = Sizes { rows: block.inputs, inner: block.units, columns: RUN };
             add_product(simd, sizes, weights, slopes, bytemuck::cast_slice_mut(earlier), RUN);
             through_activation(simd, layout.shape.activation, values, earlier);

@@ -3,11 +3,14 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::math::{RUN, Run, normalize, round, sigmoid, softmax, vectors};
-use super::product::{Rows, Sizes, add_product};
-use super::scores::Scores;
-use crate::compute::CERTAIN;
-use crate::learn::network::{Activation, Block, Shape};
+use super::math::{
+    RUN, Run, ZEROS, hidden_sigmoid, normalize, round, sigmoid, softmax, to_bytes, to_halves, vectors, widened,
+};
+use super::scores::{Place, Scores};
+use crate::compute::{Activation, Block, CERTAIN, Classify, Judge, Network, Shape};
+
+/// Runs after a layer's last, so that eight units at a time can be written.
+const SPARE: usize = 7;
 
 /// A network's later layers, with room for their values over one run of pixels.
 pub struct Head<'a> {
@@ -15,7 +18,7 @@ pub struct Head<'a> {
     weights: &'a [f32],
     /// The weights after the first layer's.
     blocks: Vec<Block>,
-    /// Each layer's units, and then a run of ones that the next layer's biases multiply.
+    /// Each layer's units.
     layers: Vec<Vec<Run>>,
 }
 
@@ -26,46 +29,40 @@ impl<'a> Head<'a> {
             activation: shape.activation,
             weights,
             blocks: shape.blocks().split_off(shape.first.len()),
-            layers: sizes.map(|units| vec![Run([1.0; RUN]); units + 1]).collect(),
+            layers: sizes.map(|units| vec![ZEROS; units + SPARE]).collect(),
         }
     }
 
-    /// Scores `count` cells from `(row, col)` rightwards. `sums` has each hidden unit's inputs, bias included,
-    /// in rows that are `stride` apart and have room for a multiple of [`RUN`].
-    pub fn score(
-        &mut self,
-        level: Level,
-        (sums, stride): (&[f32], usize),
-        count: usize,
-        scores: &mut Scores,
-        (row, col): (usize, usize),
-    ) {
-        dispatch!(level, simd => score_row(simd, self, Rows { values: sums, stride }, count, scores, row, col));
+    /// Scores a run of cells whose hidden units' inputs, bias included, are in [`layer`](Self::layer) 0.
+    pub fn score(&mut self, level: Level, scores: &mut Scores, place: Place) {
+        dispatch!(level, simd => score_run(simd, self, scores, place));
     }
 
     /// The units of a layer, counted from the first hidden one. The last has no activation.
     #[inline(always)]
     pub fn layer(&mut self, layer: usize) -> &mut [Run] {
-        self.layers[layer].split_last_mut().map_or(&mut [], |(_ones, units)| units)
+        let units = self.layers[layer].len() - SPARE;
+        &mut self.layers[layer][..units]
     }
 
-    /// Takes the first layer's sums for one run through to the output units' sums.
+    /// The first hidden layer, and then room for a few more units.
     #[inline(always)]
-    pub fn forward<S: Simd>(&mut self, simd: S, sums: Rows) -> &mut [Run] {
+    pub fn room(&mut self) -> &mut [Run] {
+        &mut self.layers[0]
+    }
+
+    /// Takes the first layer's sums through to the output units' sums.
+    #[inline(always)]
+    pub fn forward<S: Simd>(&mut self, simd: S) -> &mut [Run] {
         let activation = self.activation;
-        for (unit, values) in self.layer(0).iter_mut().enumerate() {
-            values.0.copy_from_slice(&sums.values[unit * sums.stride..][..RUN]);
+        for values in self.layer(0) {
             activate(simd, activation, values);
         }
         let last = self.blocks.len();
         for block in &self.blocks {
             let (before, after) = self.layers.split_at_mut(block.layer);
             let units = &mut after[0][..block.units];
-            units.fill(Run([0.0; RUN]));
-            let sizes = Sizes { rows: block.units, inner: block.inputs + 1, columns: RUN };
-            let weights = Rows { values: &self.weights[block.weights()], stride: block.inputs + 1 };
-            let inputs = Rows { values: bytemuck::cast_slice(&before[block.layer - 1]), stride: RUN };
-            add_product(simd, sizes, weights, inputs, bytemuck::cast_slice_mut(units), RUN);
+            apply(simd, block, self.weights, &before[block.layer - 1], units);
             if block.layer < last {
                 for values in units {
                     activate(simd, activation, values);
@@ -76,11 +73,35 @@ impl<'a> Head<'a> {
     }
 }
 
+/// Writes the sums of a block's units, from the values of the layer before.
+#[simd]
+fn apply<S: Simd>(simd: S, block: &Block, weights: &[f32], inputs: &[Run], layer: &mut [Run]) {
+    let (inputs, weights) = (&inputs[block.first_input..][..block.inputs], &weights[block.weights()]);
+    for (sums, weights) in layer[block.first_unit..][..block.units].iter_mut().zip(weights.chunks(block.inputs + 1)) {
+        // A whole run of sums fits in registers, and is enough to keep the multipliers busy.
+        let mut run = Run([weights[block.inputs]; RUN]);
+        for (input, &weight) in inputs.iter().zip(weights) {
+            for at in vectors::<S>() {
+                run.store::<S>(at, input.load(simd, at).mul_add(weight, run.load(simd, at)));
+            }
+        }
+        *sums = run;
+    }
+}
+
+/// Turns the output units' sums into their sigmoids.
 #[inline(always)]
-pub fn activate<S: Simd>(simd: S, activation: Activation, values: &mut Run) {
+pub fn squash<S: Simd>(simd: S, values: &mut Run) {
+    for at in vectors::<S>() {
+        values.store::<S>(at, sigmoid::<S>(values.load(simd, at)));
+    }
+}
+
+#[inline(always)]
+fn activate<S: Simd>(simd: S, activation: Activation, values: &mut Run) {
     for at in vectors::<S>() {
         let sum = values.load(simd, at);
-        values.store::<S>(at, if activation == Activation::Relu { sum.max(0.0) } else { sigmoid::<S>(sum) });
+        values.store::<S>(at, if activation == Activation::Relu { sum.max(0.0) } else { hidden_sigmoid::<S>(sum) });
     }
 }
 
@@ -91,7 +112,7 @@ pub fn to_probabilities<S: Simd>(simd: S, activation: Activation, outputs: &mut 
         return softmax(simd, outputs);
     }
     for values in outputs.iter_mut() {
-        activate(simd, activation, values);
+        squash(simd, values);
     }
     normalize(simd, outputs);
 }
@@ -100,20 +121,21 @@ pub fn to_probabilities<S: Simd>(simd: S, activation: Activation, outputs: &mut 
 #[inline(always)]
 pub fn largest<S: Simd>(simd: S, outputs: &[Run]) -> [u8; RUN] {
     let mut classes = [0; RUN];
-    for at in vectors::<S>() {
-        let (mut best, mut class) = (outputs[0].load(simd, at), S::i32s::splat(simd, 0));
-        for (index, output) in outputs.iter().enumerate().skip(1) {
-            let output = output.load(simd, at);
-            class = output.simd_gt(best).select(S::i32s::splat(simd, index as i32), class);
-            best = best.max(output);
+    // Half a run at a time stays in registers.
+    for half in [0, RUN / 2] {
+        let (mut best, mut leaders) = (outputs[0], [0; RUN]);
+        for (index, output) in (1..).zip(&outputs[1..]) {
+            for at in vectors::<S>().take(RUN / 2 / S::f32s::LEN).map(|at| half + at) {
+                let (output, before) = (output.load(simd, at), best.load(simd, at));
+                // Indices rise, so the last class to take the lead has the largest.
+                let leader = output.simd_gt(before).to_vector() & index;
+                leader.max(widened(simd, &leaders, at)).store_slice(&mut leaders[at..at + S::i32s::LEN]);
+                best.store::<S>(at, before.max(output));
+            }
         }
-        class.store_slice(&mut classes[at..at + S::i32s::LEN]);
+        classes[half..half + RUN / 2].copy_from_slice(&leaders[half..half + RUN / 2]);
     }
-    let mut bytes = [0; RUN];
-    for (byte, class) in bytes.iter_mut().zip(classes) {
-        *byte = class as u8;
-    }
-    bytes
+    to_bytes(simd, &to_halves(simd, &classes))
 }
 
 /// A run of probabilities in fixed point.
@@ -129,30 +151,53 @@ pub fn to_fixed(probabilities: &Run) -> [u16; RUN] {
 /// Copies as much of a run as `out` has room for, without a call for whole runs.
 #[inline(always)]
 pub fn put<T: Copy>(run: &[T; RUN], out: &mut [T]) {
+    // Inlined, it would be merged with the other arm into one call.
+    #[inline(never)]
+    fn put_part<T: Copy>(run: &[T], out: &mut [T]) {
+        out.copy_from_slice(&run[..out.len()]);
+    }
     match out.first_chunk_mut() {
         Some(whole) => *whole = *run,
-        None => out.copy_from_slice(&run[..out.len()]),
+        None => put_part(run, out),
     }
 }
 
 #[simd]
-fn score_row<S: Simd>(simd: S, head: &mut Head, sums: Rows, count: usize, scores: &mut Scores, row: usize, col: usize) {
+fn score_run<S: Simd>(simd: S, head: &mut Head, scores: &mut Scores, place: Place) {
     let activation = head.activation;
-    for start in (0..count).step_by(RUN) {
-        let outputs = head.forward(simd, Rows { values: &sums.values[start..], ..sums });
-        if let Some(classes) = &mut scores.classes {
-            let first = row * classes.ncols() + col;
-            let classes = classes.as_slice_mut().expect("scores are in standard layout");
-            put(&largest(simd, outputs), &mut classes[first + start..first + count]);
-        }
-        if let Some(probabilities) = &mut scores.probabilities {
-            let (_, height, width) = probabilities.dim();
-            let first = row * width + col;
-            let planes = probabilities.as_slice_mut().expect("scores are in standard layout");
-            to_probabilities(simd, activation, outputs);
-            for (class, output) in outputs.iter().enumerate() {
-                put(&to_fixed(output), &mut planes[class * height * width..][first + start..first + count]);
-            }
-        }
+    let outputs = head.forward(simd);
+    if scores.classes.is_some() {
+        scores.put_classes(place, &largest(simd, outputs));
     }
+    if scores.probabilities.is_some() {
+        to_probabilities(simd, activation, outputs);
+        scores.put_shares(place, outputs);
+    }
+}
+
+impl Classify for Network {
+    fn judge(&self, level: Level) -> Judge<'_> {
+        let (mut head, mut first) = (Head::new(&self.shape, &self.weights), self.shape.blocks());
+        first.truncate(self.shape.first.len());
+        Box::new(move |features, _, shares| dispatch!(level, simd => decide(simd, &mut head, &first, features, shares)))
+    }
+
+    fn network(&self) -> Option<&Network> {
+        Some(self)
+    }
+}
+
+#[simd]
+fn decide<S: Simd>(simd: S, head: &mut Head, first: &[Block], features: &[Run], shares: &mut [Run]) -> [u8; RUN] {
+    let (activation, weights) = (head.activation, head.weights);
+    for block in first {
+        apply(simd, block, weights, features, head.layer(0));
+    }
+    let outputs = head.forward(simd);
+    let classes = largest(simd, outputs);
+    if !shares.is_empty() {
+        to_probabilities(simd, activation, outputs);
+        shares.copy_from_slice(outputs);
+    }
+    classes
 }

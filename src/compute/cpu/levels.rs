@@ -1,26 +1,29 @@
 //! From bands to planes of levels.
 
-use fearless_simd::{Level, dispatch, prelude::*};
-use fearless_simd_macros::simd;
-use ndarray::{Array2, Array3, ArrayView2, s};
+use std::ops::MulAssign;
 
-use super::box_sum::{BoxSum, Coverage, LANES, row_of};
-use super::math::{Aligned, round};
+use fearless_simd::{Level, dispatch, i8x64, prelude::*, u16x32};
+use fearless_simd_macros::simd;
+use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, s};
+
+use super::box_sum::{Columns, Coverage, row_of, where_invalid};
+use super::head::put;
+use super::math::{Aligned, RUN, Run, ZEROS, rounded, to_bytes, to_halves, vectors, widened};
 use crate::Rect;
 use crate::compute::{Bands, Channel, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
 
 /// The levels of `area`, which must lie the rule's reach inside the tile. An invalid pixel gets some level in range.
 pub fn plane(level: Level, tile: &Tile, plane: &LevelPlane, area: Rect) -> Array2<u8> {
-    let mut levels = vec![0; area.area()];
-    let input = Input::new(tile, &plane.channel, area.grown(plane.rule.reach()));
+    let mut levels = Array2::zeros((area.height, area.width));
+    let (input, out) = (Input::new(tile, &plane.channel, area.grown(plane.rule.reach())), levels.view_mut());
     match &plane.rule {
-        LevelRule::Value { cuts } => dispatch!(level, simd => by_value(simd, input, cuts, &mut levels)),
-        LevelRule::Contrast { cuts } => dispatch!(level, simd => by_contrast(simd, input, cuts, &mut levels)),
+        LevelRule::Value { cuts } => dispatch!(level, simd => by_value(simd, input, cuts, out)),
+        LevelRule::Contrast { cuts } => dispatch!(level, simd => by_contrast(simd, input, cuts, out)),
         LevelRule::Local { window, floor, cuts } => {
-            dispatch!(level, simd => by_local(simd, input, *window, *floor, cuts, &mut levels));
+            dispatch!(level, simd => by_local(simd, input, *window, *floor, cuts, out));
         }
     }
-    Array2::from_shape_vec((area.height, area.width), levels).expect("one level for each pixel")
+    levels
 }
 
 /// The validity of `area`, unless all of the tile is valid.
@@ -53,13 +56,28 @@ fn mix<T: Copy + Into<u16>>(bands: &Array3<T>, channel: &Channel, row: usize, co
         }
         return;
     }
-    // Floats hold these sums exactly. The offset is moved so that rounding to the nearest rounds down.
-    let offset = channel.offset as f32 - (channel.divisor - 1) as f32 / 2.0;
-    let share = 1.0 / channel.divisor as f32;
-    let [a_weight, b_weight, c_weight] = [a_weight as f32, b_weight as f32, c_weight as f32];
-    for (((value, &a), &b), &c) in values.iter_mut().zip(a).zip(b).zip(c) {
-        let sum = f32::from(a.into()) * a_weight + f32::from(b.into()) * b_weight + f32::from(c.into()) * c_weight;
-        *value = round((sum + offset) * share) as u16;
+    // Sums that fit 16 bits go twice as fast.
+    let gain: i64 = channel.weights.iter().map(|&(_, weight)| i64::from(weight.max(0))).sum();
+    let narrow = size_of::<T>() == 1 && gain * 255 + i64::from(channel.offset) <= i64::from(u16::MAX);
+    let terms = ([a, b, c], [a_weight, b_weight, c_weight, channel.offset].map(i32::cast_unsigned));
+    match channel.divisor {
+        3 if narrow => weigh(terms, values, |sum| sum as u16 / 3),
+        3 => weigh(terms, values, |sum| (sum / 3) as u16),
+        divisor if narrow => weigh(terms, values, |sum| sum as u16 >> (divisor / 2 % 4)),
+        divisor => weigh(terms, values, |sum| (sum >> (divisor / 2 % 4)) as u16),
+    }
+}
+
+/// `weights` has one for each band, and then the offset.
+#[inline(always)]
+fn weigh<T: Copy + Into<u16>>(
+    ([a, b, c], weights): ([&[T]; 3], [u32; 4]),
+    out: &mut [u16],
+    divide: impl Fn(u32) -> u16,
+) {
+    for (((value, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
+        let term = |sample: T, band: usize| u32::from(sample.into()).wrapping_mul(weights[band]);
+        *value = divide(term(a, 0).wrapping_add(term(b, 1)).wrapping_add(term(c, 2)).wrapping_add(weights[3]));
     }
 }
 
@@ -69,149 +87,193 @@ struct Input<'a> {
     channel: &'a Channel,
     area: Rect,
     valid: Option<ArrayView2<'a, u8>>,
-    all_valid: Vec<u8>,
 }
 
 impl<'a> Input<'a> {
     fn new(tile: &'a Tile, channel: &'a Channel, area: Rect) -> Self {
-        Self { tile, channel, area, valid: valid_in(tile, area), all_valid: vec![1; area.width] }
+        Self { tile, channel, area, valid: valid_in(tile, area) }
     }
 
+    /// Writes a row's values.
     #[inline(always)]
     fn values<S: Simd>(&self, simd: S, row: usize, values: &mut [u16]) {
         let start = (self.area.rows().start + row, self.area.cols().start);
         channel_row(simd, self.tile, self.channel, start, &mut values[..self.area.width]);
     }
 
+    /// Sets to 0 those of `values` whose pixels, from `(row, col)` rightwards, are invalid.
     #[inline(always)]
-    fn valid(&self, row: usize) -> &[u8] {
-        self.valid.as_ref().map_or(&self.all_valid, |valid| row_of(valid, row))
+    fn mask<S: Simd, T: From<u8> + MulAssign>(&self, simd: S, (row, col): (usize, usize), values: &mut [T]) {
+        if let Some(valid) = &self.valid {
+            where_invalid(simd, values, &row_of(valid, row)[col..], |value, valid| *value *= T::from(valid));
+        }
     }
 }
 
-/// The pixels whose levels are counted together, in registers.
-const SPAN: usize = 64;
+/// The latest rows of a plane, with room for whole runs. Those before the first are zeros.
+struct Ring<T> {
+    values: Aligned<T>,
+    rows: usize,
+    pitch: usize,
+}
 
-/// Counts the cuts that each pixel passes. `passes` gets a cut and the start of a span, and adds to its counts.
+impl<T: bytemuck::Pod> Ring<T> {
+    fn new(rows: usize, width: usize) -> Self {
+        let pitch = width.next_multiple_of(RUN) + RUN;
+        Self { values: Aligned::zeros(rows * pitch), rows, pitch }
+    }
+
+    /// The row that lies `above` rows before `newest`.
+    #[inline(always)]
+    fn row(&self, newest: usize, above: usize) -> &[T] {
+        &self.values[(newest + self.rows - above) % self.rows * self.pitch..][..self.pitch]
+    }
+
+    #[inline(always)]
+    fn newest(&mut self, row: usize) -> &mut [T] {
+        &mut self.values[row % self.rows * self.pitch..][..self.pitch]
+    }
+}
+
+/// The valid values in a window that moves down.
+struct Totals<'a> {
+    window: usize,
+    values: Ring<u16>,
+    columns: Columns,
+    coverage: Coverage<'a>,
+}
+
+impl<'a> Totals<'a> {
+    fn new(input: &Input<'a>, window: usize) -> Self {
+        let width = input.area.width;
+        let (columns, coverage) = (Columns::new(window, width), Coverage::new(input.valid, 1, window, width));
+        Self { window, values: Ring::new(window + 1, width), columns, coverage }
+    }
+
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, simd: S, input: &Input, row: usize) {
+        input.values(simd, row, self.values.newest(row));
+        input.mask(simd, (row, 0), self.values.newest(row));
+        self.columns.descend(self.values.row(row, 0), Some(self.values.row(row, self.window)));
+    }
+}
+
+/// The runs of one row of levels.
 #[inline(always)]
-fn count_cuts<Cut: Copy, Count: Copy + Default + Into<u32>>(
-    cuts: &[Cut],
-    levels: &mut [u8],
-    passes: impl Fn(Cut, usize, &mut [Count; SPAN]),
-) {
-    for (span, levels) in levels.chunks_mut(SPAN).enumerate() {
-        let mut counts = [Count::default(); SPAN];
-        for &cut in cuts {
-            passes(cut, span * SPAN, &mut counts);
-        }
-        let mut bytes = [0; SPAN];
-        for (byte, count) in bytes.iter_mut().zip(counts) {
-            *byte = count.into() as u8;
-        }
-        super::head::put(&bytes, levels);
-    }
+fn runs_of<'a>(levels: &'a mut ArrayViewMut2<u8>, row: usize) -> std::slice::ChunksMut<'a, u8> {
+    levels.row_mut(row).into_slice().expect("the columns of a plane are contiguous").chunks_mut(RUN)
 }
 
 #[simd]
-fn by_value<S: Simd>(simd: S, input: Input, cuts: &[u32], levels: &mut [u8]) {
-    let cuts: Vec<u16> = cuts.iter().filter_map(|&cut| cut.try_into().ok()).collect();
-    let mut values = Aligned::zeros(input.area.width.next_multiple_of(SPAN));
-    for (row, levels) in levels.chunks_exact_mut(input.area.width).enumerate() {
-        input.values(simd, row, &mut values);
-        count_cuts(
-            &cuts,
-            levels,
-            #[inline(always)]
-            |cut, start, counts: &mut [u16; SPAN]| {
-                for (count, &value) in counts.iter_mut().zip(&values[start..][..SPAN]) {
-                    *count += u16::from(value >= cut);
-                }
-            },
-        );
+fn by_value<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayViewMut2<u8>) {
+    // Cuts are compared as bytes, so they go in bands that span less than 256 values.
+    let mut bands: Vec<(u16, Vec<i8>)> = Vec::new();
+    for below in cuts.iter().filter_map(|cut| u16::try_from(cut.wrapping_sub(1)).ok()) {
+        if bands.last().is_none_or(|&(first, _)| below.wrapping_sub(first) >= u8::MAX.into()) {
+            bands.push((below, Vec::new()));
+        }
+        let (first, bounds) = bands.last_mut().expect("there is one");
+        bounds.push((below - *first) as i8 ^ i8::MIN);
     }
-}
-
-#[simd]
-fn by_contrast<S: Simd>(simd: S, input: Input, cuts: &[u32], levels: &mut [u8]) {
-    let width = input.area.width;
-    let mut values = Aligned::<u16>::zeros(width);
-    let (mut totals, mut coverage) = (BoxSum::new(3, width), Coverage::new(input.valid, 1, 3, width));
-    let mut sums = Aligned::zeros((width - 2).next_multiple_of(LANES));
-    let mut contrasts = Aligned::<u32>::zeros(width.next_multiple_of(SPAN));
+    let lowest = cuts.iter().filter(|&&cut| cut == 0).count() as i8;
+    let mut values = Aligned::zeros(input.area.width.next_multiple_of(RUN));
     for row in 0..input.area.height {
         input.values(simd, row, &mut values);
-        totals.push(values.iter().zip(input.valid(row)).map(|(&value, &valid)| masked(value.into(), valid)));
+        for (values, levels) in values.as_chunks::<RUN>().0.iter().zip(runs_of(&mut levels, row)) {
+            let (low, high) =
+                (u16x32::from_slice(simd, &values[..RUN / 2]), u16x32::from_slice(simd, &values[RUN / 2..]));
+            let mut counts = i8x64::splat(simd, lowest);
+            for (first, bounds) in &bands {
+                let bytes =
+                    low.saturating_sub(*first).saturating_narrow(high.saturating_sub(*first)).cast_signed() ^ i8::MIN;
+                for &bound in bounds {
+                    counts -= bytes.simd_gt(bound).to_vector();
+                }
+            }
+            put(&counts.cast_unsigned().to_array(), levels);
+        }
+    }
+}
+
+#[simd]
+fn by_contrast<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayViewMut2<u8>) {
+    let mut totals = Totals::new(&input, 3);
+    for row in 0..input.area.height {
+        totals.descend(simd, &input, row);
         let Some(done) = row.checked_sub(2) else { continue };
-        totals.sums(simd, &mut sums);
-        let counts = coverage.next(simd, |count| count as f32);
-        for (((out, &sum), &value), &count) in contrasts.iter_mut().zip(&*sums).zip(totals.centres()).zip(counts) {
-            *out = (sum - round(value as f32 * count)).unsigned_abs();
+        let (counts, centres) = (totals.coverage.next(simd, |count| count as f32), &totals.values.row(row, 1)[1..]);
+        let mut sums = totals.columns.across(simd);
+        for (start, levels) in (0..).step_by(RUN).zip(runs_of(&mut levels, done)) {
+            let (counts, centres, mut contrasts) = (&counts[start..][..RUN], &centres[start..][..RUN], ZEROS);
+            let totals = sums.next_run(simd);
+            for at in vectors::<S>() {
+                let sums = widened(simd, &totals, at);
+                let (own, sums): (S::f32s, S::f32s) = (widened(simd, centres, at).to_float(), sums.to_float());
+                let counts = S::f32s::from_slice(simd, &counts[at..at + S::f32s::LEN]);
+                contrasts.store::<S>(at, own.mul_sub(counts, sums).abs());
+            }
+            let bars = cuts.iter().map(|&cut| cut as f32);
+            put(&count_cuts(simd, bars, &contrasts, &Run([1.0; RUN])), levels);
         }
-        let levels = &mut levels[done * (width - 2)..][..width - 2];
-        count_cuts(
-            cuts,
-            levels,
-            #[inline(always)]
-            |cut, start, counts: &mut [u32; SPAN]| {
-                for (count, &contrast) in counts.iter_mut().zip(&contrasts[start..][..SPAN]) {
-                    *count += u32::from(contrast >= cut);
-                }
-            },
-        );
     }
 }
 
 #[simd]
-fn by_local<S: Simd>(simd: S, input: Input, window: usize, floor: i32, cuts: &[f32], levels: &mut [u8]) {
-    let radius = window / 2;
-    let [outer, middle, inner] = [0, 2, 4].map(|radii| input.area.width - radii * radius);
+fn by_local<S: Simd>(simd: S, input: Input, window: usize, floor: i32, cuts: &[f32], mut levels: ArrayViewMut2<u8>) {
+    let (radius, lanes) = (window / 2, S::i32s::LEN);
+    let middle = input.area.width - 2 * radius;
     let middle_valid = input.valid.map(|valid| valid.slice_move(s![radius.., radius..radius + middle]));
-    let (mut totals, mut total_coverage) = (BoxSum::new(window, outer), Coverage::new(input.valid, 1, window, outer));
-    let (mut spreads, mut spread_coverage) =
-        (BoxSum::new(window, middle), Coverage::new(middle_valid, 1, window, middle));
-    let mut values = Aligned::<u16>::zeros(outer);
-    let mut sums = Aligned::zeros(middle.next_multiple_of(LANES));
-    // The offsets wait here until the windows around them are complete.
-    let stride = middle.next_multiple_of(LANES) + SPAN;
-    let mut offsets = Aligned::<i32>::zeros((radius + 1) * stride);
-    let mut spread = Aligned::<f32>::zeros(inner.next_multiple_of(SPAN));
-
+    let (mut totals, mut offsets) = (Totals::new(&input, window), Ring::<i32>::new(window + 1, middle));
+    let (mut spreads, mut coverage) = (Columns::new(window, middle), Coverage::new(middle_valid, 1, window, middle));
     for row in 0..input.area.height {
-        input.values(simd, row, &mut values);
-        totals.push(values.iter().zip(input.valid(row)).map(|(&value, &valid)| masked(value.into(), valid)));
+        totals.descend(simd, &input, row);
+        let centres = &totals.values.row(row, radius)[radius..];
 
         let Some(row) = row.checked_sub(2 * radius) else { continue };
-        totals.sums(simd, &mut sums);
-        let factors = total_coverage.next(simd, |count| LevelRule::local_factors(count)[0]);
-        let newest = &mut offsets[row % (radius + 1) * stride..][..middle];
-        for (((offset, &sum), &value), &factor) in newest.iter_mut().zip(&*sums).zip(totals.centres()).zip(factors) {
-            *offset = LOCAL_SCALE * value - round(sum as f32 * factor);
+        let factors = totals.coverage.next(simd, |count| LevelRule::local_factors(count)[0]).as_chunks::<RUN>().0;
+        let (mut sums, newest) = (totals.columns.across(simd), offsets.newest(row).as_chunks_mut::<RUN>().0);
+        for (run, (factors, newest)) in factors.iter().zip(newest).enumerate() {
+            let centres = &centres[run * RUN..][..RUN];
+            let totals = sums.next_run(simd);
+            for at in vectors::<S>() {
+                let sums = widened(simd, &totals, at);
+                let mean = sums.to_float::<S::f32s>() * S::f32s::from_slice(simd, &factors[at..at + lanes]);
+                let offset = widened(simd, centres, at) * LOCAL_SCALE - rounded::<S>(mean);
+                offset.store_slice(&mut newest[at..at + lanes]);
+            }
         }
-        let valid = &input.valid(row + radius)[radius..];
-        spreads.push(newest.iter().zip(valid).map(|(&offset, &valid)| masked(offset.abs(), valid)));
+        input.mask(simd, (row + radius, radius), offsets.newest(row));
+        for ((column, new), old) in spreads.values().iter_mut().zip(offsets.row(row, 0)).zip(offsets.row(row, window)) {
+            *column = column.wrapping_add(new.abs() - old.abs());
+        }
+        let centres = &offsets.row(row, radius)[radius..];
 
         let Some(row) = row.checked_sub(2 * radius) else { continue };
-        spreads.sums(simd, &mut sums[..inner.next_multiple_of(LANES)]);
-        let factors = spread_coverage.next(simd, |count| LevelRule::local_factors(count)[1]);
-        for ((spread, &sum), &factor) in spread.iter_mut().zip(&*sums).zip(factors) {
-            *spread = (floor + round(sum as f32 * factor)) as f32;
+        let factors = coverage.next(simd, |count| LevelRule::local_factors(count)[1]).as_chunks::<RUN>().0;
+        let mut sums = spreads.across(simd);
+        for (run, (factors, levels)) in factors.iter().zip(runs_of(&mut levels, row)).enumerate() {
+            let (centres, mut own, mut units) = (&centres[run * RUN..][..RUN], ZEROS, ZEROS);
+            let totals = sums.next_run(simd);
+            for at in vectors::<S>() {
+                let sums = widened(simd, &totals, at);
+                let spread = sums.to_float::<S::f32s>() * S::f32s::from_slice(simd, &factors[at..at + lanes]);
+                units.store::<S>(at, (rounded::<S>(spread) + floor).to_float());
+                own.store::<S>(at, widened(simd, centres, at).to_float());
+            }
+            put(&count_cuts(simd, cuts.iter().copied(), &own, &units), levels);
         }
-        let centres = &offsets[(row + radius) % (radius + 1) * stride + radius..];
-        count_cuts(
-            cuts,
-            &mut levels[row * inner..][..inner],
-            #[inline(always)]
-            |cut, start, counts: &mut [u32; SPAN]| {
-                let pixels = centres[start..][..SPAN].iter().zip(&spread[start..][..SPAN]);
-                for (count, (&offset, &spread)) in counts.iter_mut().zip(pixels) {
-                    *count += u32::from(offset as f32 >= cut * spread);
-                }
-            },
-        );
     }
 }
 
+/// How many of the cuts, each in the pixel's own unit, each of `quantities` reaches.
 #[inline(always)]
-fn masked(value: i32, valid: u8) -> i32 {
-    value & -i32::from(valid)
+fn count_cuts<S: Simd>(simd: S, cuts: impl Iterator<Item = f32>, quantities: &Run, units: &Run) -> [u8; RUN] {
+    let mut counts = [0; RUN];
+    for cut in cuts {
+        for at in vectors::<S>() {
+            let reached = quantities.load(simd, at).simd_ge(units.load(simd, at) * cut).to_vector();
+            (widened(simd, &counts, at) - reached).store_slice(&mut counts[at..at + S::i32s::LEN]);
+        }
+    }
+    to_bytes(simd, &to_halves(simd, &counts))
 }

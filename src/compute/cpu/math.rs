@@ -10,6 +10,8 @@ pub const RUN: usize = 64;
 #[repr(C, align(64))]
 pub struct Run(pub [f32; RUN]);
 
+pub const ZEROS: Run = Run([0.0; RUN]);
+
 impl Run {
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, at: usize) -> S::f32s {
@@ -38,7 +40,7 @@ pub struct Aligned<T> {
 
 impl<T: bytemuck::Pod> Aligned<T> {
     pub fn zeros(len: usize) -> Self {
-        let lines = vec![Run([0.0; RUN]); (len * size_of::<T>()).div_ceil(size_of::<Run>())];
+        let lines = vec![ZEROS; (len * size_of::<T>()).div_ceil(size_of::<Run>())];
         Self { lines, len, kind: std::marker::PhantomData }
     }
 }
@@ -68,12 +70,52 @@ pub fn round(value: f32) -> i32 {
     ((value + ROUNDER).to_bits() as i32).wrapping_sub(ROUNDER.to_bits() as i32)
 }
 
+/// [`round`] for a vector.
+#[inline(always)]
+pub fn rounded<S: Simd>(values: S::f32s) -> S::i32s {
+    (values + ROUNDER).to_bits().cast_signed() - ROUNDER.to_bits() as i32
+}
+
+/// A vector of the narrower numbers from `at`.
+#[inline(always)]
+pub fn widened<S: Simd, T: Copy + Into<i32>>(simd: S, values: &[T], at: usize) -> S::i32s {
+    let values = &values[at..at + S::i32s::LEN];
+    S::i32s::from_fn(simd, |lane| values[lane].into())
+}
+
+/// A run of numbers that fit 16 bits.
+#[inline(always)]
+pub fn to_halves<S: Simd>(simd: S, words: &[i32; RUN]) -> [u16; RUN] {
+    let (lanes, mut halves) = (S::i32s::LEN, [0; RUN]);
+    for (out, words) in halves.chunks_exact_mut(2 * lanes).zip(words.chunks_exact(2 * lanes)) {
+        let (low, high) = (widened(simd, words, 0).cast_unsigned(), widened(simd, words, lanes).cast_unsigned());
+        low.relaxed_narrow(high).store_slice(out);
+    }
+    halves
+}
+
+/// A run of numbers that fit 8 bits.
+#[inline(always)]
+pub fn to_bytes<S: Simd>(simd: S, halves: &[u16; RUN]) -> [u8; RUN] {
+    let (lanes, mut bytes) = (S::u16s::LEN, [0; RUN]);
+    for (out, halves) in bytes.chunks_exact_mut(2 * lanes).zip(halves.chunks_exact(2 * lanes)) {
+        let (low, high) = (S::u16s::from_slice(simd, &halves[..lanes]), S::u16s::from_slice(simd, &halves[lanes..]));
+        low.relaxed_narrow(high).store_slice(out);
+    }
+    bytes
+}
+
 /// e to the `x`, within 4 parts in a million, for `x` from -80 to 80.
 #[inline(always)]
 pub fn exp<S: Simd>(x: S::f32s) -> S::f32s {
-    let power = x * std::f32::consts::LOG2_E;
-    let rounded = power + ROUNDER;
-    let rest = power - (rounded - ROUNDER);
+    power_of_two::<S>(x, std::f32::consts::LOG2_E)
+}
+
+/// 2 to the `x * factor`.
+#[inline(always)]
+fn power_of_two<S: Simd>(x: S::f32s, factor: f32) -> S::f32s {
+    let rounded = x.mul_add(factor, ROUNDER);
+    let rest = x.mul_sub(factor, rounded - ROUNDER);
     let series = rest.mul_add(0.009_570_102, 0.055_917_86).mul_add(rest, 0.240_247_45);
     let series = series.mul_add(rest, 0.693_121_8).mul_add(rest, 0.999_999_3);
     S::f32s::from_bits(series.to_bits() + (rounded.to_bits() << 23))
@@ -98,7 +140,20 @@ pub const SATURATION: f32 = 24.0;
 
 #[inline(always)]
 pub fn sigmoid<S: Simd>(x: S::f32s) -> S::f32s {
-    (exp::<S>((-x).max(-SATURATION).min(SATURATION)) + 1.0).recip()
+    (power_of_two::<S>(x.max(-SATURATION).min(SATURATION), -std::f32::consts::LOG2_E) + 1.0).recip()
+}
+
+/// The same within 3 millionths, in two thirds of the time. That suits hidden units, but outputs near 0 need their ratios.
+#[inline(always)]
+pub fn hidden_sigmoid<S: Simd>(x: S::f32s) -> S::f32s {
+    // The closest ratio of an odd and an even polynomial of these degrees, up to this bound.
+    const BOUND: f32 = 13.0;
+    let x = x.max(-BOUND).min(BOUND);
+    let square = x * x;
+    let above =
+        square.mul_add(1.645_197_4e-8, 3.647_895e-5).mul_add(square, 0.007_728_663).mul_add(square, 0.249_999_38);
+    let below = square.mul_add(2.323_568e-6, 0.001_333_653_8).mul_add(square, 0.114_245_76).mul_add(square, 1.0);
+    above * x / below + 0.5
 }
 
 /// Replaces each class's scores by their softmax over the classes.
@@ -142,6 +197,22 @@ mod tests {
 
     fn exp_and_ln<S: Simd>(simd: S, x: f32) -> (f32, f32) {
         (exp::<S>(S::f32s::splat(simd, x))[0], ln::<S>(S::f32s::splat(simd, x.exp()))[0])
+    }
+
+    fn sigmoids<S: Simd>(simd: S, x: f32) -> [f32; 2] {
+        [sigmoid::<S>(S::f32s::splat(simd, x))[0], hidden_sigmoid::<S>(S::f32s::splat(simd, x))[0]]
+    }
+
+    #[test]
+    fn both_sigmoids_are_close_and_stay_between_0_and_1() {
+        for cpu in Cpu::all() {
+            for x in (-3000..3000).map(|step| step as f32 / 100.3).chain([f32::MIN, f32::MAX]) {
+                for found in dispatch!(cpu.level(), simd => sigmoids(simd, x)) {
+                    let error = f64::from(found) - 1.0 / (1.0 + f64::from(-x).exp());
+                    assert!(error.abs() < 3e-6 && (0.0..=1.0).contains(&found), "sigmoid({x}) = {found}");
+                }
+            }
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod forward;
 mod gradient;
 pub(crate) mod head;
 pub(crate) mod levels;
+mod lookups;
 pub(crate) mod math;
 mod positions;
 pub(crate) mod product;
@@ -17,6 +18,7 @@ pub(crate) mod scores;
 pub(crate) mod segmenter;
 pub(crate) mod tallies;
 mod training;
+pub(crate) mod transpose;
 mod upsample;
 
 use fearless_simd::Level;

@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
-use super::box_sum::row_of;
+use super::box_sum::{row_of, where_invalid};
 use super::levels;
 use crate::Rect;
 use crate::compute::{LevelPlane, Tap, Tile};
@@ -38,7 +38,14 @@ impl Positions {
 
     /// Writes the table index of each position from `(row, col)` rightwards, and `unusable` for those that are.
     #[inline(always)]
-    pub fn indices(&self, taps: &[Tap], (row, col): (usize, usize), unusable: u16, indices: &mut [u16]) {
+    pub fn indices<S: Simd>(
+        &self,
+        simd: S,
+        taps: &[Tap],
+        (row, col): (usize, usize),
+        unusable: u16,
+        indices: &mut [u16],
+    ) {
         let count = indices.len();
         let mut lines = [(&[][..], 0); 4];
         for (index, line) in lines.iter_mut().enumerate() {
@@ -52,9 +59,9 @@ impl Positions {
                 u16::from(a) * a_stride + u16::from(b) * b_stride + u16::from(c) * c_stride + u16::from(d) * d_stride;
         }
         if let Some(usable) = &self.usable {
-            for (index, &usable) in indices.iter_mut().zip(&row_of(&usable.view(), row)[col..]) {
-                *index = (*index).max(if usable == 0 { unusable } else { 0 });
-            }
+            where_invalid(simd, indices, &row_of(&usable.view(), row)[col..], |index, usable| {
+                *index = (*index).max(unusable & u16::from(usable).wrapping_sub(1));
+            });
         }
     }
 }

@@ -3,6 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::math::{RUN, Run};
+
 /// The terms that a narrow product takes at a time.
 const STEPS: usize = 4;
 /// It asks for the left side's rows this many ahead.
@@ -15,6 +17,14 @@ const CACHE_LINE: usize = 16;
 pub struct Rows<'a> {
     pub values: &'a [f32],
     pub stride: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// Each run as a row.
+    #[inline(always)]
+    pub fn of_runs(runs: &'a [Run]) -> Self {
+        Self { values: bytemuck::cast_slice(runs), stride: RUN }
+    }
 }
 
 /// The sizes of a product: `rows` by `inner`, times `inner` by `columns`.

@@ -2,10 +2,47 @@
 
 use ndarray::{Array2, Array3};
 
+use super::head::{put, to_fixed};
+use super::math::{RUN, Run, ZEROS};
+
 /// The classes and probabilities of an area's cells. Those of an invalid cell mean nothing.
 pub struct Scores {
     /// If wanted: each cell's class index.
     pub classes: Option<Array2<u8>>,
     /// If wanted: classes by rows by columns, out of [`CERTAIN`](crate::compute::CERTAIN).
     pub probabilities: Option<Array3<u16>>,
+}
+
+/// Some cells side by side, at most a run of them.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub row: usize,
+    pub col: usize,
+    pub count: usize,
+}
+
+impl Scores {
+    /// A run for each class whose probabilities are wanted.
+    pub fn room_for_shares(&self) -> Vec<Run> {
+        vec![ZEROS; self.probabilities.as_ref().map_or(0, |planes| planes.dim().0)]
+    }
+
+    #[inline(always)]
+    pub fn put_classes(&mut self, Place { row, col, count }: Place, run: &[u8; RUN]) {
+        if let Some(classes) = &mut self.classes {
+            let first = row * classes.ncols() + col;
+            put(run, &mut classes.as_slice_mut().expect("scores are in standard layout")[first..first + count]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn put_shares(&mut self, Place { row, col, count }: Place, shares: &[Run]) {
+        if let Some(planes) = &mut self.probabilities {
+            let (_, height, width) = planes.dim();
+            let planes = planes.as_slice_mut().expect("scores are in standard layout");
+            for (class, shares) in shares.iter().enumerate() {
+                put(&to_fixed(shares), &mut planes[(class * height + row) * width + col..][..count]);
+            }
+        }
+    }
 }

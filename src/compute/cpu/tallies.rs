@@ -59,7 +59,7 @@ struct Edge {
 }
 
 #[simd]
-fn sweep<S: Simd>(_: S, tallies: &Tallies, positions: &Positions, edges: &[Edge], features: &mut [f32]) {
+fn sweep<S: Simd>(simd: S, tallies: &Tallies, positions: &Positions, edges: &[Edge], features: &mut [f32]) {
     let left = edges.iter().map(|edge| edge.left).min().unwrap_or(0);
     let right = edges.iter().map(|edge| edge.left + edge.side).max().unwrap_or(0);
     let band = Rect::new(0, left as isize, 0, right - left);
@@ -72,7 +72,7 @@ fn sweep<S: Simd>(_: S, tallies: &Tallies, positions: &Positions, edges: &[Edge]
     for edges in edges.chunk_by(|a, b| a.row == b.row) {
         for line in row * tallies.cell..edges[0].row * tallies.cell {
             for tally in &tallies.tallies {
-                positions.indices(&tally.taps, (line, left * tallies.cell), u16::MAX, &mut indices);
+                positions.indices(simd, &tally.taps, (line, left * tallies.cell), u16::MAX, &mut indices);
                 for (counts, indices) in columns.chunks_exact_mut(stride).zip(indices.chunks_exact(tallies.cell)) {
                     for &index in indices {
                         counts[tally.features.get(usize::from(index)).copied().unwrap_or(tallies.features)] += 1;

@@ -7,7 +7,7 @@ use super::scores::Wanted;
 use super::shader::{Source, wgsl};
 use crate::Result;
 use crate::compute::cpu::math::SATURATION;
-use crate::learn::network::{Activation, Network};
+use crate::compute::{Activation, Network};
 
 /// What `head.wgsl` needs.
 pub(super) struct Head {

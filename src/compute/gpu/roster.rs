@@ -2,7 +2,7 @@
 
 use super::shader::shared;
 use crate::compute::Learner;
-use crate::learn::network::{Activation, Shape};
+use crate::compute::{Activation, Shape};
 
 shared! {
     /// One weight matrix, as `product.wgsl` describes it.

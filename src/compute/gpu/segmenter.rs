@@ -17,7 +17,6 @@ use super::scores::{Score, Scores, Wanted};
 use super::tile::{Fitted, Stages, Uploaded};
 use crate::Result;
 use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
-use crate::learn::Classifier;
 
 pub(super) struct Segmenter {
     plan: Plan,
@@ -32,9 +31,9 @@ impl Segmenter {
         let wanted = Wanted::of(plan);
         let scorer: Box<dyn Score> = match &plan.scorer {
             Scorer::Folded(folded) => Box::new(FoldedScorer::new(context, folded, wanted)?),
-            Scorer::Counts { counts, means, classifier } => match &**classifier {
-                Classifier::Network(network) => Box::new(CountScorer::new(context, counts, means, network, wanted)?),
-                _ => return Ok(Box::new(Hosted::new(context, plan, (counts, means), classifier)?)),
+            Scorer::Counts { counts, means, classifier } => match classifier.network() {
+                Some(network) => Box::new(CountScorer::new(context, counts, means, network, wanted)?),
+                None => return Ok(Box::new(Hosted::new(context, plan, (counts, means), classifier)?)),
             },
         };
         let stages = Self {

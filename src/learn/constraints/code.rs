@@ -1,11 +1,12 @@
 //! Features as bits: each is mapped to S in 0 to 8, and five overlapping ranges of S give five bits.
 
-use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+use fearless_simd::{Level, dispatch, prelude::*};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+use crate::compute::cpu::math::{Run, ZEROS, vectors};
+use crate::compute::cpu::transpose::for_each_run;
 use crate::learn::Options;
-use crate::learn::columns::{Column, Columns, RUN};
 use crate::texture::{Quantity, Statistic};
 
 /// The bits of one feature.
@@ -59,39 +60,32 @@ impl Scale {
     }
 }
 
-/// The words of a run of pixels.
+/// Writes the words of a run of pixels, as the bits of floats.
 #[inline(always)]
-pub fn encode_run<S: Simd>(simd: S, scales: &[Scale], columns: &[Column], words: &mut Vec<[u32x16<S>; 2]>) {
-    let zero = u32x16::splat(simd, 0);
-    words.clear();
-    for (scales, columns) in scales.chunks(PER_WORD).zip(columns.chunks(PER_WORD)) {
-        let mut word = [zero; 2];
-        for (place, (scale, column)) in scales.iter().zip(columns).enumerate() {
-            for (word, values) in word.iter_mut().zip(column.load(simd)) {
-                let mut bits = zero;
+pub fn encode_run<S: Simd>(simd: S, scales: &[Scale], features: &[Run], words: &mut Vec<Run>) {
+    words.resize(scales.len().div_ceil(PER_WORD), ZEROS);
+    for ((scales, features), out) in scales.chunks(PER_WORD).zip(features.chunks(PER_WORD)).zip(words) {
+        let mut word = ZEROS;
+        for (place, (scale, values)) in scales.iter().zip(features).enumerate() {
+            for at in vectors::<S>() {
+                let (values, mut bits) = (values.load(simd, at), S::u32s::splat(simd, 0));
                 for (bit, (from, to)) in RANGES.into_iter().enumerate() {
                     let within = values.simd_ge(scale.value_at(from)) & values.simd_le(scale.value_at(to));
                     bits = within.select(bits | (1 << bit), bits);
                 }
-                *word |= bits << (place * BITS) as u32;
+                word.store::<S>(at, S::f32s::from_bits(word.load(simd, at).to_bits() | bits << (place * BITS) as u32));
             }
         }
-        words.push(word);
+        *out = word;
     }
 }
 
 /// Each example's words.
 pub fn encode(scales: &[Scale], features: ArrayView2<f32>) -> Vec<Vec<u32>> {
-    let (count, mut columns, mut codes) = (features.nrows(), Columns::new(features), Vec::new());
-    dispatch!(Level::baseline(), simd => {
-        let mut words = Vec::new();
-        for run in 0..count.div_ceil(RUN) {
-            encode_run(simd, scales, columns.of_run(simd, run), &mut words);
-            for half in 0..2 {
-                codes.extend((0..RUN / 2).map(|lane| words.iter().map(|word| word[half][lane]).collect()));
-            }
-        }
+    let (level, mut words, mut codes) = (Level::baseline(), Vec::new(), Vec::new());
+    for_each_run(level, features, |runs, examples| {
+        dispatch!(level, simd => encode_run(simd, scales, runs, &mut words));
+        codes.extend((0..examples.len()).map(|lane| words.iter().map(|word| word.0[lane].to_bits()).collect()));
     });
-    codes.truncate(count);
     codes
 }

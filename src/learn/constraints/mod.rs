@@ -6,18 +6,18 @@ mod protocol;
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
-use ndarray::ArrayView2;
+use fearless_simd::{Level, dispatch, prelude::*};
 pub use protocol::{Protocol, Run, learn_target};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::code::{BITS, PER_WORD, RANGES, Scale, encode, encode_run};
 use self::motion::{Motion, PROCESSORS, Processor, ROUND, Stream};
-use super::columns::{Columns, RUN};
-use super::costs::{Cheapest, Costs};
 use super::stored::{all_finite, ensure};
-use super::{Classify, Examples, Options};
+use super::{Examples, Options};
+use crate::compute::cpu::head::largest;
+use crate::compute::cpu::math::{self, RUN, softmax, vectors};
+use crate::compute::{Classify, Judge};
 use crate::{Engine, Result};
 
 /// The examples that each class's processors are shown.
@@ -105,50 +105,40 @@ impl Constraints {
         let shaped = |processor: &Processor| processor.seed.len() == words && processor.held.len() == words;
         ensure(self.processors.iter().flatten().all(shaped), "a processor does not match the features")
     }
-
-    #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, mut columns: Columns, classes: &mut [u8], probabilities: &mut [f32]) {
-        let mut shares = probabilities.chunks_mut(RUN * self.processors.len());
-        let (mut words, mut all) = (Vec::new(), Vec::new());
-        for (run, classes) in classes.chunks_mut(RUN).enumerate() {
-            encode_run(simd, &self.scales, columns.of_run(simd, run), &mut words);
-            let mut cheapest = Cheapest::new(simd, 0);
-            all.clear();
-            for (class, processors) in (0..=u8::MAX).zip(&self.processors).filter(|(_, class)| !class.is_empty()) {
-                let misses = fewest_misses(simd, processors, &words);
-                cheapest.offer(simd, class, misses);
-                all.push((class, misses));
-            }
-            cheapest.write(classes);
-            if let Some(shares) = shares.next() {
-                cheapest.weigh(simd, &mut all, self.processors.len(), shares);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn fewest_misses<S: Simd>(simd: S, processors: &[Processor], words: &[[u32x16<S>; 2]]) -> Costs<S> {
-    let mut fewest = [u32x16::splat(simd, u32::MAX); 2];
-    for processor in processors {
-        let mut misses = [u32x16::splat(simd, 0); 2];
-        for ((word, &seed), &held) in words.iter().zip(&processor.seed).zip(&processor.held) {
-            for half in 0..2 {
-                misses[half] += ((word[half] ^ seed) & held).count_ones();
-            }
-        }
-        fewest = [fewest[0].min(misses[0]), fewest[1].min(misses[1])];
-    }
-    [fewest[0].to_float::<f32x16<S>>(), fewest[1].to_float::<f32x16<S>>()]
 }
 
 impl Classify for Constraints {
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        self.weigh(level, features, classes, &mut []);
-    }
-
     /// Each constraint that a class misses divides its odds by e.
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        dispatch!(level, simd => self.run(simd, Columns::new(features), classes, probabilities));
+    fn judge(&self, level: Level) -> Judge<'_> {
+        let (mut words, mut scores) = (Vec::new(), vec![math::ZEROS; self.processors.len()]);
+        Box::new(move |features, _, shares| {
+            dispatch!(level, simd => {
+                encode_run(simd, &self.scales, features, &mut words);
+                for (scores, processors) in scores.iter_mut().zip(&self.processors) {
+                    *scores = best_fit(simd, processors, &words);
+                }
+                if !shares.is_empty() {
+                    shares.copy_from_slice(&scores);
+                    softmax(simd, shares);
+                }
+                largest(simd, &scores)
+            })
+        })
     }
+}
+
+/// Minus the fewest constraints that any of `processors` misses.
+#[inline(always)]
+fn best_fit<S: Simd>(simd: S, processors: &[Processor], words: &[math::Run]) -> math::Run {
+    let mut best = math::Run([f32::MIN; RUN]);
+    for processor in processors {
+        for at in vectors::<S>() {
+            let mut misses = S::u32s::splat(simd, 0);
+            for ((word, &seed), &held) in words.iter().zip(&processor.seed).zip(&processor.held) {
+                misses += ((word.load(simd, at).to_bits() ^ seed) & held).count_ones();
+            }
+            best.store::<S>(at, best.load(simd, at).max(-misses.cast_signed().to_float::<S::f32s>()));
+        }
+    }
+    best
 }

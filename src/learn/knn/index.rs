@@ -3,8 +3,8 @@
 use fearless_simd::{f32x16, prelude::*};
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::LANES;
 use super::axes;
-use crate::learn::columns::LANES;
 
 /// The axes in one stage. Boxes span the first stage alone.
 pub const STAGE: usize = LANES;

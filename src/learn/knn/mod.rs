@@ -13,9 +13,15 @@ use self::index::Index;
 use self::search::{Neighbour, Search};
 use super::examples::{moments, rows};
 use super::stored::{Derived, all_finite, ensure, packed};
-use super::{Classify, Examples, FOLDS, Folds, Options};
+use super::{Examples, FOLDS, Folds, Options};
+use crate::compute::cpu::math::{RUN, ZEROS};
+use crate::compute::cpu::product::Rows;
+use crate::compute::cpu::transpose::transpose;
+use crate::compute::{Classify, Judge};
 use crate::{Engine, Error, Result, limits};
 
+/// The lanes of the vectors that the search computes with.
+const LANES: usize = 16;
 /// The largest k.
 const MOST_NEIGHBOURS: usize = 10;
 /// The most examples that each fold tests while k is chosen, which keeps that from taking quadratic time.
@@ -136,23 +142,23 @@ fn vote(neighbours: &[Neighbour]) -> Option<u8> {
 }
 
 impl Classify for Knn {
-    fn classify(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        let mut search = Search::new(self, self.k, &|_| true);
-        for (pixel, class) in rows(features).zip(classes) {
-            *class = vote(search.nearest(level, pixel)).unwrap_or(0);
-        }
-    }
-
-    fn weigh(&self, level: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        let Some(class_count) = probabilities.len().checked_div(classes.len()) else { return };
-        probabilities.fill(0.0);
-        let mut search = Search::new(self, self.k, &|_| true);
-        for ((pixel, class), shares) in rows(features).zip(classes).zip(probabilities.chunks_exact_mut(class_count)) {
-            let nearest = search.nearest(level, pixel);
-            for neighbour in nearest {
-                shares[usize::from(neighbour.class)] += 1.0 / nearest.len() as f32;
+    fn judge(&self, level: Level) -> Judge<'_> {
+        let (mut search, width) = (Search::new(self, self.k, &|_| true), self.scales.len());
+        let mut vectors = vec![0.0; RUN * width];
+        Box::new(move |features, count, shares| {
+            transpose(Rows::of_runs(features), (width, count), &mut vectors, width);
+            shares.fill(ZEROS);
+            let mut classes = [0; RUN];
+            for (pixel, vector) in vectors.chunks_exact(width).take(count).enumerate() {
+                let nearest = search.nearest(level, vector);
+                for neighbour in nearest {
+                    if let Some(shares) = shares.get_mut(usize::from(neighbour.class)) {
+                        shares.0[pixel] += 1.0 / nearest.len() as f32;
+                    }
+                }
+                classes[pixel] = vote(nearest).unwrap_or(0);
             }
-            *class = vote(nearest).unwrap_or(0);
-        }
+            classes
+        })
     }
 }

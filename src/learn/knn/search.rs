@@ -6,8 +6,8 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
 use super::Knn;
+use super::LANES;
 use super::index::{Block, Boxes, Index, STAGE};
-use crate::learn::columns::LANES;
 
 /// Far more than the rounding error of a projection, as a share of the length projected.
 const ROUNDING: f32 = 1e-4;

@@ -4,13 +4,14 @@ mod grow;
 mod search;
 mod table;
 
-use fearless_simd::Level;
-use ndarray::ArrayView2;
+use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
-use super::Classify;
 use super::stored::ensure;
 use crate::Result;
+use crate::compute::cpu::math::{RUN, Run, ZEROS, vectors};
+use crate::compute::{Classify, Judge};
 
 /// A binary tree of threshold tests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,41 +73,63 @@ impl Tree {
         }
         ensure(reached == self.nodes.len(), "the tree lacks some of its nodes")
     }
-
-    #[inline(always)]
-    fn leaf(&self, pixel: &[f32]) -> &[(u8, u32)] {
-        let mut node = &self.nodes[0];
-        loop {
-            match *node {
-                // Pixels next to each other take the same path, so a predicted branch beats a computed index.
-                Node::Test { feature, threshold, low } if pixel[feature as usize] <= threshold => {
-                    node = &self.nodes[low as usize];
-                }
-                Node::Test { low, .. } => node = &self.nodes[low as usize + 1],
-                Node::Leaf(ref counts) => return counts,
-            }
-        }
-    }
 }
 
 impl Classify for Tree {
-    fn classify(&self, _: Level, features: ArrayView2<f32>, classes: &mut [u8]) {
-        for (pixel, class) in super::examples::rows(features).zip(classes) {
-            *class = self.leaf(pixel)[0].0;
+    fn judge(&self, level: Level) -> Judge<'_> {
+        let mut pending = Vec::new();
+        Box::new(
+            move |features, count, shares| dispatch!(level, simd => decide(simd, &mut pending, self, features, u64::MAX >> (RUN - count), shares)),
+        )
+    }
+}
+
+/// The pixels in `lanes` go down together until a test parts them. `pending` holds the nodes still to visit, each with
+/// a bit for the pixels that reach it.
+#[simd]
+fn decide<S: Simd>(
+    simd: S,
+    pending: &mut Vec<(usize, u64)>,
+    tree: &Tree,
+    features: &[Run],
+    lanes: u64,
+    shares: &mut [Run],
+) -> [u8; RUN] {
+    let (mut classes, mut next) = (u8x64::splat(simd, 0), Some((0, lanes)));
+    shares.fill(ZEROS);
+    while let Some((node, lanes)) = next {
+        match tree.nodes()[node] {
+            Node::Test { feature, threshold, low } => {
+                let (values, low, mut below) = (&features[feature as usize], low as usize, 0);
+                for at in vectors::<S>() {
+                    below |= values.load(simd, at).simd_le(threshold).to_bitmask() << at;
+                }
+                let (below, above) = (lanes & below, lanes & !below);
+                if below != 0 && above != 0 {
+                    pending.push((low + 1, above));
+                }
+                next = Some(if below != 0 { (low, below) } else { (low + 1, above) });
+            }
+            Node::Leaf(ref counts) => {
+                classes = mask8x64::from_bitmask(simd, lanes).select(u8x64::splat(simd, counts[0].0), classes);
+                if !shares.is_empty() {
+                    share_out(simd, counts, lanes, shares);
+                }
+                next = pending.pop();
+            }
         }
     }
+    classes.to_array()
+}
 
-    fn weigh(&self, _: Level, features: ArrayView2<f32>, classes: &mut [u8], probabilities: &mut [f32]) {
-        let Some(class_count) = probabilities.len().checked_div(classes.len()) else { return };
-        probabilities.fill(0.0);
-        let outputs = classes.iter_mut().zip(probabilities.chunks_exact_mut(class_count));
-        for (pixel, (verdict, shares)) in super::examples::rows(features).zip(outputs) {
-            let counts = self.leaf(pixel);
-            let total: f32 = counts.iter().map(|&(_, count)| count as f32).sum();
-            for &(class, count) in counts {
-                shares[usize::from(class)] += count as f32 / total;
-            }
-            *verdict = counts[0].0;
+#[inline(always)]
+fn share_out<S: Simd>(simd: S, counts: &[(u8, u32)], lanes: u64, shares: &mut [Run]) {
+    let total: f32 = counts.iter().map(|&(_, count)| count as f32).sum();
+    for &(class, count) in counts {
+        let shares = &mut shares[usize::from(class)];
+        for at in vectors::<S>() {
+            let (here, before) = (S::mask32s::from_bitmask(simd, lanes >> at), shares.load(simd, at));
+            shares.store::<S>(at, here.select(before + count as f32 / total, before));
         }
     }
 }

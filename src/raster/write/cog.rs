@@ -3,7 +3,7 @@
 //! Each band has its own tiles. Those of one place follow each other, and places go row by row.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
 
 use crate::geo::{Affine, Georef};
@@ -213,10 +213,8 @@ impl Cog {
 }
 
 /// Writes a tile in its [`FRAME`].
-pub fn write_framed(out: &mut impl Write, tile: &[u8]) -> io::Result<()> {
-    [&(tile.len() as u32).to_le_bytes(), tile, &tile[tile.len() - 4..]]
-        .into_iter()
-        .try_for_each(|part| out.write_all(part))
+pub fn framed(tile: &[u8], write: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    [&(tile.len() as u32).to_le_bytes(), tile, &tile[tile.len() - 4..]].into_iter().try_for_each(write)
 }
 
 fn geo_tags(georef: &Georef) -> Tags {

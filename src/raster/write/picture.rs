@@ -2,9 +2,11 @@
 
 use std::io;
 
+use std::io::Write;
+
 use ndarray::{ArrayView3, s};
 
-use super::cog::{BLOCK, Cog, Value, write_framed};
+use super::cog::{BLOCK, Cog, Value, framed};
 use super::deflate::deflate;
 use super::pyramid::padded;
 use crate::geo::Georef;
@@ -57,6 +59,6 @@ fn encode_tiff(picture: ArrayView3<u8>, georef: &Georef) -> io::Result<Vec<u8>> 
     let blocks = Rect::of_size(height, width).tiles(BLOCK, BLOCK);
     let tiles: Vec<_> = blocks.flat_map(|rect| (0..bands).map(move |band| tile(rect, band))).collect();
     let mut bytes = cog.header(|tile| tiles[tile].len() as u32);
-    tiles.iter().try_for_each(|tile| write_framed(&mut bytes, tile))?;
+    tiles.iter().try_for_each(|tile| framed(tile, |part| bytes.write_all(part)))?;
     Ok(bytes)
 }

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use super::cog::{Cog, FRAME, write_framed};
+use super::cog::{Cog, FRAME, framed};
 use super::journal::Journal;
 use crate::output::{Output, remove_if_present, with_suffix};
 use crate::raster::positioned::Positioned;
@@ -37,11 +37,11 @@ impl Store {
         mut found: impl FnMut(usize, &[u8]),
     ) -> io::Result<Option<Self>> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(output.temporary())?;
-        let (start, mut framed) = (plain_start(&cog), vec![0; cog.tile_bytes() + FRAME as usize]);
+        let (start, mut bytes) = (plain_start(&cog), vec![0; cog.tile_bytes() + FRAME as usize]);
         // After a power cut the journal may be ahead of the file.
         let mut intact = |start, tile, checksum: &[u8]| {
-            file.read_exact_at(&mut framed, place(&cog, start, tile)).is_ok()
-                && libdeflater::crc32(&framed).to_le_bytes() == checksum
+            file.read_exact_at(&mut bytes, place(&cog, start, tile)).is_ok()
+                && libdeflater::crc32(&bytes).to_le_bytes() == checksum
         };
         let journal = Journal::reopen(&output.journal(), fingerprint, cog.tile_count(), |tile, bytes, summary| {
             let usable = cog.levels[0].tiles.contains(&tile) && start.is_none_or(|start| intact(start, tile, bytes));
@@ -55,10 +55,13 @@ impl Store {
 
     pub fn put(&self, tile: usize, bytes: &[u8], summary: &[u8]) -> io::Result<()> {
         let Some(start) = self.start else { return self.journal.append(tile, bytes, summary) };
-        let mut framed = Vec::with_capacity(bytes.len() + FRAME as usize);
-        write_framed(&mut framed, bytes)?;
-        self.file.write_all_at(&framed, place(&self.cog, start, tile))?;
-        self.journal.append(tile, &libdeflater::crc32(&framed).to_le_bytes(), summary)
+        let (mut at, mut checksum) = (place(&self.cog, start, tile), libdeflater::Crc::new());
+        framed(bytes, |part| {
+            checksum.update(part);
+            at += part.len() as u64;
+            self.file.write_all_at(part, at - part.len() as u64)
+        })?;
+        self.journal.append(tile, &checksum.sum().to_le_bytes(), summary)
     }
 
     /// How many tiles of the full image are there.
@@ -75,7 +78,7 @@ impl Store {
         let mut out = BufWriter::with_capacity(1 << 20, &self.file);
         out.write_all(&self.cog.header(|tile| self.journal.tile_length(tile)))?;
         for tile in self.cog.tiles_in_file_order() {
-            write_framed(&mut out, &self.journal.tile(tile)?)?;
+            framed(&self.journal.tile(tile)?, |part| out.write_all(part))?;
         }
         out.flush()
     }

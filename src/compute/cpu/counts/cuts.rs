@@ -6,11 +6,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::values::{NO_VALUE, Values};
+use super::values::{NO_VALUE, Values, WIDEST_SPAN};
 use crate::compute::cpu::math::{Aligned, RUN};
 
-/// A block whose values span more than this is ranked first, so that its histogram stays small.
-const WIDEST_SPAN: u32 = 2048;
 /// The search for a cut passes over this many bins at a time.
 const LEAP: usize = 8;
 /// Rows of pixels are a multiple of this long.
@@ -31,7 +29,8 @@ struct Bins {
     of_pixels: Vec<u32>,
     /// Each bin's value, then one that is above them all.
     values: Vec<u32>,
-    sorted: Vec<u64>,
+    /// For a wide span: a bit for each value that occurs, and the bits that are set before each word.
+    present: Vec<(u64, u32)>,
 }
 
 impl Bins {
@@ -45,7 +44,7 @@ impl Bins {
         if block.span <= WIDEST_SPAN {
             self.values.extend(0..=block.span);
         } else {
-            self.rank();
+            self.close_gaps(block.span);
         }
         self.values.resize((self.values.len() + 1).next_multiple_of(LEAP), block.span);
         let invalid = self.values.len() as u32;
@@ -54,16 +53,23 @@ impl Bins {
         }
     }
 
-    fn rank(&mut self) {
-        let valid = self.of_pixels.iter().zip(0..).filter(|(value, _)| **value != NO_VALUE);
-        self.sorted.clear();
-        self.sorted.extend(valid.map(|(&value, pixel)| u64::from(value) << 32 | pixel));
-        self.sorted.sort_unstable();
-        for equal in self.sorted.chunk_by(|a, b| a >> 32 == b >> 32) {
-            for &entry in equal {
-                self.of_pixels[entry as u32 as usize] = self.values.len() as u32;
-            }
-            self.values.push((equal[0] >> 32) as u32);
+    /// Gives bins only to the values that occur, so that the histogram stays small.
+    #[inline(always)]
+    fn close_gaps(&mut self, span: u32) {
+        self.present.clear();
+        self.present.resize(span.div_ceil(u64::BITS) as usize, (0, 0));
+        for &value in self.of_pixels.iter().filter(|&&value| value != NO_VALUE) {
+            self.present[(value / u64::BITS) as usize].0 |= 1 << (value % u64::BITS);
+        }
+        let mut count = 0;
+        for (bits, before) in &mut self.present {
+            (*before, count) = (count, count + bits.count_ones());
+        }
+        self.values.resize(count as usize, 0);
+        for value in self.of_pixels.iter_mut().filter(|value| **value != NO_VALUE) {
+            let (bits, before) = self.present[(*value / u64::BITS) as usize];
+            let bin = before + (bits & ((1 << (*value % u64::BITS)) - 1)).count_ones();
+            self.values[bin as usize] = std::mem::replace(value, bin);
         }
     }
 }

@@ -11,11 +11,11 @@ use fearless_simd_macros::simd;
 use super::changes::{GROUP, Ordered, Words};
 use super::cuts::{self, Cuts};
 use super::requantize::{Columns, Levels, requantize};
-use super::transpose::square;
 use super::values::{self, Values};
-use super::windows::{Line, Packed, Windows, ZEROS, add_lines, by_diagonal};
+use super::windows::{Line, Packed, Windows, add_lines, by_diagonal};
 use crate::Rect;
-use crate::compute::cpu::math::{Aligned, RUN, Run};
+use crate::compute::cpu::math::{Aligned, RUN, Run, ZEROS};
+use crate::compute::cpu::transpose::square;
 use crate::compute::{Bands, Channel, Counts, Tile};
 use crate::texture::ANGLES;
 

@@ -7,9 +7,8 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3};
 
 use super::features::{Measurer, Part};
-use super::windows::ZEROS;
 use crate::compute::cpu::head::put;
-use crate::compute::cpu::math::{RUN, Run, vectors};
+use crate::compute::cpu::math::{RUN, Run, ZEROS, vectors};
 use crate::compute::{Counts, Extraction, Kernel, Tile};
 use crate::texture::ANGLES;
 use crate::{Rect, Result};

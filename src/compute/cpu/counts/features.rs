@@ -9,19 +9,12 @@ use super::equalized::Equalized;
 use super::matrix::{self, Matrix};
 use super::sliding::Sliding;
 use super::statistics::Summary;
-use super::windows::{Packed, Windows, ZEROS};
+use super::windows::{Packed, Windows};
 use crate::Rect;
-use crate::compute::cpu::math::{RUN, Run, vectors};
+use crate::compute::cpu::math::{RUN, Run, ZEROS, vectors};
+use crate::compute::cpu::scores::Place;
 use crate::compute::{CountLevels, Counts, Tile};
 use crate::texture::{ANGLES, FirstOrder, Measure, Statistic};
-
-/// Some windows side by side: the place of the first one's pixel in the tile, and how many.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub row: usize,
-    pub col: usize,
-    pub count: usize,
-}
 
 /// The features that are measured on one matrix.
 pub struct Part {

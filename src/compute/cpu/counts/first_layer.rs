@@ -31,7 +31,7 @@ struct Patch {
 pub struct PackedLayer {
     /// By matrix, then a few units, then a few lines.
     patches: Vec<Vec<Vec<Patch>>>,
-    /// They make up for the rounding of the weights at the mean of each feature. Their number is a multiple of a few.
+    /// They make up for the rounding of the weights at the mean of each feature.
     pub biases: Vec<f32>,
 }
 
@@ -42,7 +42,6 @@ impl PackedLayer {
             return None;
         }
         let mut biases = layer.biases.clone();
-        biases.resize(biases.len().next_multiple_of(UNITS), 0.0);
         let mut of_matrix = |matrix: usize| {
             let feature = |(high, low)| matrix * matrices.cells() + triangle_index(high, low);
             let features: Vec<usize> = by_diagonal(matrices.levels).map(feature).collect();
@@ -79,7 +78,7 @@ impl Patch {
 pub fn add_matrix<S: Simd>(simd: S, layer: &PackedLayer, matrix: usize, packed: Packed, sums: &mut [Run]) {
     let (lanes, shares) = (S::i32s::LEN, shares(simd, packed.total));
     let some_empty = packed.total.0.iter().fold(false, |some, &total| some | (total == 0.0));
-    for (patches, sums) in layer.patches[matrix].iter().zip(sums.as_chunks_mut::<UNITS>().0) {
+    for (patches, sums) in layer.patches[matrix].iter().zip(sums.chunks_mut(UNITS)) {
         for (patch, lines) in patches.iter().zip(packed.lines.chunks(LINES)) {
             for start in (0..RUN / (VECTORS * lanes)).map(|step| step * VECTORS * lanes) {
                 let mut products = [[S::i32s::splat(simd, 0); VECTORS]; UNITS];

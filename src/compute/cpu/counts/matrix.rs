@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::windows::{Line, Packed, ZEROS, by_diagonal};
-use crate::compute::cpu::math::{RUN, Run};
+use super::windows::{Line, Packed, by_diagonal};
+use crate::compute::cpu::math::{RUN, Run, ZEROS};
 use crate::texture::triangle_index;
 
 /// The vectors whose sums stay in registers.

@@ -3,7 +3,6 @@
 //! Windows go through in runs of neighbours, one to a lane. `sliding` or `equalized` counts their pairs, `features`
 //! measures the matrices, and `export` or `scorer` takes the result.
 
-mod bayes;
 mod changes;
 mod cuts;
 mod differences;
@@ -17,13 +16,9 @@ mod requantize;
 mod scorer;
 mod sliding;
 mod statistics;
-mod transpose;
-mod tree;
 mod values;
-mod vectors;
 mod windows;
 
 pub(crate) use export::Extractor;
 pub use export::features_at;
 pub(crate) use scorer::CountScorer;
-pub(crate) use vectors::Vectors;

@@ -10,10 +10,10 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x32, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
 use super::pairs::Planes;
-use super::transpose::within_halves;
 use super::windows::{Line, Packed, Windows, add_lines};
 use crate::Rect;
 use crate::compute::cpu::math::{RUN, Run};
+use crate::compute::cpu::transpose::within_halves;
 use crate::compute::{Counts, LevelPlane, Pairing, Tile};
 use crate::texture::ANGLES;
 

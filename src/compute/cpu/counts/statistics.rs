@@ -10,8 +10,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::matrix::Matrix;
-use super::windows::ZEROS;
-use crate::compute::cpu::math::{RUN, Run, exp, vectors};
+use crate::compute::cpu::math::{RUN, Run, ZEROS, exp, vectors};
 use crate::texture::{Statistic, triangle_index};
 
 /// One odd pair among the most that a window holds gives a variance well above this, and rounding one well below.

@@ -13,12 +13,15 @@ use crate::compute::{Bands, Channel, Tile};
 /// The value of an invalid pixel.
 pub const NO_VALUE: u32 = u32::MAX;
 
+/// Values that span more than this are replaced by their ranks.
+pub const WIDEST_SPAN: u32 = 2048;
+
 #[derive(Default)]
 pub struct Values {
     pub height: usize,
     /// How far apart the rows are, with room for a whole run of windows.
     stride: usize,
-    /// Counted from the least.
+    /// Counted from the least, or ranks.
     values: Vec<u32>,
     /// One more than the largest.
     pub span: u32,
@@ -28,6 +31,18 @@ impl Values {
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[u32] {
         &self.values[row * self.stride..][..self.stride]
+    }
+
+    /// Replaces each value by its place among the distinct ones.
+    fn rank(&mut self) {
+        let valid = self.values.iter().zip(0..).filter(|(value, _)| **value != NO_VALUE);
+        let mut sorted = Vec::from_iter(valid.map(|(&value, pixel)| u64::from(value) << 32 | pixel));
+        sorted.sort_unstable();
+        self.span = 0;
+        for equal in sorted.chunk_by(|a, b| a >> 32 == b >> 32) {
+            equal.iter().for_each(|&entry| self.values[entry as u32 as usize] = self.span);
+            self.span += 1;
+        }
     }
 }
 
@@ -60,8 +75,11 @@ pub fn read<S: Simd>(simd: S, block: &mut Values, tile: &Tile, channel: &Channel
     for &value in &block.values {
         (least, past) = (least.min(value), past.max(value.wrapping_add(1)));
     }
+    block.span = past.saturating_sub(least).max(1);
+    if block.span > WIDEST_SPAN {
+        return block.rank();
+    }
     for value in &mut block.values {
         *value = if *value == NO_VALUE { NO_VALUE } else { *value - least };
     }
-    block.span = past.saturating_sub(least).max(1);
 }

@@ -6,7 +6,6 @@ use fearless_simd::prelude::*;
 
 use crate::compute::cpu::math::{RUN, Run, vectors};
 
-pub const ZEROS: Run = Run([0.0; RUN]);
 /// The level of an invalid pixel.
 pub const INVALID: u8 = u8::MAX;
 const _: () = assert!(INVALID as usize > *crate::limits::LEVELS.end());

@@ -5,16 +5,14 @@ use std::sync::Arc;
 use fearless_simd::Level;
 
 use super::export::Extractor;
+use crate::compute::Classify;
 use crate::compute::cpu::Cpu;
-use crate::compute::cpu::counts::Vectors;
-use crate::compute::cpu::math::RUN;
-use crate::compute::cpu::product::Rows;
-use crate::compute::cpu::scores::Scores;
+use crate::compute::cpu::math::{RUN, ZEROS};
+use crate::compute::cpu::scores::{Place, Scores};
 use crate::compute::cpu::segmenter::segment;
 use crate::compute::gpu::context::Context;
 use crate::compute::gpu::tile::Fitted;
 use crate::compute::{Counts, Extraction, Kernel, Plan, Segmented, Tile};
-use crate::learn::Classifier;
 use crate::{Rect, Result};
 
 /// The most bytes of features that come back at a time.
@@ -24,7 +22,7 @@ pub struct Hosted {
     level: Level,
     plan: Plan,
     extractor: Box<dyn Kernel<ndarray::Array3<f32>>>,
-    classifier: Arc<Classifier>,
+    classifier: Arc<dyn Classify>,
     /// The side of the squares whose features come back together.
     side: usize,
 }
@@ -35,7 +33,7 @@ impl Hosted {
         context: &Arc<Context>,
         plan: &Plan,
         (counts, means): (&Counts, &[f32]),
-        classifier: &Arc<Classifier>,
+        classifier: &Arc<dyn Classify>,
     ) -> Result<Self> {
         let extraction = Extraction { counts: counts.clone(), average: false, step: 1 };
         Ok(Self {
@@ -50,16 +48,19 @@ impl Hosted {
     /// Scores `area`, which is the core with a margin.
     fn score(&self, tile: &Tile, area: Rect, scores: &mut Scores) -> Result<()> {
         let tile = Tile { halo: area.rows().start, ..tile.clone() };
-        let mut vectors = Vectors::default();
+        let (mut judge, mut shares) = (self.classifier.judge(self.level), scores.room_for_shares());
         for piece in Rect::of_size(area.height, area.width).tiles(self.side, self.side) {
             let features = self.extractor.run(&tile.piece(piece))?;
-            let values = features.as_slice().expect("features are in standard layout");
-            for run in piece.tiles(1, RUN) {
-                let start = run.within(&piece);
-                let values = &values[start.rows().start * piece.width + start.cols().start..];
-                let planes = (Rows { values, stride: piece.area() }, features.dim().0);
-                let at = (run.rows().start, run.cols().start);
-                vectors.score(self.level, &self.classifier, planes, run.width, scores, at);
+            let planes = features.as_slice().expect("features are in standard layout").chunks_exact(piece.area());
+            let mut runs = vec![ZEROS; planes.len()];
+            for pixels in piece.tiles(1, RUN) {
+                let own = pixels.within(&piece);
+                for (run, plane) in runs.iter_mut().zip(planes.clone()) {
+                    run.0[..own.width].copy_from_slice(&plane[own.rows().start * piece.width..][own.cols()]);
+                }
+                let place = Place { row: pixels.rows().start, col: pixels.cols().start, count: pixels.width };
+                scores.put_classes(place, &judge(&runs, place.count, &mut shares));
+                scores.put_shares(place, &shares);
             }
         }
         Ok(())

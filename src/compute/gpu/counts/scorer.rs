@@ -2,6 +2,7 @@
 
 use super::features::{Measurer, Part};
 use crate::Result;
+use crate::compute::Network;
 use crate::compute::gpu::buffer::Buffer;
 use crate::compute::gpu::context::Context;
 use crate::compute::gpu::head::Head;
@@ -11,7 +12,6 @@ use crate::compute::gpu::scores::{Score, Scores, Wanted};
 use crate::compute::gpu::shader::{Shader, Source, wgsl};
 use crate::compute::gpu::tile::Uploaded;
 use crate::compute::{Counts, FirstLayer};
-use crate::learn::network::Network;
 
 /// The most hidden units of one thread, in eights.
 const MOST_OCTETS: usize = 4;

@@ -10,8 +10,8 @@ use crate::compute::fallback::{Guarded, OnFault};
 use crate::compute::gpu::job::Job;
 use crate::compute::gpu::shader::{Source, shared};
 use crate::compute::synthetic::{self, Examples, FoldedSizes};
+use crate::compute::{Activation, Shape};
 use crate::compute::{Backend, Batch, Extraction, Kernel, Plan, Scorer, Segmented, Tile, Trainer};
-use crate::learn::network::{Activation, Shape};
 use crate::{Error, Result};
 
 type Warnings = Arc<Mutex<Vec<String>>>;

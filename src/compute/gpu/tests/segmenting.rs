@@ -1,12 +1,12 @@
 use ndarray::Array2;
 
 use super::{ADAPTERS, cramped_gpu, gpu};
+use crate::compute::Activation;
 use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::gpu::Gpu;
 use crate::compute::synthetic::{self, FoldedSizes, by_value, local};
 use crate::compute::{Backend, Bands, Channel, Filter, FilterKind, Pass, Plan, Segmented, Tile};
-use crate::learn::network::Activation;
 
 /// With a corner, a stripe and scattered pixels invalid.
 pub(super) fn with_holes(tile: Tile) -> Tile {

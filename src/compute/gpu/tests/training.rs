@@ -2,8 +2,8 @@ use super::{cramped_gpu, gpu};
 use crate::compute::agreement::training_disagreement;
 use crate::compute::cpu::Cpu;
 use crate::compute::synthetic::Examples;
+use crate::compute::{Activation, Dense, Shape};
 use crate::compute::{Backend, Batch, Learner};
-use crate::learn::network::{Activation, Dense, Shape};
 
 const INPUTS: usize = 70;
 
