@@ -26,7 +26,7 @@ pub struct OpenOptions {
     /// Pixels with this value in every band are invalid, as well as those that the file declares so.
     pub nodata: Option<f64>,
     /// For labels and classes: a palette's indices are read and not its colours, and pixels that equal the file's
-    /// [`nodata`](Image::nodata) stay valid, for the caller to judge. Alpha and masks still apply.
+    /// [`nodata`](Image::nodata) stay valid, for the caller to judge. Transparency and masks still apply.
     pub stored: bool,
 }
 
@@ -75,7 +75,12 @@ impl Image {
 
     /// The stored value that the file declares as nodata.
     pub fn nodata(&self) -> Option<f64> {
-        self.description.nodata.first().copied()
+        self.description.nodata.first().copied().filter(|_| !self.has_colour_key())
+    }
+
+    /// Whether one colour is see-through, as in a PNG, and no single value can stand for it.
+    fn has_colour_key(&self) -> bool {
+        self.description.nodata.array_windows().any(|[a, b]| a.total_cmp(b).is_ne())
     }
 
     /// The names that the file or its `.aux.xml` gives to stored values.
@@ -108,12 +113,15 @@ impl Source for Image {
         if let Some(alpha) = self.description.alpha {
             pixels.take_alpha(alpha);
         }
-        if !self.options.stored {
+        if !self.options.stored || self.has_colour_key() {
             pixels.drop_nodata(&self.description.nodata, stored_type);
         }
         if let Some(palette) = self.colours() {
             pixels.samples = Samples::U8(with_array!(&pixels.samples, indices => look_up(indices, palette)));
             pixels.take_alpha(3);
+        } else if let Some(palette) = &self.description.palette {
+            let see_through = (0..).zip(palette).filter(|(_, [.., alpha])| *alpha == 0);
+            see_through.for_each(|(index, _)| pixels.drop_nodata(&[f64::from(index)], stored_type));
         }
         pixels.drop_nodata(self.options.nodata.as_slice(), self.info.sample_type);
         if !stored_type.is_integer() {

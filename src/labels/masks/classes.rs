@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::survey::Survey;
-use crate::class::{Class, colour_name, pack_colour, parse_colour, unpack_colour};
+use crate::class::{Class, colour_name, folded, pack_colour, parse_colour, unpack_colour};
 use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
 use crate::labels::{ClassRaster, Naming, Unlabelled};
@@ -35,7 +35,7 @@ impl Keys<'_> {
 
     /// Whether `value`, as a user typed it, means this key.
     fn is(&self, key: i64, value: &str) -> bool {
-        let named = self.raster.legend.names.get(&key).is_some_and(|name| name.trim().eq_ignore_ascii_case(value));
+        let named = self.raster.legend.names.get(&key).is_some_and(|name| folded(name) == folded(value));
         let coloured = parse_colour(value).is_some_and(|colour| self.colour(key) == Some(colour));
         named || coloured || (!self.raster.is_rgb() && parse_code(value) == Some(key))
     }

@@ -137,3 +137,29 @@ fn a_folder_has_a_class_for_each_image_or_subfolder() {
     assert_fails(class_folder(&desk.path("b")), &["1.jpg and 1.png", "*.jpg --labels", "*.png -o"]);
     assert_fails(class_folder(&desk.path("c")), &["ortho.tif --labels", "plots.gpkg"]);
 }
+
+#[test]
+fn a_transparent_colour_or_index_is_unlabelled() {
+    let (desk, image) = (Desk::new(), plain(1, 3));
+    let colours = [255, 255, 255, 0, 128, 0, 255, 0, 255];
+    for indexed in [false, true] {
+        let mut encoder = png::Encoder::new(std::fs::File::create(desk.path("mask.png")).unwrap(), 3, 1);
+        encoder.set_color(if indexed { png::ColorType::Indexed } else { png::ColorType::Rgb });
+        encoder.set_trns(if indexed { &[255, 255, 255, 0][..] } else { &[0, 255, 0, 0, 0, 255] });
+        if indexed {
+            encoder.set_palette([&[0; 3][..], &colours].concat());
+        }
+        encoder.write_header().unwrap().write_image_data(if indexed { &[2, 1, 3] } else { &colours }).unwrap();
+        let labels = desk.open(&desk.path("mask.png"), &image, None).unwrap();
+        assert_eq!(codes(&labels, 0, &image).row(0).to_vec(), [2, 1, -1], "indexed: {indexed}");
+    }
+}
+
+#[test]
+fn an_unlabelled_name_matches_in_any_case() {
+    let (desk, image) = (Desk::new(), plain(1, 3));
+    let mut raster = in_memory(ndarray::arr2(&[[1.0, 2.0, 3.0]]), &image);
+    raster.legend.names.insert(3, "forêt".into());
+    let labels = Labels::new(vec![LabelSource::Raster(raster)], &[&image], &options(Some("FORÊT")), &desk.engine);
+    assert_eq!(codes(&labels.unwrap(), 0, &image).row(0).to_vec(), [1, 2, -1]);
+}
