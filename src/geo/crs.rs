@@ -74,6 +74,11 @@ impl Crs {
         Reprojection::new(self, other).is_ok_and(|reprojection| reprojection.is_identity())
     }
 
+    /// Whether it is known to be in longitude and latitude.
+    pub(crate) fn is_geographic(&self) -> bool {
+        self.projection().is_ok_and(|projection| projection.full_turn().is_some())
+    }
+
     pub(super) fn projection(&self) -> Result<Projection> {
         let definition = match self {
             Self::Epsg(code) => epsg::from_code(*code).ok_or_else(|| "texseg has no definition of it".to_owned()),

@@ -96,6 +96,8 @@ fn stray_among_codes(classes: &[Class]) -> Option<&str> {
 /// The name of the class field, and each feature's value of it. A layer with no attributes is one class.
 fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(String, Vec<Option<String>>)> {
     let field = match wanted {
+        // Formats such as GeoJSON know their fields only from their features.
+        _ if layer.features().is_empty() => None,
         Some(name) => Some(
             layer
                 .field(name)

@@ -95,9 +95,9 @@ fn read(path: &Path, name: Option<&str>, files: &mut Vec<PathBuf>) -> Result<Lay
         Some(Format::Zip) => read_zip(path, name),
         Some(Format::Csv) => {
             let mut layer = csv::read(&text(&contents(path)?)?)?;
-            if let Some(projection) = sibling(path, "prj", files)?.filter(|_| layer.crs.is_none()) {
-                layer.crs = shapefile::projection(&projection)?;
-            }
+            let stated = sibling(path, "prj", files)?.map(|text| shapefile::projection(&text)).transpose()?.flatten();
+            // Columns of longitude and latitude take their datum from it, but stay degrees beside a map projection.
+            layer.crs = stated.filter(|crs| layer.crs.is_none() || crs.is_geographic()).or(layer.crs);
             Ok(layer)
         }
         Some(Format::Other) | None => Err(format!(

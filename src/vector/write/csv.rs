@@ -5,11 +5,16 @@ use std::io::Write;
 use super::Names;
 use crate::vector::{Fault, Layer, Value, wkt};
 
+const GEOMETRY: &str = "WKT";
+
 pub(super) fn write(layer: &Layer, file: &mut impl Write) -> Result<(), Fault> {
     let mut names = Names::of(layer);
+    // Readers find the geometry by its name, so it is an attribute of that name that gives way.
+    let spare = names.claim(GEOMETRY);
     let id = layer.has_ids().then(|| names.claim(layer.id_name()));
     let fields = id.iter().chain(layer.fields.iter().map(|field| &field.name));
-    let header: Vec<String> = [names.claim("WKT")].into_iter().chain(fields.cloned().map(inert)).collect();
+    let fields = fields.map(|name| if name.eq_ignore_ascii_case(GEOMETRY) { &spare } else { name });
+    let header: Vec<String> = [GEOMETRY.into()].into_iter().chain(fields.cloned().map(inert)).collect();
     // Excel takes a file for UTF-8 only when it starts with this mark.
     let is_ascii = |value: &Value| !matches!(value, Value::Text(text) if !text.is_ascii());
     if !header.iter().all(|name| name.is_ascii())

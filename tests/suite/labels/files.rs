@@ -133,3 +133,36 @@ fn damaged_layers_give_labels_or_a_message() {
     }
     assert!(read > 300 && refused > 300 && read + refused > 1_750, "{read} read, {refused} refused");
 }
+
+#[test]
+fn a_csv_keeps_its_geometry_beside_a_field_named_wkt() {
+    let (desk, mut layer) = (Desk::new(), Layer::open(&fixture("geojson"), None).unwrap());
+    layer.add_column("wkt", [Value::Text("a note".into())]).unwrap();
+    let back = Layer::open(&write(&layer, desk.path("out.csv")).unwrap(), None).unwrap();
+    assert_eq!(
+        (column(&back, "WKT_2")[0].as_str(), &back.features()[0].geometry),
+        ("a note", &layer.features()[0].geometry)
+    );
+    for name in ["out.tsv", "out.geojsonl"] {
+        assert_fails(write(&layer, desk.path(name)), &[name, "must end in"]);
+    }
+}
+
+#[test]
+fn degrees_in_a_csv_take_their_datum_from_a_prj() {
+    let desk = Desk::new();
+    let points = desk.write("points.csv", "lon,lat,class\n-66,46,pine\n");
+    for (stated, expected) in [(4267, 4267), (32619, 4326)] {
+        desk.write("points.prj", texseg::geo::Crs::Epsg(stated).text().unwrap());
+        assert_eq!(Layer::open(&points, None).unwrap().crs.unwrap().code(), Some(expected));
+    }
+}
+
+#[test]
+fn an_empty_layer_among_several_needs_no_field() {
+    let (desk, image) = (Desk::new(), placed(20, 20, 1.0));
+    let layers = [fixture("geojson"), desk.write("empty.geojson", collection("", &[]))];
+    let options = texseg::labels::LabelOptions { field: Some("class".into()), ..Default::default() };
+    let labels = texseg::labels::Labels::open(&layers, &[&image; 2], &options, &desk.engine).unwrap();
+    assert!(!labels.objects(0).is_empty() && labels.objects(1).is_empty());
+}
