@@ -281,7 +281,7 @@ impl Blocks {
                 let len = (part.height - 1) * stride + wanted;
                 buffer.resize(len.max(buffer.len()), 0);
                 file.read_exact_at(&mut buffer[..len], block + start as u64)
-                    .map_err(|error| self.failure(part, &error))?;
+                    .map_err(|error| self.failure(part, error))?;
                 packing.restore(&mut buffer[..len], chunk.width);
                 sink(plane, part, self.rows(buffer, stride, part));
             }
@@ -306,14 +306,14 @@ impl Blocks {
         let Layout { packing, block: (_, columns), .. } = self.layout;
         let whole = Rect { left: chunk.left - chunk.left % columns as isize, width: columns, ..chunk };
         let stride = packing.packed_bytes(columns);
-        let mut packed = zeroed(whole.height * stride).map_err(|error| self.failure(whole, &error))?;
+        let mut packed = zeroed(whole.height * stride).map_err(|error| self.failure(whole, error))?;
         for block in self.parts(plane, whole, whole) {
             let rows = &mut packed[block.top.abs_diff(whole.top) * stride..][..block.height * stride];
             self.codec
                 .decode(file, self.layout.block_at(plane, block), rows)
-                .map_err(|error| self.failure(block, &error))?;
+                .map_err(|error| self.failure(block, error))?;
         }
-        let bytes = packing.unpack(packed, columns).map_err(|error| self.failure(whole, &error))?;
+        let bytes = packing.unpack(packed, columns).map_err(|error| self.failure(whole, error))?;
         if chunk == whole {
             return Ok(bytes);
         }
@@ -340,11 +340,11 @@ impl Blocks {
         let first = chunk.top - chunk.top % self.layout.block.0 as isize;
         let (mut stream, mut top) = match cursor.take() {
             Some((stream, top)) if top <= chunk.top => (stream, top),
-            _ => (self.codec.stream(block).map_err(|error| self.failure(chunk, &error))?, first),
+            _ => (self.codec.stream(block).map_err(|error| self.failure(chunk, error))?, first),
         };
         loop {
             let next = if top == chunk.top { chunk } else { Rect { top, height: self.chunk_rows, ..chunk } };
-            let bytes = Arc::new(self.next_rows(&mut stream, next).map_err(|error| self.failure(next, &error))?);
+            let bytes = Arc::new(self.next_rows(&mut stream, next).map_err(|error| self.failure(next, error))?);
             *self.cache.slot((self.id, plane, next), bytes.len()).lock() = Some(bytes.clone());
             top = next.bottom();
             if next == chunk {
@@ -361,7 +361,11 @@ impl Blocks {
         self.layout.packing.unpack(packed, rows.width)
     }
 
-    fn failure(&self, place: Rect, error: &io::Error) -> Error {
+    fn failure(&self, place: Rect, error: io::Error) -> Error {
+        // A fault of the disk or the network may pass, so it must not be taken for a damaged file.
+        if error.raw_os_error().is_some() {
+            return Error::io(&self.input.path)(error);
+        }
         let (bottom, right) = (place.bottom() - 1, place.right().min(self.layout.width as isize) - 1);
         let cause =
             if error.kind() == ErrorKind::UnexpectedEof { "the data ends early".into() } else { error.to_string() };

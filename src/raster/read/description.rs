@@ -93,7 +93,7 @@ pub fn first_file(paths: impl IntoIterator<Item = PathBuf>, files: &mut Vec<Path
 }
 
 /// For `a.tif`: `a.tfw`, `a.tifw` and `a.wld`, in either case.
-fn world_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn world_files(path: &Path) -> impl Iterator<Item = PathBuf> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let short = extension.chars().take(1).chain(extension.chars().last()).chain(['w']).collect();
     let extensions = [short, format!("{extension}w"), "wld".to_owned()];

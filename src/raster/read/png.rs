@@ -39,7 +39,7 @@ fn start(input: &Input) -> io::Result<Reader> {
     let mut decoder = png::Decoder::new(input.section(0, input.len));
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    decoder.read_info().map_err(damaged)
+    decoder.read_info().map_err(complaint)
 }
 
 fn describe(info: &png::Info) -> Description {
@@ -62,11 +62,16 @@ fn describe(info: &png::Info) -> Description {
     description
 }
 
+/// Keeps the system's own errors as they are.
+fn complaint(error: png::DecodingError) -> io::Error {
+    if let png::DecodingError::IoError(error) = error { error } else { damaged(error) }
+}
+
 struct Png(Input);
 
 impl Codec for Png {
     fn decode(&self, _: &File, _: usize, rows: &mut [u8]) -> io::Result<()> {
-        start(&self.0)?.next_frame(rows).map(drop).map_err(damaged)
+        start(&self.0)?.next_frame(rows).map(drop).map_err(complaint)
     }
 
     fn stream(&self, _: usize) -> io::Result<Stream> {
@@ -83,7 +88,7 @@ impl Read for PngRows {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.row.position() == self.row.get_ref().len() as u64 {
             self.row =
-                Cursor::new(self.reader.next_row().map_err(damaged)?.map_or(Vec::new(), |row| row.data().to_vec()));
+                Cursor::new(self.reader.next_row().map_err(complaint)?.map_or(Vec::new(), |row| row.data().to_vec()));
         }
         self.row.read(buffer)
     }

@@ -25,6 +25,7 @@ use self::floats::Floats;
 pub(super) use self::picture::encode_png;
 pub use self::picture::write_picture;
 use self::store::Store;
+use super::read::description::world_files;
 use super::sample::flat_mut;
 use super::source::check_size;
 use crate::class::Class;
@@ -101,6 +102,11 @@ impl Writer {
         options: &WriteOptions,
     ) -> Result<Self> {
         SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
+        let is_placed = georef.transform.is_some() || !georef.control_points.is_empty();
+        if let Some(stray) = world_files(output.path()).find(|file| !is_placed && file.is_file()) {
+            let cause = "would place this output, whose image has no georeferencing; remove it or choose another name";
+            return Err(Error::in_file(output.path(), format!("{} {cause}", stray.display())));
+        }
         let job = format!(
             "texseg {} {height} {width} {georef:?} {content:?} {}",
             env!("CARGO_PKG_VERSION"),

@@ -68,3 +68,12 @@ fn flags_out_of_range() {
     desk.refuses("features image.tif -o out.tif --step 0", 2, &["--step"]);
     assert!(desk.run("completions bash").as_str().unwrap().contains("--min-confidence"));
 }
+
+#[test]
+fn a_stray_world_file_does_not_place_a_map() {
+    let desk = Desk::trained("");
+    desk.put("plain.png", &paint(&squares(64, 64), 1), &Default::default());
+    std::fs::write(desk.path("out.tfw"), "1 0 0 -1 500 500").unwrap();
+    desk.refuses("segment plain.png --model model.json -o out.tif", 1, &["out.tif", "out.tfw", "no georeferencing"]);
+    assert_eq!(desk.run("segment image.tif --model model.json -o out.tif")["width"], 300);
+}
