@@ -45,10 +45,17 @@ impl ImageClasses {
     }
 
     /// The labels of those images, in the same order, on these grids.
-    pub fn on(self, images: &[&Info]) -> Labels {
+    pub fn on(self, images: &[&Info]) -> Result<Labels> {
+        if images.len() != self.of_images.len() {
+            return Err(Error::Usage(format!(
+                "there are {} images, but classes for {}",
+                images.len(),
+                self.of_images.len()
+            )));
+        }
         let images =
             images.iter().zip(self.of_images).map(|(image, class)| (image.rect(), Placed::Whole(class))).collect();
-        Labels { classes: self.classes, images, files: Vec::new(), naming: Naming::Names, zero_by_default: false }
+        Ok(Labels { classes: self.classes, images, files: Vec::new(), naming: Naming::Names, zero_by_default: false })
     }
 }
 

@@ -24,6 +24,16 @@ pub enum Smoothing {
 }
 
 impl Smoothing {
+    /// Itself, unless its window is outside the limits.
+    pub(crate) fn checked(self) -> Result<Self> {
+        match self {
+            Self::None => Ok(self),
+            Self::Median(side) | Self::Majority(side) | Self::Field(side) => {
+                within("the window of --smooth", side, limits::WINDOW).map(|()| self)
+            }
+        }
+    }
+
     /// About the side of the smallest square of one class that is kept in the midst of another.
     pub fn smallest_patch(self) -> usize {
         match self {
@@ -74,14 +84,14 @@ impl std::str::FromStr for Smoothing {
             || Error::Usage(format!("--smooth takes none, median:N, majority:N, field or field:N, not {text:?}"));
         let (kind, side) = text.split_once(':').map_or((text, None), |(kind, side)| (kind, Some(side)));
         let side = side.map(|side| side.trim().parse().map_err(|_| unknown())).transpose()?;
-        side.map(|side| within("the window of --smooth", side, limits::WINDOW)).transpose()?;
         match (kind.trim().to_lowercase().as_str(), side) {
             ("none", None) => Ok(Self::None),
             ("median", side) => Ok(Self::Median(side.unwrap_or(25))),
             ("majority", side) => Ok(Self::Majority(side.unwrap_or(25))),
             ("field", side) => Ok(Self::Field(side.unwrap_or(USUAL_FIELD))),
             _ => Err(unknown()),
-        }
+        }?
+        .checked()
     }
 }
 

@@ -72,10 +72,11 @@ impl Segmentation<'_> {
         self.window_to_files(self.area(), outputs, provenance)
     }
 
-    /// As [`to_files`](Self::to_files), for any rectangle of the grid.
+    /// As [`to_files`](Self::to_files), for the part of any rectangle that lies on the grid.
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
         outputs.check()?;
         let grid = Cropped::new(&*self.image, area)?.info().clone();
+        let area = area.intersect(&self.grid().rect()).unwrap_or(area);
         let layers =
             Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };
         let floats = |band_names| Content::Floats { band_names };

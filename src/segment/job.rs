@@ -42,6 +42,7 @@ impl<'a> Segmentation<'a> {
         if let Some(least) = options.min_confidence.filter(|least| !(0.0..=1.0).contains(least)) {
             return Err(Error::Usage(format!("--min-confidence must be from 0 to 1, not {least}")));
         }
+        options.smooth.map(Smoothing::checked).transpose()?;
         let image = model.input().adapt(engine, image, options.resolution)?;
         Ok(Self { engine, model, image, options, region: None })
     }

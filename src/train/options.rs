@@ -53,6 +53,7 @@ impl TrainOptions {
         if preset == Preset::Auto && !matches!(flags.quantize, Some(Quantizer::Window | Quantizer::Margin)) {
             flags.pairs = flags.pairs.or(Some(Pairs::Anchored));
         }
+        self.smooth.map(Smoothing::checked).transpose()?;
         self.kind().and(flags.texture(preset)).map(drop)
     }
 

@@ -80,6 +80,7 @@ impl TrainingSet<'static> {
 
 impl<'a> TrainingSet<'a> {
     /// Brings the images to one scale, lays the labels on them and finds the labelled parts.
+    /// These images are open already, so they bring their own nodata, and [`Reading::nodata`] is not used.
     pub fn new(
         engine: &Engine,
         images: Vec<impl Source + 'a>,
@@ -100,7 +101,7 @@ impl<'a> TrainingSet<'a> {
         let labels = match labelling {
             Labelling::Files(paths) => Labels::open(&paths, &grids, &options, engine)?,
             Labelling::Sources(sources) => Labels::new(sources, &grids, &options, engine)?,
-            Labelling::Images(classes) => classes.on(&grids),
+            Labelling::Images(classes) => classes.on(&grids)?,
         };
         labels.set_cache(engine.memory() / 8);
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;

@@ -127,7 +127,8 @@ fn a_folder_has_a_class_for_each_image_or_subfolder() {
     let expected: [PathBuf; 4] =
         ["a/bog/1.jpg", "a/bog/2.jpg", "a/plot 9.TIF", "a/Plot 10.png"].map(|name| desk.path(name));
     assert_eq!(paths, expected);
-    let labels = classes.on(&[&plain(2, 2); 4]);
+    assert_fails(classes.clone().on(&[&plain(2, 2); 3]), &["3 images", "for 4"]);
+    let labels = classes.on(&[&plain(2, 2); 4]).unwrap();
     assert_eq!(listed(&labels), ["1 bog", "2 plot 9", "3 Plot 10"]);
     assert_eq!(labels.kind(3), LabelKind::WholeImage(2));
     assert_eq!(labels.read(1, Rect::new(1, 1, 1, 2)).unwrap().classes, ndarray::array![[0, NO_CLASS]]);

@@ -77,3 +77,22 @@ fn a_stray_world_file_does_not_place_a_map() {
     desk.refuses("segment plain.png --model model.json -o out.tif", 1, &["out.tif", "out.tfw", "no georeferencing"]);
     assert_eq!(desk.run("segment image.tif --model model.json -o out.tif")["width"], 300);
 }
+
+#[test]
+fn the_library_checks_what_the_command_line_cannot_spell() {
+    use texseg::segment::{Outputs, SegmentOptions, Segmentation};
+    let (classes, desk) = (squares(200, 300), Desk::new());
+    let (image, engine) = (paint(&classes, 1), engine(1, 512));
+    let model = learn(&image, &classes, "");
+    for smooth in [texseg::model::Smoothing::Median(1000), texseg::model::Smoothing::Field(0)].map(Some) {
+        assert!(texseg::train::TrainOptions { smooth, ..Default::default() }.check().is_err());
+        assert!(
+            Segmentation::new(&engine, &model, source(&image), SegmentOptions { smooth, ..Default::default() })
+                .is_err()
+        );
+    }
+    let run = Segmentation::new(&engine, &model, source(&image), Default::default()).unwrap();
+    let outputs = Outputs::classes(texseg::output::Output::claim(desk.path("out.tif"), false, &[]).unwrap());
+    let summary = run.window_to_files(texseg::Rect::new(-9, 290, 20, 400), outputs, &Default::default()).unwrap();
+    assert_eq!((summary.height, summary.width), (11, 10));
+}
