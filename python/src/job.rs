@@ -89,7 +89,8 @@ pub struct Grid {
     width: usize,
     transform: Option<[f64; 6]>,
     crs: Option<String>,
-    has_unnamed_crs: bool,
+    /// Whether a transform and well-known text cannot say where it lies.
+    needs_geotiff: bool,
     /// In pixels of the results.
     reach: usize,
     awaits_census: bool,
@@ -112,7 +113,7 @@ impl Grid {
             height: area.height,
             width: area.width,
             transform: info.georef.transform.map(|grid| grid.shifted(area.left as f64, area.top as f64).0),
-            has_unnamed_crs: crs.is_none() && info.georef.crs.is_some(),
+            needs_geotiff: (crs.is_none() && info.georef.crs.is_some()) || !info.georef.control_points.is_empty(),
             crs,
             reach,
             awaits_census: awaited.is_some(),

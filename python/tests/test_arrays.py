@@ -110,3 +110,14 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     assert names["scores"]["accuracy"] > 0.95
     np.testing.assert_array_equal(read("lazy.tif"), names["classes"])
     np.testing.assert_array_equal(read("survey.vrt"), names["classes"])
+
+
+def test_saved_progress_is_known_by_flags_in_one_order():
+    keywords = dict.fromkeys(["window", "step", "smooth", "levels", "set", "band", "region", "layer"], 2)
+    flags = texseg._inputs.split(keywords)[1]
+    assert len(flags) == len(keywords) and flags == sorted(flags)
+
+
+def test_labels_in_several_files_for_one_image_are_refused():
+    with pytest.raises(ValueError, match="one file for each image"):
+        texseg.train([np.zeros((9, 9), np.uint8)], [["a.tif", "b.tif"]])

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import rasterio
-from conftest import GRID, read
+from conftest import GRID, read, write
 from distributed import Client, WorkerPlugin
 from rio_cogeo.cogeo import cog_validate
 from texseg import cluster
@@ -63,3 +63,17 @@ def test_a_killed_worker_changes_nothing(job, client, tmp_path):
     client.unregister_worker_plugin("kill")
     assert mark.exists()
     np.testing.assert_array_equal(read(tmp_path / "survey.tif"), expected)
+
+
+def test_a_vrt_is_refused_where_it_would_lose_control_points(model, client, tmp_path):
+    points = [rasterio.control.GroundControlPoint(*place, *place) for place in ((0, 0), (0, 9), (9, 0))]
+    image = write(tmp_path / "image.tif", np.zeros((9, 9), np.uint8), transform=None, gcps=points)
+    with pytest.raises(ValueError, match="control points"):
+        cluster.segment(client, image, model, tmp_path / "map.vrt")
+
+
+def test_pieces_are_counted_unless_quiet(model, client, tmp_path, capsys):
+    image = write(tmp_path / "image.tif", np.zeros((9, 300), np.uint8))
+    for quiet in (False, True):
+        cluster.segment(client, image, model, tmp_path / "map.tif", piece=256, overwrite=True, quiet=quiet)
+        assert ("2 of 2 pieces" in capsys.readouterr().err) != quiet

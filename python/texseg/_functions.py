@@ -17,7 +17,8 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
     """Learns classes from one image or a list of them, as `texseg train` does.
 
     `labels` is a path, an array of codes, a DataArray or a GeoDataFrame; or a list with one for each image. In an array
-    0 is unlabelled, as is anything masked. Without labels, `image` is a folder of classes.
+    0 is unlabelled, unless that would leave one class, and so is anything masked.
+    Without labels, `image` is a folder of classes.
     """
     (resources, others), nodata = split(keywords), keywords.get("nodata")
     if not several(labels) and not is_path(image):

@@ -59,7 +59,7 @@ class Grid:
     width: int
     transform: list[float] | None
     crs: str | None
-    has_unnamed_crs: bool
+    needs_geotiff: bool
     reach: int
     awaits_census: bool
     names: list[str]
@@ -98,7 +98,9 @@ def engine(resources: tuple[str, ...], _process: int) -> _native.Engine:
 def split(keywords: Mapping[str, Any]) -> tuple[tuple[str, ...], list[str]]:
     """The flags for the engine, and the others. `nodata` goes with the image."""
     resources = {name: keywords.get(name) for name in Resources.__annotations__}
-    return tuple(flags(resources)), flags({name: keywords[name] for name in keywords.keys() - {*resources, "nodata"}})
+    # Saved progress is known by its flags, so their order must be the same in every process.
+    others = sorted(keywords.keys() - {*resources, "nodata"})
+    return tuple(flags(resources)), flags({name: keywords[name] for name in others})
 
 
 def is_path(value: object) -> bool:
@@ -128,7 +130,10 @@ def marks(labels: Any, legend: Legend | None = None, nodata: float | None = None
     if is_data_array(labels) and "class_codes" in labels.attrs:
         codes, names, colours = (labels.attrs[f"class_{part}"] for part in ("codes", "names", "colours"))
         legend = legend or list(zip(codes, names, (tuple(bytes.fromhex(text[1:])) for text in colours), strict=True))
-    return raster(labels, nodata), legend or []
+    own = raster(labels, nodata)
+    if len(own.paths) > 1:
+        raise ValueError("labels and class maps are one file for each image; join several with a VRT")
+    return own, legend or []
 
 
 def several(values: Any) -> list[Any]:

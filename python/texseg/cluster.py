@@ -88,6 +88,7 @@ def segment(
     *,
     piece: int = PIECE,
     overwrite: bool = False,
+    quiet: bool = True,
     **keywords: Unpack[Segmenting],
 ) -> dict[str, Any]:
     """Runs the job on `client`'s workers, and returns how many pieces there are and how many this run wrote."""
@@ -99,8 +100,8 @@ def segment(
     folder, is_vrt = output.with_name(output.name + ".pieces"), output.suffix.lower() == ".vrt"
     job = _results.job(model, [os.path.abspath(path) for path in several(image)], keywords)
     grid = job.grid()
-    if is_vrt and grid.has_unnamed_crs:
-        raise ValueError(f"{output}: a VRT cannot state this image's projection; write a .tif")
+    if is_vrt and grid.needs_geotiff:
+        raise ValueError(f"{output}: a VRT cannot state this image's projection or control points; write a .tif")
     _claim(output, folder, job, grid, piece, overwrite)
     pieces = {folder / f"{window[0]}_{window[1]}.tif": window for window in windows(grid.height, grid.width, piece)}
     missing = {path: window for path, window in pieces.items() if not path.exists()}
@@ -109,8 +110,10 @@ def segment(
     if grid.awaits_census and missing:
         shared = _dask.with_census(job, [dask.delayed(_count)(shared, window) for window in pieces.values()])
     tasks = [dask.delayed(_write_piece)(shared, window, path) for path, window in missing.items()]
-    for future in as_completed(client.compute(tasks, retries=RETRIES)):
+    for done, future in enumerate(as_completed(client.compute(tasks, retries=RETRIES)), 1):
         future.result()
+        if not quiet:
+            print(f"{done} of {len(tasks)} pieces", end="\n" if done == len(tasks) else "\r", file=sys.stderr)
 
     if is_vrt:
         (folder / "whole.vrt").write_bytes(vrt(output, grid, model, pieces))
@@ -139,9 +142,8 @@ def main() -> None:
         parser.add_argument(f"--{flag}", help="as for texseg segment, on each piece")
     parser.add_argument("--nodata", type=float)
     keywords = vars(parser.parse_args())
-    address, image, path, output, as_json, _ = map(
-        keywords.pop, ("scheduler", "image", "model", "output", "json", "quiet")
-    )
+    address, image, path, output, as_json = map(keywords.pop, ("scheduler", "image", "model", "output", "json"))
+    keywords["quiet"] |= not sys.stderr.isatty()
     # Pieces run without the GIL, so one process with a thread for each core is the quickest to start.
     local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp://"}
     try:
