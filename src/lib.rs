@@ -31,7 +31,10 @@ pub mod class;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod compare;
+#[doc(hidden)]
 pub mod compute;
+mod confusion;
 #[doc(hidden)]
 pub mod demo;
 mod engine;
@@ -43,6 +46,7 @@ pub mod learn;
 pub mod limits;
 pub mod model;
 pub mod output;
+mod packing;
 pub mod raster;
 mod rect;
 pub mod report;

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::{Error, Result};
+
 /// Pixels along one side of an image.
 pub const IMAGE_SIDE: usize = 10_000_000;
 /// Pixels in an image.
@@ -44,3 +46,13 @@ pub const SIDECAR_BYTES: u64 = 256 << 20;
 pub const VRT_DEPTH: usize = 3;
 /// Planes of levels, or distributions over them, in a default model.
 pub const PLANES: usize = 2 * BANDS;
+/// Deflate shrinks nothing by more than this, so a file that claims more is damaged.
+pub(crate) const DEFLATE_RATIO: u64 = 1032;
+
+/// Refuses a number outside its limits, and states them.
+pub(crate) fn within(what: &str, value: usize, limits: RangeInclusive<usize>) -> Result<()> {
+    if limits.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Usage(format!("{what} must be from {} to {}, not {value}", limits.start(), limits.end())))
+}

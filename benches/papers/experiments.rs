@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use texseg::evaluate::Comparison;
+use texseg::compare::{CompareOptions, Comparison, compare};
 use texseg::labels::ImageClasses;
 use texseg::learn::constraints::{Protocol, learn_target};
 use texseg::learn::{Examples, Kind, Options};
@@ -10,7 +10,7 @@ use texseg::model::Smoothing;
 use texseg::raster::{Image, OpenOptions};
 use texseg::segment::{Layers, SegmentOptions, Segmentation};
 use texseg::texture::{Preset, Quantizer, TextureOptions};
-use texseg::train::{Contest, Labelling, Learning, Reading, TrainOptions, TrainingSet, Windows, compare, train};
+use texseg::train::{Labelling, Learning, Reading, TrainOptions, TrainingSet, Windows, train};
 use texseg::{Engine, Model};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -60,14 +60,14 @@ pub fn forest(engine: &Engine, album: &Path, quantize: Option<Quantizer>) -> Res
     let images = STAND_INS.iter().map(|name| open(&album.join(format!("{name}.png"))));
     let (images, classes) = (images.collect::<texseg::Result<_>>()?, ImageClasses::new(&STAND_INS)?);
     let set = TrainingSet::new(engine, images, Labelling::Images(classes), &Reading::default())?;
-    let contest = Contest {
+    let options = CompareOptions {
         sets: vec!["tdf".parse()?, "csf".parse()?],
         classifiers: vec![Kind::Network, Kind::Tree, Kind::Knn, Kind::Bayes],
         group: false,
         texture: TextureOptions { preset: Some(Preset::Stands), quantize, ..TextureOptions::default() },
         learning: Learning::default(),
     };
-    Ok(compare(engine, &set, &contest)?)
+    Ok(compare(engine, &set, &options)?)
 }
 
 /// Every window of a folder of textures, measured as Sullins does.

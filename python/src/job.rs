@@ -10,7 +10,9 @@ use pyo3::prelude::*;
 use texseg::model::{Census, Grey};
 use texseg::output::Output;
 use texseg::raster::{CodeTable, Cropped, Info, SampleType, Source};
-use texseg::segment::{FeatureOptions, FeatureRun, Layers, Outputs, Provenance, SegmentOptions, Segmentation};
+use texseg::segment::{
+    FeatureOptions, FeatureRun, Layers, Outputs, Provenance, RegionOptions, SegmentOptions, Segmentation,
+};
 use texseg::texture::Histogram;
 use texseg::{Rect, Result};
 
@@ -33,10 +35,8 @@ pub struct Job<'py> {
 
 #[derive(clap::Args)]
 struct SegmentFlags {
-    #[arg(long, allow_hyphen_values = true)]
-    region: Option<String>,
-    #[arg(long)]
-    layer: Option<String>,
+    #[command(flatten)]
+    region: RegionOptions,
     #[command(flatten)]
     options: SegmentOptions,
 }
@@ -55,16 +55,14 @@ impl Job<'_> {
     }
 
     fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
-        let SegmentFlags { region, layer, options } = parse(self.flags.clone())?;
+        let SegmentFlags { region, options } = parse(self.flags.clone())?;
         let model = &self.model.as_ref().ok_or_else(|| PyValueError::new_err("segmenting needs a model"))?.get().0;
         let model = self.histogram()?.map_or(Cow::Borrowed(model), |histogram| Cow::Owned(model.fitted(&histogram)));
         let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
         let mut provenance = self.provenance(files);
         self.engine.get().run(self.engine.py(), |engine| {
             let mut segmentation = Segmentation::new(engine, &model, image, options)?;
-            if let Some(text) = region {
-                segmentation.limit_to(&text, layer.as_deref(), &mut provenance)?;
-            }
+            segmentation.limit_to(&region, &mut provenance)?;
             work(&segmentation, window.unwrap_or(segmentation.area()), provenance)
         })
     }

@@ -101,7 +101,7 @@ pub fn evaluate(
             LabelSource::Layer(layer) => Err(Error::Usage(format!("{}: it is a layer, not a class map", layer.name))),
         });
         let maps = maps.collect::<Result<Vec<_>>>()?;
-        let labels = Labels::new(labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &options, engine)?;
-        Ok(serde_json::to_string(&texseg::evaluate::evaluate(&maps, &labels, engine)?).expect("figures are plain data"))
+        let labels = Labels::new(engine, labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &options)?;
+        Ok(serde_json::to_string(&texseg::evaluate::evaluate(engine, &maps, &labels)?).expect("figures are plain data"))
     })
 }

@@ -44,6 +44,6 @@ impl Model {
     }
 
     fn summary(&self) -> String {
-        self.0.report("", |report| report.text())
+        texseg::report::ModelReport::of(&self.0, "").text()
     }
 }

@@ -3,9 +3,13 @@
 use super::session::Session;
 use crate::Result;
 use crate::bench::{self, Rates, Report};
+use crate::report::{aligned, number};
 
 /// Measure the kernels and training on the CPU and on the GPU, with made-up data
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  texseg bench --quick
+  texseg bench --device gpu --json")]
 pub struct Bench {
     /// Time only the smallest sizes, and only roughly
     #[arg(long)]
@@ -33,25 +37,19 @@ fn text(report: &Report) -> String {
         }
     }
     lines.push(String::new());
-    lines.push(line(["job", "size", "unit", "CPU", "GPU resident", "with transfers"].map(String::from)));
-    lines.extend(report.results.iter().map(row));
+    lines.push(aligned(
+        &["job", "size", "unit", "CPU", "GPU resident", "with transfers"],
+        report.results.iter().map(row),
+    ));
     if report.results.iter().any(|it| it.cpu.is_none() || report.adapter.is_some() && it.gpu_resident.is_none()) {
-        lines.push("\nSizes that would take too long are left out.".into());
+        lines.push("Sizes that would take too long are left out.".into());
     }
     lines.join("\n")
 }
 
-fn row(rates: &Rates) -> String {
+fn row(rates: &Rates) -> Vec<String> {
     let size =
         if rates.unit == "Mpx/s" { format!("{0} x {0}", rates.size) } else { format!("{} examples", rates.size) };
-    let [cpu, resident, transferred] =
-        [rates.cpu, rates.gpu_resident, rates.gpu_with_transfers].map(|rate| match rate {
-            Some(rate) => format!("{rate:.*}", (2.0 - rate.log10().floor()).max(0.0) as usize),
-            None => "-".into(),
-        });
-    line([rates.job.into(), size, rates.unit.into(), cpu, resident, transferred])
-}
-
-fn line([job, size, unit, cpu, resident, transferred]: [String; 6]) -> String {
-    format!("{job:<16}{size:>15}  {unit:<9}{cpu:>9}{resident:>15}{transferred:>17}")
+    let figures = [rates.cpu, rates.gpu_resident, rates.gpu_with_transfers].map(|rate| rate.map_or("-".into(), number));
+    [rates.job.into(), size, rates.unit.into()].into_iter().chain(figures).collect()
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::session::Session;
 use super::training_flags::TrainingFlags;
 use crate::Result;
+use crate::compare::{CompareOptions, compare};
 use crate::report::{comparison_page, comparison_text};
-use crate::train::{Contest, compare};
 
 /// Cross-validate feature sets with classifiers, and test which differences are real
 #[derive(clap::Args)]
@@ -22,14 +22,14 @@ pub struct Compare {
     #[command(flatten)]
     inputs: TrainingFlags,
     #[command(flatten, next_help_heading = "Comparison")]
-    contest: Contest,
+    options: CompareOptions,
 }
 
 impl Compare {
     pub fn run(self, session: &Session) -> Result<()> {
         let set = self.inputs.open(session)?;
         let report = self.report.map(|path| session.claim(&path, set.files())).transpose()?;
-        let comparison = compare(&session.engine, &set, &self.contest)?;
+        let comparison = compare(&session.engine, &set, &self.options)?;
         if let Some(report) = report {
             report.write(comparison_page("Feature sets and classifiers", set.classes(), &comparison))?;
         }

@@ -9,6 +9,9 @@ use crate::{Result, bench};
 
 /// List the CPU and the graphics adapters, and say which is used and why
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  texseg devices
+  WGPU_ADAPTER_NAME=nvidia texseg devices --json")]
 pub struct Devices {}
 
 #[derive(Serialize)]

@@ -34,10 +34,10 @@ impl Evaluate {
     pub fn run(self, session: &Session) -> Result<()> {
         let maps: Vec<ClassRaster> = self.maps.iter().map(|path| ClassRaster::open(path)).collect::<Result<_>>()?;
         let grids: Vec<_> = maps.iter().map(ClassRaster::info).collect();
-        let labels = Labels::open(&self.labels, &grids, &self.options, &session.engine)?;
+        let labels = Labels::open(&session.engine, &self.labels, &grids, &self.options)?;
         let inputs: Vec<PathBuf> = maps.iter().flat_map(ClassRaster::files).chain(labels.files()).cloned().collect();
         let report = self.report.as_ref().map(|path| session.claim(path, &inputs)).transpose()?;
-        let evaluation = evaluate(&maps, &labels, &session.engine)?;
+        let evaluation = evaluate(&session.engine, &maps, &labels)?;
         let classes: Vec<_> = evaluation.classes.iter().map(|scored| scored.class.clone()).collect();
         let facts = pixel_counts(&evaluation);
         if let Some(report) = report {

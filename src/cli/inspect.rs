@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::session::Session;
+use crate::report::ModelReport;
 use crate::{Model, Result};
 
 /// Describe a model, and draw what it learnt
@@ -22,20 +23,20 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, session: &Session) -> Result<()> {
         let model = Model::load(&self.model)?;
-        model.report(&self.model.file_name().unwrap_or_default().to_string_lossy(), |report| {
-            if let Some(path) = &self.report {
-                session.claim(path, std::slice::from_ref(&self.model))?.write(report.html())?;
-            }
-            let json = serde_json::json!({
-                "classifier": model.classifier().kind(),
-                "classes": model.classes(),
-                "input": model.input(),
-                "features": report.features,
-                "smoothing": model.smoothing(),
-                "facts": report.facts,
-                "confusion": report.confusion,
-            });
-            session.print(&json, || report.text())
-        })
+        let title = self.model.file_name().unwrap_or_default().to_string_lossy();
+        let report = ModelReport::of(&model, &title);
+        if let Some(path) = &self.report {
+            session.claim(path, std::slice::from_ref(&self.model))?.write(report.html())?;
+        }
+        let json = serde_json::json!({
+            "classifier": model.classifier().kind(),
+            "classes": model.classes(),
+            "input": model.input(),
+            "features": report.features,
+            "smoothing": model.smoothing(),
+            "facts": report.facts,
+            "confusion": report.confusion,
+        });
+        session.print(&json, || report.text())
     }
 }

@@ -7,7 +7,7 @@ use clap::ValueHint::FilePath;
 use super::image_flags::ImageFlags;
 use super::session::Session;
 use crate::report::{aligned, number, percent};
-use crate::segment::{ClassArea, Outputs, SegmentOptions, Segmentation, Summary};
+use crate::segment::{ClassArea, Outputs, RegionOptions, SegmentOptions, Segmentation, Summary};
 use crate::{Model, Result};
 
 /// Give every pixel of an image a class
@@ -34,12 +34,8 @@ pub struct Segment {
     /// Also write a small picture of the classes
     #[arg(long, value_name = "F.png", value_hint = FilePath)]
     preview: Option<PathBuf>,
-    /// Only this box, in the image's coordinates, or the polygons of this layer
-    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
-    region: Option<String>,
-    /// The layer of --region, where its file holds several
-    #[arg(long, value_name = "NAME", requires = "region")]
-    layer: Option<String>,
+    #[command(flatten)]
+    region: RegionOptions,
     /// Go on from where an interrupted run stopped
     #[arg(long)]
     resume: bool,
@@ -52,9 +48,7 @@ impl Segment {
         let (engine, model) = (&session.engine, Model::load(&self.model)?);
         let (image, mut provenance) = self.image.open(self.resume)?;
         let mut segmentation = Segmentation::new(engine, &model, image, self.options)?;
-        if let Some(text) = &self.region {
-            segmentation.limit_to(text, self.layer.as_deref(), &mut provenance)?;
-        }
+        segmentation.limit_to(&self.region, &mut provenance)?;
         let inputs = [&provenance.files[..], &[self.model]].concat();
         let claim = |path: Option<PathBuf>| path.map(|path| session.claim(&path, &inputs)).transpose();
         let outputs = Outputs {

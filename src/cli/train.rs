@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::session::Session;
 use super::training_flags::TrainingFlags;
 use crate::class::Class;
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 use crate::model::Smoothing;
 use crate::report::{Fact, aligned, one_line, percent};
 use crate::train::{TrainOptions, train};

@@ -86,8 +86,8 @@ pub fn run(engine: &Engine, folder: &Path, overwrite: bool) -> Result<Demo> {
         side_by_side(scene.picture, &examples, &segmentation.to_arrays(Layers::default())?.classes, model.classes());
     write_picture(result, picture.view(), &Georef::default())?;
     let map = ClassRaster::open(map_path)?;
-    let truth = Labels::open(&[truth_path], &[map.info()], &LabelOptions::default(), engine)?;
-    Ok(Demo { training_seconds, segmenting_seconds, evaluation: evaluate(&[map], &truth, engine)? })
+    let truth = Labels::open(engine, &[truth_path], &[map.info()], &LabelOptions::default())?;
+    Ok(Demo { training_seconds, segmenting_seconds, evaluation: evaluate(engine, &[map], &truth)? })
 }
 
 /// A few squares inside each cover, far apart.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::class::{Class, colour_name, folded, parse_colour, unpack_colour};
+use crate::class::{Class, colour_name, folded, parse_colour};
 use crate::labels::{ClassRaster, Labels, Naming};
 use crate::{Engine, Result, limits};
 
@@ -58,8 +58,7 @@ impl<'a> Matching<'a> {
             let Some(&column) = known.get(&rule.identity(&entry)) else { continue };
             let label = &self.classes[column];
             let name = if has_name(label) || !has_name(&entry) { label.name.clone() } else { entry.name };
-            let (code, colour) =
-                (if map.is_rgb() { label.code } else { key }, colour(map, key).unwrap_or(label.colour));
+            let (code, colour) = (if map.is_rgb() { label.code } else { key }, map.colour(key).unwrap_or(label.colour));
             self.mapped[column].get_or_insert(Class { code, name, colour });
             columns.insert(key, column);
         }
@@ -134,13 +133,9 @@ impl<'a> Matching<'a> {
     }
 }
 
-fn colour(map: &ClassRaster, key: i64) -> Option<[u8; 3]> {
-    if map.is_rgb() { Some(unpack_colour(key)) } else { map.legend.colours.get(&key).copied() }
-}
-
 /// The class that a map's key stands for in the map itself.
 fn entry(map: &ClassRaster, key: i64, index: usize) -> Class {
-    let colour = colour(map, key).unwrap_or_else(|| Class::default_colour(index));
+    let colour = map.colour(key).unwrap_or_else(|| Class::default_colour(index));
     let plain = if map.is_rgb() { colour_name(colour) } else { key.to_string() };
     Class { code: key, name: map.legend.names.get(&key).cloned().unwrap_or(plain), colour }
 }

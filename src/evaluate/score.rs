@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::matching::Matching;
 use super::{ClassScore, Confusion};
 use crate::class::{Class, NO_CLASS};
 use crate::labels::{ClassRaster, Indexed, Labels, is_uniform, tile_size};
-use crate::{Engine, Error, Rect, Result};
+use crate::{Engine, Error, Rect, Result, workers};
 
 /// Pixels are compared this many at a time, since most such runs hold one pair of classes.
 const RUN: usize = 32;
@@ -56,7 +56,7 @@ type Counts = BTreeMap<(u8, Option<i64>), u64>;
 /// Scores `maps` together against `labels`, which must have been opened on the maps' grids, in the same order.
 ///
 /// Classes that the labels name are matched by name, those of a colour mask by colour, and the rest by code.
-pub fn evaluate(maps: &[ClassRaster], labels: &Labels, engine: &Engine) -> Result<Evaluation> {
+pub fn evaluate(engine: &Engine, maps: &[ClassRaster], labels: &Labels) -> Result<Evaluation> {
     if maps.len() != labels.images() {
         return Err(Error::Usage(format!("there are {} maps, but labels for {}", maps.len(), labels.images())));
     }
@@ -99,35 +99,28 @@ pub fn evaluate(maps: &[ClassRaster], labels: &Labels, engine: &Engine) -> Resul
 
 fn count(map: &ClassRaster, labels: &Labels, image: usize, engine: &Engine) -> Result<Counts> {
     let (height, width) = tile_size(map.info(), 1);
-    // Each worker takes the next tile in reading order, and only as many work as half the memory allows.
+    // Only as many work as half the memory allows.
     let workers = (engine.memory() / 2 / (height * width * BYTES_PER_PIXEL)).clamp(1, engine.threads());
-    let tiles = std::sync::Mutex::new(map.info().rect().tiles(height, width));
-    let next = || tiles.lock().expect("no thread panics").next();
     let rasters = || labels.raster(image).into_iter().chain([map]);
     rasters().for_each(|raster| raster.set_cache(engine.memory() / 8));
-    let work = |_| {
-        let mut counts = Counts::new();
-        while let Some(tile) = next() {
-            if labels.touches(image, tile) {
-                count_tile(map, labels, image, tile, &mut counts)?;
-            }
-            engine.advance(tile.area() as u64)?;
+    let counts = Mutex::default();
+    workers::map(workers, &Vec::from_iter(map.info().rect().tiles(height, width)), |&tile| {
+        if labels.touches(image, tile) {
+            count_tile(map, labels, image, tile, &counts)?;
         }
-        Ok(counts)
-    };
-    let parts: Vec<Counts> = engine.install(|| (0..workers).into_par_iter().map(work).collect::<Result<_>>())?;
+        engine.advance(tile.area() as u64)
+    })?;
     rasters().for_each(|raster| raster.source.set_cache(0));
-    let mut counts = Counts::new();
-    parts.into_iter().flatten().for_each(|(pair, count)| *counts.entry(pair).or_default() += count);
-    Ok(counts)
+    Ok(counts.into_inner())
 }
 
-fn count_tile(map: &ClassRaster, labels: &Labels, image: usize, tile: Rect, counts: &mut Counts) -> Result<()> {
+fn count_tile(map: &ClassRaster, labels: &Labels, image: usize, tile: Rect, counts: &Mutex<Counts>) -> Result<()> {
     let (truth, mapped) = (labels.read(image, tile)?.classes, map.read(tile)?);
     let mut table = vec![[0u32; NODATA + 1]; 256];
     for (row, truth) in truth.outer_iter().enumerate() {
         count_row(truth.to_slice().expect("labels are in standard layout"), &mapped, row, &mut table);
     }
+    let mut counts = counts.lock();
     for (label, row) in (0..NO_CLASS).zip(&table).take(labels.classes().len()) {
         for (byte, &count) in row.iter().enumerate().filter(|(_, count)| **count > 0) {
             let key = mapped.keys.get(byte).copied().filter(|&key| !map.is_nodata(key));

@@ -14,6 +14,19 @@ pub struct Georef {
     pub control_points: Vec<[f64; 6]>,
 }
 
+impl Georef {
+    /// For a grid whose corner is at this column and row, and whose pixels each span so many columns and rows.
+    pub(crate) fn regridded(&self, [left, top]: Point, [columns, rows]: Point) -> Self {
+        let moved =
+            |&[column, row, zero, x, y, z]: &[f64; 6]| [(column - left) / columns, (row - top) / rows, zero, x, y, z];
+        Self {
+            transform: self.transform.map(|transform| transform.shifted(left, top).scaled(columns, rows)),
+            crs: self.crs.clone(),
+            control_points: self.control_points.iter().map(moved).collect(),
+        }
+    }
+}
+
 /// One direction between pixels and the map.
 #[derive(Clone, Debug)]
 enum Warp {

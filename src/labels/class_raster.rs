@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis, Zip};
 
-use crate::class::pack_colour;
+use crate::class::{pack_colour, unpack_colour};
 use crate::raster::{Image, Info, OpenOptions, SampleType, Samples, Source};
 use crate::{Error, Rect, Result, limits};
 
@@ -79,6 +79,11 @@ impl ClassRaster {
     /// Whether its keys are colours rather than codes.
     pub(crate) fn is_rgb(&self) -> bool {
         self.info().bands == 3
+    }
+
+    /// The colour that a key is, or is shown in.
+    pub(crate) fn colour(&self, key: i64) -> Option<[u8; 3]> {
+        if self.is_rgb() { Some(unpack_colour(key)) } else { self.legend.colours.get(&key).copied() }
     }
 
     /// Lets it keep `bytes` of decoded blocks, or as many more as spare it decoding a large PNG over and over.

@@ -26,8 +26,6 @@ pub struct Object {
     pub shape: Shape,
     /// The least rectangle that holds its pixels, within the image.
     pub bounds: Rect,
-    /// How many pixels it covers, counting those that it shares with others.
-    pub pixels: u64,
 }
 
 /// The labelled features on one image.
@@ -53,9 +51,9 @@ pub(super) fn labels(layers: &[Layer], images: &[&Info], options: &LabelOptions,
             let (covering, missed): (Vec<_>, Vec<_>) = labelled.partition(|(.., outline)| outline.pixels() > 0);
             let tiny = missed.iter().filter(|(.., outline)| outline.is_within(image.rect())).map(|(index, ..)| *index);
             let objects = covering.into_iter().map(|(index, class, outline)| {
-                let shape = layer.features()[index].geometry.as_ref().and_then(|geometry| geometry.shape());
+                let shape = layer.features()[index].shape();
                 let (id, shape) = ((first_id + index) as u32, shape.unwrap_or(Shape::Polygon));
-                (Object { id, class, shape, bounds: outline.bounds(), pixels: outline.pixels() }, outline)
+                (Object { id, class, shape, bounds: outline.bounds() }, outline)
             });
             let drawn = Drawn::new(objects.unzip(), image.rect(), engine);
             for warning in drawn.warnings(&tiny.collect::<Vec<_>>(), &image.name) {

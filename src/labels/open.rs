@@ -30,14 +30,14 @@ impl LabelSource {
 impl Labels {
     /// Reads one file for each image, in order, or one vector layer for all of them, and lays them on the grids that
     /// `images` give. What is left out or assumed goes to the engine's observer as warnings.
-    pub fn open(paths: &[impl AsRef<Path>], images: &[&Info], options: &LabelOptions, engine: &Engine) -> Result<Self> {
+    pub fn open(engine: &Engine, paths: &[impl AsRef<Path>], images: &[&Info], options: &LabelOptions) -> Result<Self> {
         check_count(paths.len(), paths.iter().all(|path| Layer::is_vector(path.as_ref())), images.len())?;
         let sources = paths.iter().map(|path| LabelSource::open(path.as_ref(), options.layer.as_deref()));
-        Self::new(sources.collect::<Result<_>>()?, images, options, engine)
+        Self::new(engine, sources.collect::<Result<_>>()?, images, options)
     }
 
     /// As [`open`](Self::open), for labels that are already open or in memory.
-    pub fn new(sources: Vec<LabelSource>, images: &[&Info], options: &LabelOptions, engine: &Engine) -> Result<Self> {
+    pub fn new(engine: &Engine, sources: Vec<LabelSource>, images: &[&Info], options: &LabelOptions) -> Result<Self> {
         let (mut rasters, mut layers) = (Vec::new(), Vec::new());
         for source in sources {
             match source {

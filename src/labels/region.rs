@@ -41,8 +41,7 @@ impl Region {
 
     /// The union of a layer's polygons.
     pub fn of_layer(layer: &Layer, image: &Info, engine: &Engine) -> Result<Self> {
-        let is_polygon =
-            |index: usize| layer.features()[index].geometry.as_ref().and_then(Geometry::shape) == Some(Shape::Polygon);
+        let is_polygon = |index: usize| layer.features()[index].shape() == Some(Shape::Polygon);
         let placed = layer.place(&[image], engine)?.into_iter().flat_map(|placement| placement.outlines);
         let outlines: Vec<Outline> = placed
             .filter(|(index, outline)| is_polygon(*index) && outline.pixels() > 0)

@@ -1,12 +1,15 @@
 //! A trained classifier of any kind.
 
 use fearless_simd::Level;
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::network::Network;
-use super::{Bayes, Constraints, Kind, Knn, Tree};
+use super::{Bayes, Constraints, Examples, Kind, Knn, Tree};
 use crate::Result;
+use crate::compute::cpu::Cpu;
 use crate::compute::{Classify, Judge};
+use crate::confusion::Confusion;
 
 /// A trained classifier of any kind, as a model stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +49,19 @@ impl Classifier {
             Self::Knn(knn) => knn.validate(features, classes),
             Self::Constraints(constraints) => constraints.validate(features, classes),
         }
+    }
+
+    /// The class index of each row of `features`.
+    pub fn classes_of(&self, features: ArrayView2<f32>) -> Vec<u8> {
+        let mut classes = vec![0; features.nrows()];
+        self.classify(Cpu::best().level(), features, &mut classes);
+        classes
+    }
+
+    /// How it fares on some examples.
+    pub fn confusion(&self, examples: &Examples) -> Confusion {
+        let pairs = examples.classes.iter().zip(self.classes_of(examples.features.view()));
+        Confusion::of_pairs(examples.class_count, pairs.map(|(&truth, given)| (truth.into(), given.into())))
     }
 
     fn inner(&self) -> &dyn Classify {

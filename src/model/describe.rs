@@ -3,7 +3,9 @@
 use super::input::metres;
 use super::recipe::Term;
 use super::{Features, Model};
-use crate::report::{Fact, ModelReport};
+
+/// A label and its value, in words.
+pub type Fact = (String, String);
 
 impl Model {
     /// About the side, in pixels, of the smallest patch that its windows and its smoothing keep.
@@ -28,23 +30,6 @@ impl Model {
             ("Examples", self.record().examples.iter().sum::<usize>().to_string()),
         ];
         facts.map(|(label, value)| (label.to_owned(), value)).into_iter().chain(self.record().choices.clone()).collect()
-    }
-
-    /// Calls `show` with the report that `texseg inspect` prints or draws.
-    pub fn report<T>(&self, title: &str, show: impl FnOnce(&ModelReport) -> T) -> T {
-        let (record, mut facts) = (self.record(), self.facts());
-        let confusion = record.held_out.as_ref().or(record.training.as_ref());
-        let scored_on = if record.held_out.is_some() { "held-out labels" } else { "its own training examples" };
-        facts.extend(confusion.map(|_| ("Scored on".into(), scored_on.into())));
-        show(&ModelReport {
-            title,
-            classifier: self.classifier(),
-            classes: self.classes(),
-            features: &self.features().names(),
-            facts: &facts,
-            curve: record.curve.as_ref(),
-            confusion,
-        })
     }
 }
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Input;
 use super::recipe::Recipe;
 use crate::Result;
-use crate::texture::{Texture, within};
+use crate::limits::within;
+use crate::texture::Texture;
 
 /// What a model measures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

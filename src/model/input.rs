@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::within;
 use crate::raster::{Averaged, Info, SampleType, Source};
-use crate::texture::within;
 use crate::{Engine, Error, Result, limits};
 
 /// Pixel sizes within this factor count as the same, so flights at slightly different heights keep their own grids.

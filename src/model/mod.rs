@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub use self::census::Census;
+pub use self::describe::Fact;
 pub use self::features::Features;
 pub use self::grey::Grey;
 pub use self::input::{Input, Resolution};
@@ -23,12 +24,11 @@ pub use self::smoothing::Smoothing;
 use self::{feed::Feed, recipe::Recipe};
 use crate::class::Class;
 use crate::compute::{CountLevels, Folded, Scorer};
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 use crate::learn::Classifier;
 use crate::learn::network::{Curve, Network};
 use crate::output::Output;
 use crate::raster::Info;
-use crate::report::Fact;
 use crate::texture::{Histogram, Pairs, Preset, Texture};
 use crate::{Error, Result, limits};
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::{Filter, FilterKind, Pass, Plan, Scorer};
-use crate::texture::within;
+use crate::limits::within;
 use crate::{Error, Result, limits};
 
 /// How a class map is smoothed, written as on the command line: `none`, `median:25`, `majority:25`, `field:49`.

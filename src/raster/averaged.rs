@@ -62,10 +62,7 @@ impl<S: Source> Averaged<S> {
         let (down, across) = (Axis { factor: rows, length: info.height }, Axis { factor: columns, length: info.width });
         (info.height, info.width) = (down.reduced_length(), across.reduced_length());
         info.block = ((info.block.0 as f64 / rows).ceil() as usize, (info.block.1 as f64 / columns).ceil() as usize);
-        info.georef.transform = info.georef.transform.map(|transform| transform.scaled(columns, rows));
-        for [column, row, ..] in &mut info.georef.control_points {
-            (*column, *row) = (*column / columns, *row / rows);
-        }
+        info.georef = info.georef.regridded([0.0; 2], [columns, rows]);
         Ok(Self { source, info, down, across })
     }
 

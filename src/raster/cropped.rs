@@ -16,12 +16,8 @@ impl<S: Source> Cropped<S> {
         let mut info = source.info().clone();
         let outside = || Error::Input(format!("{}: the region lies outside the image", info.name));
         let part = rect.intersect(&info.rect()).ok_or_else(outside)?;
-        let (top, left) = (part.top as f64, part.left as f64);
         (info.height, info.width) = (part.height, part.width);
-        info.georef.transform = info.georef.transform.map(|transform| transform.shifted(left, top));
-        for [column, row, ..] in &mut info.georef.control_points {
-            (*column, *row) = (*column - left, *row - top);
-        }
+        info.georef = info.georef.regridded([part.left as f64, part.top as f64], [1.0; 2]);
         Ok(Self { source, info, part })
     }
 }

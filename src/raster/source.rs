@@ -82,6 +82,18 @@ pub struct Info {
 }
 
 impl Info {
+    /// The bytes that a pixel's samples take once read.
+    pub(crate) fn pixel_bytes(&self) -> usize {
+        use SampleType::{F32, I8, I16, U8, U16};
+        self.bands
+            * match self.sample_type {
+                U8 => 1,
+                U16 => 2,
+                I8 | I16 | F32 => 4,
+                _ => 8,
+            }
+    }
+
     /// The whole image.
     pub fn rect(&self) -> Rect {
         Rect::of_size(self.height, self.width)

@@ -5,7 +5,7 @@ use super::confusion::{MATRIX_NOTE, matrix};
 use super::html::{colour, each, page, section, shortened, svg, table, text};
 use super::plain::{DASH, aligned, number, percent};
 use crate::class::Class;
-use crate::evaluate::{Comparison, Trial};
+use crate::compare::{Comparison, Trial};
 
 const ANOVA_HEAD: [&str; 5] = ["Source", "df", "Sum of squares", "F", "p"];
 

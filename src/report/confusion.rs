@@ -4,7 +4,7 @@ use super::Fact;
 use super::html::{class_label, each, page, section, table};
 use super::plain::{DASH, aligned, one_line, percent};
 use crate::class::Class;
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 
 const SCORES_HEAD: [&str; 7] = ["Class", "Labelled", "Predicted", "Precision", "Recall", "F1", "IoU"];
 

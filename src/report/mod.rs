@@ -19,5 +19,4 @@ pub use confusion::{evaluation_page, evaluation_text};
 pub use model::ModelReport;
 pub use plain::{aligned, number, one_line, percent};
 
-/// A label and its value, shown at the top of a page.
-pub type Fact = (String, String);
+pub use crate::model::Fact;

@@ -3,13 +3,14 @@
 use super::html::{class_label, each, page, section, table, text};
 use super::plain::{number, one_line};
 use super::{Chart, Fact, Series, confusion, constraints, hinton, summary, tree};
+use crate::Model;
 use crate::class::Class;
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 use crate::learn::network::Curve;
 use crate::learn::{Bayes, Classifier, Knn};
 
 /// What is told of a model. The classifier must be valid for these classes and features.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct ModelReport<'a> {
     /// The page's heading, such as the model's file name.
     pub title: &'a str,
@@ -18,16 +19,26 @@ pub struct ModelReport<'a> {
     /// Its classes.
     pub classes: &'a [Class],
     /// The name of each of its inputs.
-    pub features: &'a [String],
+    pub features: Vec<String>,
     /// Anything else to tell, such as the window and the smoothing.
-    pub facts: &'a [Fact],
+    pub facts: Vec<Fact>,
     /// How a network learnt.
     pub curve: Option<&'a Curve>,
     /// How it fared on some examples. Say which among the facts.
     pub confusion: Option<&'a Confusion>,
 }
 
-impl ModelReport<'_> {
+impl<'a> ModelReport<'a> {
+    /// What `texseg inspect` prints or draws.
+    pub fn of(model: &'a Model, title: &'a str) -> Self {
+        let (record, mut facts) = (model.record(), model.facts());
+        let confusion = record.held_out.as_ref().or(record.training.as_ref());
+        let scored_on = if record.held_out.is_some() { "held-out labels" } else { "its own training examples" };
+        facts.extend(confusion.map(|_| ("Scored on".into(), scored_on.into())));
+        let (classifier, classes, features) = (model.classifier(), model.classes(), model.features().names());
+        Self { title, classifier, classes, features, facts, curve: record.curve.as_ref(), confusion }
+    }
+
     /// The facts and the classes, one to a line.
     pub fn text(&self) -> String {
         let mut facts = self.all_facts();
@@ -38,7 +49,7 @@ impl ModelReport<'_> {
 
     /// The page.
     pub fn html(&self) -> String {
-        let Self { classes, features, .. } = *self;
+        let Self { classes, ref features, .. } = *self;
         let legend = each(classes, |class| {
             format!("<span>{} <span class='soft'>code {}</span></span>", class_label(class), class.code)
         });
@@ -56,8 +67,8 @@ impl ModelReport<'_> {
     }
 
     fn all_facts(&self) -> Vec<Fact> {
-        let mut facts = summary::facts(self.classifier, self.classes.len(), self.features);
-        facts.extend_from_slice(self.facts);
+        let mut facts = summary::facts(self.classifier, self.classes.len(), &self.features);
+        facts.extend_from_slice(&self.facts);
         facts.extend(self.confusion.into_iter().flat_map(confusion::figures));
         facts
     }

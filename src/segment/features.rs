@@ -3,14 +3,16 @@
 use ndarray::{Array3, ArrayView3, s};
 use parking_lot::Mutex;
 
+use super::census::{census, fitted};
 use super::rasters::{Provenance, Rasters};
-use super::tiling::{Demand, Tiling, census, histogram};
+use super::tiling::{Demand, Tiling};
 use crate::compute::Extraction;
+use crate::limits::within;
 use crate::model::feed::Feed;
 use crate::model::{Census, Grey};
 use crate::output::Output;
 use crate::raster::{Content, Info, Source, WriteOptions, Writer};
-use crate::texture::{Histogram, Preset, Quantizer, Texture, TextureOptions, within};
+use crate::texture::{Histogram, Preset, Quantizer, Texture, TextureOptions};
 use crate::{Engine, Rect, Result, limits};
 
 /// The bytes of features that a tile should not outgrow, if one block allows.
@@ -63,12 +65,7 @@ impl<'a> FeatureRun<'a> {
     pub fn grid(&self) -> Info {
         let (mut grid, step) = (self.image.info().clone(), self.step as f64);
         (grid.height, grid.width) = (grid.height.div_ceil(self.step), grid.width.div_ceil(self.step));
-        let shift = (1.0 - step) / 2.0;
-        grid.georef.transform =
-            grid.georef.transform.map(|transform| transform.shifted(shift, shift).scaled(step, step));
-        for [column, row, ..] in &mut grid.georef.control_points {
-            (*column, *row) = ((*column - shift) / step, (*row - shift) / step);
-        }
+        grid.georef = grid.georef.regridded([(1.0 - step) / 2.0; 2], [step; 2]);
         grid
     }
 
@@ -134,10 +131,7 @@ impl<'a> FeatureRun<'a> {
         done: &(dyn Fn(Rect) -> bool + Sync),
         take: &(dyn Fn(Rect, ArrayView3<f32>) -> Result<()> + Sync),
     ) -> Result<()> {
-        let texture = match self.awaited_histogram()? {
-            Some(grey) => self.texture.fitted(&histogram(self.engine, self.image, &grey)?),
-            None => self.texture.clone(),
-        };
+        let texture = fitted(self.engine, self.image, &self.texture)?;
         let (feed, counts) = Feed::for_texture(&texture, self.image.info())?;
         let (halo, bands, step) = (counts.reach(), self.names().len(), self.step);
         let backend = self.engine.backend((area.area() * step) as f64 * counts.seconds_per_pixel())?;

@@ -3,7 +3,8 @@
 use ndarray::{Array2, s};
 use parking_lot::Mutex;
 
-use super::tiling::{Demand, Tiling, census, histogram};
+use super::census::{census, histogram};
+use super::tiling::{Demand, Tiling};
 use super::{Layers, Map, Provenance};
 use crate::class::{Class, NO_CLASS};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
@@ -25,6 +26,17 @@ pub struct SegmentOptions {
     /// The pixel size to work at; a finer image is averaged down [default: the model's]
     #[arg(long, value_name = "METRES|native", default_value = "auto", hide_default_value = true)]
     pub resolution: Resolution,
+}
+
+/// The part of an image that gets classes. By default, all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
+pub struct RegionOptions {
+    /// Only this box, in the image's coordinates, or the polygons of this layer
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
+    pub region: Option<String>,
+    /// The layer of --region, where its file holds several
+    #[arg(long, value_name = "NAME", requires = "region")]
+    pub layer: Option<String>,
 }
 
 /// A model that is ready to run on an image.
@@ -52,10 +64,14 @@ impl<'a> Segmentation<'a> {
         self.image.info()
     }
 
-    /// Gives classes only to a region: a box `xmin,ymin,xmax,ymax` or a polygon layer, as [`Region::parse`] reads it.
-    /// They are the classes that a whole run would give.
-    pub fn limit_to(&mut self, region: &str, layer: Option<&str>, provenance: &mut Provenance) -> Result<()> {
-        let parsed = self.region.insert(Region::parse(region, layer, self.image.info(), self.engine)?);
+    /// Gives classes only to a region. They are the classes that a whole run would give.
+    pub fn limit_to(
+        &mut self,
+        RegionOptions { region, layer }: &RegionOptions,
+        provenance: &mut Provenance,
+    ) -> Result<()> {
+        let Some(region) = region else { return Ok(()) };
+        let parsed = self.region.insert(Region::parse(region, layer.as_deref(), self.image.info(), self.engine)?);
         provenance.files.extend_from_slice(parsed.files());
         provenance.settings += &format!(" {region} {layer:?}");
         Ok(())

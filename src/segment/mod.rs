@@ -1,5 +1,6 @@
 //! Streams an image through the kernels, tile by tile, into arrays or files.
 
+mod census;
 mod features;
 mod files;
 mod job;
@@ -8,10 +9,10 @@ mod map;
 mod rasters;
 mod tiling;
 
+pub(crate) use census::fitted;
 pub use features::{FeatureOptions, FeatureRun};
 pub use files::{ClassArea, Outputs, Summary};
-pub use job::{SegmentOptions, Segmentation};
+pub use job::{RegionOptions, SegmentOptions, Segmentation};
 pub use map::{Layers, Map};
 pub use rasters::Provenance;
-pub use tiling::histogram;
-pub(crate) use tiling::{OVERHEAD, pixel_bytes};
+pub(crate) use tiling::OVERHEAD;

@@ -1,10 +1,6 @@
 //! How an image is cut into tiles that fit the memory budget, and the order that they are read in.
 
-use parking_lot::Mutex;
-
-use crate::model::{Census, Grey};
-use crate::raster::{Info, Source, Writer};
-use crate::texture::Histogram;
+use crate::raster::{Source, Writer};
 use crate::{Engine, Rect, Result, workers};
 
 /// What the program takes before any job.
@@ -32,7 +28,7 @@ pub struct Demand {
 
 impl Demand {
     /// For reading alone.
-    const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, largest: usize::MAX, gpu: false };
+    pub const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, largest: usize::MAX, gpu: false };
 }
 
 /// Tiles, and how many are worked on at once.
@@ -50,13 +46,13 @@ impl Tiling {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
         };
         let tiles_bytes = |size, workers: usize| {
-            workers * (read(size) * (pixel_bytes(info) + demand.pixel_bytes) + demand.tile_bytes)
+            workers * (read(size) * (info.pixel_bytes() + demand.pixel_bytes) + demand.tile_bytes)
         };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
         let panel = |width: usize| if stripped { area.width.max(1) } else { PANEL.next_multiple_of(width) };
         let cache = |(height, width): (usize, usize)| {
             let columns = if stripped { info.width } else { (panel(width) + 2 * width).min(info.width) };
-            cached_rows(height) * columns * pixel_bytes(info) * 5 / 4
+            cached_rows(height) * columns * info.pixel_bytes() * 5 / 4
         };
         let least_cache = |height: usize| image.least_cache(height + 2 * demand.halo);
         let count = |(height, width)| area.height.div_ceil(height) * area.width.div_ceil(width);
@@ -101,35 +97,4 @@ impl Tiling {
         let step = |&tile: &Rect| work(tile).and_then(|()| engine.advance(tile.area() as u64));
         workers::map(self.workers, &self.tiles, step).map(drop)
     }
-}
-
-/// The bytes that a pixel's samples take once read.
-pub(crate) fn pixel_bytes(info: &Info) -> usize {
-    use crate::raster::SampleType::{F32, I8, I16, U8, U16};
-    info.bands
-        * match info.sample_type {
-            U8 => 1,
-            U16 => 2,
-            I8 | I16 | F32 => 4,
-            _ => 8,
-        }
-}
-
-/// The histogram of a whole image's grey values.
-pub fn histogram(engine: &Engine, image: &dyn Source, grey: &Grey) -> Result<Histogram> {
-    Ok(census(engine, image, grey, image.info().rect())?.histogram())
-}
-
-/// Counts the grey values of `area`, in one streamed pass.
-pub(super) fn census(engine: &Engine, image: &dyn Source, grey: &Grey, area: Rect) -> Result<Census> {
-    let info = image.info();
-    // One for each worker, since a count of 16-bit values is too large to make for every tile.
-    let idle = Mutex::new(Vec::new());
-    Tiling::new(engine, image, area, Demand::READING)?.run(engine, "Counting grey values", |tile| {
-        let mut census = idle.lock().pop().unwrap_or_else(|| Census::new(info.sample_type));
-        census.add(grey, &image.read(tile)?, None, (tile.top, tile.left));
-        idle.lock().push(census);
-        Ok(())
-    })?;
-    Ok(Census::merged(info.sample_type, idle.into_inner()))
 }

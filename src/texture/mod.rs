@@ -11,6 +11,5 @@ pub use histogram::Histogram;
 pub use matrices::{ANGLES, Matrices, Pairs, triangle_index};
 pub use options::{Preset, TextureOptions};
 pub use set::{Feature, FeatureSet, Measure, Quantity};
-pub(crate) use spec::within;
 pub use spec::{Quantizer, Texture};
 pub use statistic::{FirstOrder, Statistic};

@@ -1,11 +1,10 @@
 //! A texture: one way to turn grey values into levels, matrices and features.
 
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, Serialize};
 
 use super::histogram::linear_cuts;
 use super::{FeatureSet, Histogram, Matrices, Pairs};
+use crate::limits::within;
 use crate::{Error, Result, limits};
 
 /// Where levels come from.
@@ -114,12 +113,4 @@ impl Texture {
         };
         Err(Error::Usage(fault.into()))
     }
-}
-
-/// Refuses a number outside its limits, and states them.
-pub(crate) fn within(what: &str, value: usize, limits: RangeInclusive<usize>) -> Result<()> {
-    if limits.contains(&value) {
-        return Ok(());
-    }
-    Err(Error::Usage(format!("{what} must be from {} to {}, not {value}", limits.start(), limits.end())))
 }

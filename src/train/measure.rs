@@ -6,11 +6,11 @@ use ndarray::{Array2, Axis};
 use parking_lot::Mutex;
 
 use super::TrainingSet;
-use super::windows::{Site, Stand};
+use super::sites::{Parcel, Site};
 use crate::class::NO_CLASS;
 use crate::model::sampling::{features_at, fitted_within, neighbourhood};
 use crate::model::{Census, Grey};
-use crate::segment::histogram;
+use crate::segment::fitted;
 use crate::texture::{Quantizer, Texture};
 use crate::{Engine, Result};
 
@@ -39,12 +39,11 @@ pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Re
 
 /// `texture`, whose levels are learnt, with any that come from one whole image.
 pub fn on_image(engine: &Engine, set: &TrainingSet, texture: &Texture, image: usize) -> Result<Texture> {
-    if !texture.needs_histogram() {
-        return Ok(texture.clone());
+    let own = fitted(engine, &*set.images[image], texture)?;
+    if texture.needs_histogram() {
+        set.images[image].set_cache(0);
     }
-    let fitted = texture.fitted(&histogram(engine, &*set.images[image], &Grey::of(set.info(image), texture.band)?)?);
-    set.images[image].set_cache(0);
-    Ok(fitted)
+    Ok(own)
 }
 
 /// Sites by features. A row is NaN where its pixel is invalid, and so are the features of a matrix with no pair.
@@ -57,15 +56,15 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
     }
     let textures: BTreeMap<_, Texture> = if by_polygon {
         let used = std::collections::BTreeSet::from_iter(sites.iter().map(scope));
-        let key = |stand: &Stand| (stand.image, Some((stand.object, stand.class)));
-        let stands = Vec::from_iter(Stand::all(set).into_iter().filter(|stand| used.contains(&key(stand))));
-        let fit = |stand: &Stand| {
+        let key = |parcel: &Parcel| (parcel.image, Some((parcel.object, parcel.class)));
+        let parcels = Vec::from_iter(Parcel::all(set).into_iter().filter(|parcel| used.contains(&key(parcel))));
+        let fit = |parcel: &Parcel| {
             Ok((
-                key(stand),
-                fitted_within(texture, &*set.images[stand.image], stand.bounds, |rect| stand.mask(set, rect))?,
+                key(parcel),
+                fitted_within(texture, &*set.images[parcel.image], parcel.bounds, |rect| parcel.mask(set, rect))?,
             ))
         };
-        set.visit(engine, "Equalizing polygons", &stands, |stand| stand.image, fit)?.into_iter().collect()
+        set.visit(engine, "Equalizing polygons", &parcels, |parcel| parcel.image, fit)?.into_iter().collect()
     } else {
         let images = std::collections::BTreeSet::from_iter(sites.iter().map(|site| site.image));
         images

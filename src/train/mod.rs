@@ -1,19 +1,23 @@
 //! From labelled images to a model.
 
 mod auto;
-mod compare;
+mod classes;
 mod measure;
 mod options;
 mod presets;
 mod set;
+mod sites;
 mod survey;
 mod windows;
 
-pub use compare::{Contest, compare};
 pub use options::{Learning, TrainOptions};
-pub use presets::{Measured, Windows};
+pub(crate) use presets::training_seconds;
 pub use set::{Labelling, Reading, TrainingSet};
-pub(crate) use windows::pack;
+#[doc(hidden)]
+pub use windows::{Measured, Windows};
+
+pub use crate::learn::network::Hidden;
+pub use crate::learn::{Kind, Metric};
 
 use crate::texture::Preset;
 use crate::{Engine, Model, Result};

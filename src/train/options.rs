@@ -60,19 +60,25 @@ impl TrainOptions {
     /// The classifier, given or the preset's.
     pub(super) fn kind(&self) -> Result<Kind> {
         let usual = if self.texture.preset == Some(Preset::Constraints) { Kind::Constraints } else { Kind::Network };
-        let (kind, learning) = (self.classifier.unwrap_or(usual), &self.learning);
-        if learning.hidden.is_some() && kind != Kind::Network {
-            return Err(Error::Usage("--hidden goes with --classifier network".into()));
-        }
-        if (learning.prune || learning.metric != Metric::default()) && kind != Kind::Tree {
-            return Err(Error::Usage("--prune and --metric go with --classifier tree".into()));
-        }
-        Ok(kind)
+        let kind = self.classifier.unwrap_or(usual);
+        self.learning.check(&[kind]).map(|()| kind)
     }
 }
 
 impl Learning {
+    /// Refuses flags that none of these classifiers takes.
+    pub(crate) fn check(&self, kinds: &[Kind]) -> Result<()> {
+        if self.hidden.is_some() && !kinds.contains(&Kind::Network) {
+            return Err(Error::Usage("--hidden goes with the classifier network".into()));
+        }
+        if (self.prune || self.metric != Metric::default()) && !kinds.contains(&Kind::Tree) {
+            return Err(Error::Usage("--prune and --metric go with the classifier tree".into()));
+        }
+        Ok(())
+    }
+
     /// For a classifier of this kind on the features of `texture`.
+    #[doc(hidden)]
     pub fn options(&self, kind: Kind, preset: Preset, texture: &Texture) -> learn::Options {
         learn::Options {
             kind,

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::survey::{Block, survey};
-use crate::class::{Class, NO_CLASS, folded};
+use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::model::{Input, Resolution};
 use crate::raster::{Image, Info, OpenOptions, Source};
-use crate::segment::{OVERHEAD, pixel_bytes};
-use crate::{Engine, Error, Rect, Result, limits, workers};
+use crate::segment::OVERHEAD;
+use crate::{Engine, Error, Rect, Result, workers};
 
 /// The most rows that training reads at a time, and the bytes that one such task may hold.
 const TASK_ROWS: usize = 1536;
@@ -49,7 +49,7 @@ pub struct TrainingSet<'a> {
     pub(super) input: Input,
     pub(super) blocks: Vec<Block>,
     classes: Vec<Class>,
-    /// The index in `classes` for each index of the labels, [`NO_CLASS`] included.
+    /// The index in `classes` for each index of the labels, `NO_CLASS` included.
     index: [u8; 256],
     files: Vec<PathBuf>,
 }
@@ -99,13 +99,13 @@ impl<'a> TrainingSet<'a> {
         }
         let options = LabelOptions { native: if averaged { native } else { Vec::new() }, ..reading.labels.clone() };
         let labels = match labelling {
-            Labelling::Files(paths) => Labels::open(&paths, &grids, &options, engine)?,
-            Labelling::Sources(sources) => Labels::new(sources, &grids, &options, engine)?,
+            Labelling::Files(paths) => Labels::open(engine, &paths, &grids, &options)?,
+            Labelling::Sources(sources) => Labels::new(engine, sources, &grids, &options)?,
             Labelling::Images(classes) => classes.on(&grids)?,
         };
         labels.set_cache(engine.memory() / 8);
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
-        let (classes, index) = settle_classes(engine, &labels, &blocks, reading.background.as_deref())?;
+        let (classes, index) = super::classes::settle(engine, &labels, &blocks, reading.background.as_deref())?;
         for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
             *class = index[usize::from(*class)];
         }
@@ -189,7 +189,7 @@ impl<'a> TrainingSet<'a> {
     }
 
     fn image_bytes(&self) -> usize {
-        self.images.iter().map(|image| image.info().rect().area() * (pixel_bytes(image.info()) + 1)).sum()
+        self.images.iter().map(|image| image.info().rect().area() * (image.info().pixel_bytes() + 1)).sum()
     }
 
     /// The error for a class that gives no example.
@@ -209,64 +209,4 @@ fn common_input(images: &[Info]) -> Result<Input> {
     }
     let sizes = images.iter().filter_map(|image| Input::of(image).pixel_metres);
     Ok(Input { pixel_metres: sizes.max_by(|a, b| (a.0 * a.1).total_cmp(&(b.0 * b.1))), ..Input::of(first) })
-}
-
-/// The classes that have pixels, with the background among them, and the new index of each label.
-fn settle_classes(
-    engine: &Engine,
-    labels: &Labels,
-    blocks: &[Block],
-    background: Option<&str>,
-) -> Result<(Vec<Class>, [u8; 256])> {
-    let mut found = [false; 256];
-    blocks.iter().flat_map(|block| &block.pixels).for_each(|&(label, _)| found[usize::from(label)] = true);
-    let mut labelled = Vec::from_iter(labels.classes().iter().cloned().zip(0..NO_CLASS));
-    let source = labels.files().first().map_or("the labels".into(), |file| file.display().to_string());
-    if let Some(name) = background.map(str::trim) {
-        let named = labelled.iter().find(|(class, _)| folded(&class.name) == folded(name));
-        let code = name.parse().ok().filter(|&code| labelled.iter().all(|(class, _)| class.code != code));
-        let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
-        let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
-        match named.map(|(class, _)| class.clone()) {
-            _ if name.is_empty() => return Err(Error::Usage("--background needs a name".into())),
-            // In a mask of 0 and one other value, the unlabelled ground is already a class.
-            None if labels.zero_by_default => {
-                labelled
-                    .iter_mut()
-                    .filter(|(class, _)| class.code == 0)
-                    .for_each(|(class, _)| class.name = name.into());
-            }
-            _ if !found[usize::from(NO_CLASS)] => {
-                return Err(Error::Input(format!(
-                    "{source}: no ground is left unlabelled for --background; name a code or colour with --unlabelled"
-                )));
-            }
-            named => labelled.push((named.unwrap_or(own), NO_CLASS)),
-        }
-    }
-    let mut classes =
-        Vec::from_iter(labelled.iter().filter(|(_, label)| found[usize::from(*label)]).map(|pair| pair.0.clone()));
-    classes.sort_by_key(|class| class.code);
-    classes.dedup();
-    let mut index = [NO_CLASS; 256];
-    for (class, label) in &labelled {
-        match classes.iter().position(|kept| kept == class) {
-            Some(place) => index[usize::from(*label)] = place as u8,
-            None => {
-                engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name))
-            }
-        }
-    }
-    match &classes[..] {
-        [] => Err(Error::Input(format!("{source}: no pixel is labelled"))),
-        [only] => Err(Error::Input(format!(
-            "{source}: there is only one class, {:?}; label another, or add --background NAME to learn all unlabelled ground as one",
-            only.name
-        ))),
-        _ if classes.len() > limits::CLASSES => Err(Error::Input(format!(
-            "{source}: the background takes it over the limit of {} classes",
-            limits::CLASSES
-        ))),
-        _ => Ok((classes, index)),
-    }
 }

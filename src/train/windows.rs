@@ -1,269 +1,78 @@
-//! Where the papers' presets cut their training windows.
+//! The training windows of a preset, as examples.
 
-use ndarray::{Array2, ArrayView1};
-use parking_lot::Mutex;
+use ndarray::Array2;
 
-use super::survey::BLOCK;
-use super::{TrainingSet, lot};
-use crate::class::NO_CLASS;
-use crate::labels::{LabelKind, LabelTile, NO_OBJECT, Shape};
-use crate::{Engine, Rect, Result};
+use super::TrainingSet;
+use super::measure::{learn_levels, measure};
+use super::sites::{Placing, Site, sites};
+use crate::learn::network::Standard;
+use crate::learn::{Examples, Origin};
+use crate::model::sampling::{fill_gaps, measured_rows};
+use crate::texture::{Preset, Texture};
+use crate::{Engine, Result};
 
-/// A labelled pixel whose window is an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Site {
-    pub image: usize,
-    pub row: isize,
-    pub col: isize,
-    pub class: u8,
-    /// The id of its polygon, line or point, or [`NO_OBJECT`].
-    pub object: u32,
+/// The most feature values that a classifier is given.
+const VALUES: usize = 16 << 20;
+
+/// The training windows of a preset, on which several textures can be measured.
+pub struct Windows<'a> {
+    set: &'a TrainingSet<'a>,
+    sites: Vec<Site>,
 }
 
-impl Site {
-    pub fn window(&self, side: usize) -> Rect {
-        Rect::new(self.row - (side / 2) as isize, self.col - (side / 2) as isize, side, side)
+/// One texture on some windows.
+pub struct Measured {
+    /// With the levels that it learnt from the training pixels.
+    pub texture: Texture,
+    /// The windows, but for any whose own pixel is invalid.
+    pub examples: Examples,
+    /// Each feature's mean, which stands in where a matrix has no pair.
+    pub means: Vec<f32>,
+}
+
+impl<'a> Windows<'a> {
+    /// Places at most about `most` windows as `preset` does. `largest` is the texture with the most features that
+    /// will be measured.
+    pub fn cut(
+        engine: &Engine,
+        set: &'a TrainingSet<'a>,
+        preset: Preset,
+        largest: &Texture,
+        most: usize,
+        seed: u64,
+    ) -> Result<Self> {
+        let placing = match preset {
+            Preset::Auto | Preset::Classic => Placing::Every(4),
+            Preset::Stands => Placing::Packed,
+            Preset::Constraints => Placing::Every(1),
+        };
+        let most = most.min(VALUES / largest.feature_count()).max(1);
+        Ok(Self { set, sites: sites(engine, set, largest.matrices.window, placing, most, seed)? })
     }
-}
 
-/// The pixels that count as one polygon: those of an object, or else all of one class that are in no object.
-#[derive(Clone, Copy, Debug)]
-pub struct Stand {
-    pub image: usize,
-    pub class: u8,
-    pub object: u32,
-    pub bounds: Rect,
-}
-
-impl Stand {
-    /// Every polygon, line and point of the set, and each class's other ground in each image.
-    pub fn all(set: &TrainingSet) -> Vec<Self> {
-        let mut stands = Vec::new();
-        for blocks in set.blocks.chunk_by(|a, b| a.image == b.image) {
-            let image = blocks[0].image;
-            stands.extend(set.labels.objects(image).iter().map(|object| Self {
-                image,
-                class: set.class_of(object.class),
-                object: object.id,
-                bounds: object.bounds,
-            }));
-            let is_drawn = set.labels.kind(image) == LabelKind::Vector;
-            for class in (0..set.classes().len() as u8).filter(|&class| !is_drawn || class == set.class_of(NO_CLASS)) {
-                let bounds = blocks.iter().filter(|block| block.count(class) > 0).map(|block| block.bounds);
-                stands.extend(bounds.reduce(|a, b| a.union(&b)).map(|bounds| Self {
-                    image,
-                    class,
-                    object: NO_OBJECT,
-                    bounds,
-                }));
-            }
+    /// Measures a texture whose window is the one that these were cut for.
+    pub fn measure(&self, engine: &Engine, texture: &Texture) -> Result<Measured> {
+        // Learners make one copy.
+        self.set.check_memory(engine, 2 * self.sites.len() * texture.feature_count() * size_of::<f32>())?;
+        let texture = learn_levels(engine, self.set, texture)?;
+        let features = measure(engine, self.set, &texture, &self.sites)?;
+        let means = Standard::of(features.view(), |_| 0.0).means;
+        let mut examples = examples(features, &self.sites, self.set.classes().len(), texture.matrices.window);
+        let valid = measured_rows(&examples.features);
+        if valid.len() < self.sites.len() {
+            examples = examples.select(&valid);
         }
-        stands
-    }
-
-    /// 1 for its pixels in `rect`, and 0 for the rest.
-    pub fn mask(&self, set: &TrainingSet, rect: Rect) -> Result<Array2<u8>> {
-        let LabelTile { classes, objects } = set.read_labels(self.image, rect)?;
-        let mut mask = classes.mapv_into(|class| u8::from(class == self.class));
-        objects.inspect(|objects| {
-            mask.zip_mut_with(objects, |inside, &object| *inside &= u8::from(object == self.object))
-        });
-        Ok(mask)
-    }
-}
-
-/// Finds, row by row, the windows that lie wholly in one class.
-struct Fitter {
-    side: usize,
-    /// For each column, the class of the runs of `side` pixels that end there, and in how many rows running they do.
-    streaks: Vec<(u8, usize)>,
-}
-
-impl Fitter {
-    fn new(side: usize, width: usize) -> Self {
-        Self { side, streaks: vec![(NO_CLASS, 0); width] }
-    }
-
-    /// Calls `found` with the first column and the class of each window whose last row this is.
-    fn push(&mut self, row: ArrayView1<u8>, mut found: impl FnMut(usize, u8)) {
-        let (mut previous, mut run) = (NO_CLASS, 0);
-        for (col, (&class, streak)) in row.iter().zip(&mut self.streaks).enumerate() {
-            run = if class == previous { run + 1 } else { 1 };
-            previous = class;
-            let rows = if streak.0 == class { streak.1 + 1 } else { 1 };
-            *streak = if run >= self.side && class != NO_CLASS { (class, rows) } else { (NO_CLASS, 0) };
-            if streak.1 >= self.side {
-                found(col + 1 - self.side, class);
-            }
+        fill_gaps(&mut examples.features, &means);
+        match examples.by_class().iter().position(Vec::is_empty) {
+            Some(class) => Err(self.set.unusable(class, "has no window on valid pixels")),
+            None => Ok(Measured { texture, examples, means }),
         }
     }
 }
 
-/// Packs windows that do not overlap into a shape, each as high and then as far left as it fits.
-/// `mask` gives 1 for the shape's pixels in a rectangle of `bounds`.
-pub fn pack(bounds: Rect, side: usize, mask: impl Fn(Rect) -> Result<Array2<u8>>) -> Result<Vec<Rect>> {
-    let (mut fitter, mut windows) = (Fitter::new(side, bounds.width), Vec::new());
-    // For a window that starts in each column, the first row that is free.
-    let mut free = vec![bounds.top; bounds.width];
-    for band in bounds.tiles((BLOCK * BLOCK * 16).div_ceil(bounds.width.max(1)), bounds.width.max(1)) {
-        let classes = mask(band)?.mapv_into(|inside| if inside == 0 { NO_CLASS } else { 0 });
-        for (last, row) in (band.top..).zip(classes.rows()) {
-            let top = last + 1 - side as isize;
-            fitter.push(row, |col, _| {
-                if free[col] <= top {
-                    free[col.saturating_sub(side - 1)..col + side].fill(last + 1);
-                    windows.push(Rect::new(top, bounds.left + col as isize, side, side));
-                }
-            });
-        }
-    }
-    Ok(windows)
-}
-
-/// How a preset places windows in polygons and masks. On a point or a line they are centred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placing {
-    /// At every multiple of this many rows and columns.
-    Every(usize),
-    /// Packed into each polygon, without overlap.
-    Packed,
-}
-
-/// At most about `most` sites, chosen evenly by `seed` where there are more. Every class has some.
-pub fn sites(
-    engine: &Engine,
-    set: &TrainingSet,
-    side: usize,
-    placing: Placing,
-    most: usize,
-    seed: u64,
-) -> Result<Vec<Site>> {
-    let classes = set.classes().len();
-    let draw = Mutex::new(Draw { most, seed, sites: Vec::new(), bars: vec![u64::MAX; classes] });
-    let missing = || {
-        let mut missing = vec![true; classes];
-        draw.lock().sites.iter().for_each(|(_, site)| missing[usize::from(site.class)] = false);
-        missing
-    };
-    let scan = |step: usize, wanted: &[bool]| {
-        let holds = |block: &&super::survey::Block| block.pixels.iter().any(|&(class, _)| wanted[usize::from(class)]);
-        let blocks = Vec::from_iter(set.blocks.iter().filter(holds));
-        set.visit(
-            engine,
-            "Placing windows",
-            &blocks,
-            |block| block.image,
-            |block| {
-                let found = on_grid(set, block.image, block.bounds, side, step)?;
-                draw.lock().offer(found.into_iter().filter(|site| wanted[usize::from(site.class)]));
-                Ok(())
-            },
-        )
-    };
-    match placing {
-        Placing::Every(step) => {
-            scan(step, &missing())?;
-            // A small outline may hold a window only between the places of the grid.
-            scan(1, &missing())?;
-        }
-        Placing::Packed => {
-            set.visit(
-                engine,
-                "Placing windows",
-                &Stand::all(set),
-                |stand| stand.image,
-                |stand| {
-                    let Stand { image, class, object, bounds } = *stand;
-                    let is_thin = is_thin(set, image, object);
-                    let windows = pack(bounds, if is_thin { 1 } else { side }, |rect| stand.mask(set, rect))?;
-                    let (inset, step) = if is_thin { (0, side) } else { ((side / 2) as isize, 1) };
-                    let site =
-                        |window: Rect| Site { image, row: window.top + inset, col: window.left + inset, class, object };
-                    draw.lock().offer(windows.into_iter().step_by(step).map(site));
-                    Ok(())
-                },
-            )?;
-        }
-    }
-    if let Some(class) = missing().iter().position(|&missing| missing) {
-        let cause = format!("has no room for a window of {side} x {side}; give a smaller --window, or larger outlines");
-        return Err(set.unusable(class, &cause));
-    }
-    let mut draw = draw.into_inner();
-    draw.prune();
-    let mut sites = Vec::from_iter(draw.sites.into_iter().map(|(_, site)| site));
-    sites.sort_unstable();
-    Ok(sites)
-}
-
-fn is_thin(set: &TrainingSet, image: usize, object: u32) -> bool {
-    let objects = set.labels.objects(image);
-    objects.binary_search_by_key(&object, |object| object.id).is_ok_and(|index| objects[index].shape != Shape::Polygon)
-}
-
-/// The sites in `bounds` whose windows start at multiples of `step`, and those on points and lines.
-fn on_grid(set: &TrainingSet, image: usize, bounds: Rect, side: usize, step: usize) -> Result<Vec<Site>> {
-    let half = side / 2;
-    let rect = Rect::new(
-        bounds.top - half as isize,
-        bounds.left - half as isize,
-        bounds.height + side - 1,
-        bounds.width + side - 1,
-    );
-    let LabelTile { classes, objects } = set.read_labels(image, rect)?;
-    let site = |row: usize, col: usize| Site {
-        image,
-        row: bounds.top + row as isize,
-        col: bounds.left + col as isize,
-        class: classes[(row + half, col + half)],
-        object: objects.as_ref().map_or(NO_OBJECT, |objects| objects[(row + half, col + half)]),
-    };
-    let (mut fitter, mut sites) = (Fitter::new(side, rect.width), Vec::new());
-    let is_on_grid = |start: isize, offset: usize| (start + offset as isize) % step as isize == 0;
-    for (last, line) in classes.rows().into_iter().enumerate() {
-        fitter.push(line, |col, _| {
-            if is_on_grid(rect.top, last + 1 - side) && is_on_grid(rect.left, col) {
-                sites.push(site(last + 1 - side, col));
-            }
-        });
-    }
-    if objects.is_some() {
-        let all = ndarray::indices((bounds.height, bounds.width)).into_iter().map(|(row, col)| site(row, col));
-        sites.extend(all.filter(|site| site.object != NO_OBJECT && is_thin(set, image, site.object)));
-    }
-    Ok(sites)
-}
-
-/// Keeps the sites with the lowest lots, and some of each class whatever their lots. The order of offers is of no account.
-struct Draw {
-    most: usize,
-    seed: u64,
-    sites: Vec<(u64, Site)>,
-    /// For each class, the lot above which no site can be kept.
-    bars: Vec<u64>,
-}
-
-impl Draw {
-    fn offer(&mut self, sites: impl Iterator<Item = Site>) {
-        let lots = sites.map(|site| (lot([self.seed, site.image as u64, site.row as u64, site.col as u64]), site));
-        self.sites.extend(lots.filter(|&(lot, site)| lot <= self.bars[usize::from(site.class)]));
-        if self.sites.len() > 3 * self.most {
-            self.prune();
-        }
-    }
-
-    fn prune(&mut self) {
-        self.sites.sort_unstable();
-        self.sites.dedup();
-        let Some(&(bar, _)) = self.sites.get(self.most - 1) else { return };
-        let (assured, mut kept) = (self.most.div_ceil(4 * self.bars.len()), vec![0; self.bars.len()]);
-        self.sites.retain(|&(lot, site)| {
-            let class = usize::from(site.class);
-            kept[class] += 1;
-            if kept[class] == assured {
-                self.bars[class] = lot.max(bar);
-            }
-            lot <= bar || kept[class] <= assured
-        });
-    }
+/// The sites as examples. NaN stays.
+pub(super) fn examples(features: Array2<f32>, sites: &[Site], class_count: usize, window: usize) -> Examples {
+    let origin = |site: &Site| Origin { image: site.image, polygon: site.object as usize, window: site.window(window) };
+    let (classes, origins) = sites.iter().map(|site| (site.class, origin(site))).unzip();
+    Examples { features, classes, class_count, origins: Some(origins) }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use super::Shape;
 use super::{Fault, Geometry};
 use crate::class::folded;
 use crate::geo::{Crs, Point};
@@ -60,6 +61,11 @@ pub struct Feature {
 }
 
 impl Feature {
+    /// Whether it is made of polygons, lines or points. `None` if it has no geometry.
+    pub fn shape(&self) -> Option<Shape> {
+        self.geometry.as_ref()?.shape()
+    }
+
     /// Its value for the field at this index.
     pub fn value(&self, field: usize) -> &Value {
         self.values.get(field).unwrap_or(&Value::Null)

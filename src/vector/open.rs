@@ -4,12 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Fault, Feature, Geometry, Layer, Value, csv, geojson, geopackage, shapefile, wkb};
+use super::{Fault, Feature, Layer, csv, geojson, geopackage, shapefile};
 use crate::geo::Crs;
 use crate::{Error, Result, limits};
-
-/// Deflate shrinks nothing by more than this.
-const BEST_COMPRESSION: u64 = 1032;
 
 /// The formats that texseg reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,15 +75,6 @@ impl Layer {
     }
 }
 
-impl Feature {
-    /// A feature from its geometry in well-known binary, and its attributes.
-    pub fn from_wkb(geometry: Option<&[u8]>, values: Vec<Value>) -> Result<Self> {
-        let geometry: Option<Geometry> =
-            geometry.map(wkb::read).transpose().map_err(|cause| Error::Input(format!("a geometry: {cause}")))?;
-        Ok(Self { id: Value::Null, geometry, values })
-    }
-}
-
 fn read(path: &Path, name: Option<&str>, files: &mut Vec<PathBuf>) -> Result<Layer, Fault> {
     match Format::of(path) {
         Some(Format::GeoJson) => geojson::read(&text(&contents(path)?)?),
@@ -138,7 +126,7 @@ fn sibling(path: &Path, extension: &str, files: &mut Vec<PathBuf>) -> Result<Opt
 
 fn read_zip(path: &Path, wanted: Option<&str>) -> Result<Layer, Fault> {
     let file = File::open(path)?;
-    let most = file.metadata()?.len().saturating_mul(BEST_COMPRESSION);
+    let most = file.metadata()?.len().saturating_mul(limits::DEFLATE_RATIO);
     let mut archive = zip::ZipArchive::new(std::io::BufReader::new(file))?;
     let entries: Vec<String> = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<Result<_, Fault>>()?;
     // macOS adds a `._name` beside each file.

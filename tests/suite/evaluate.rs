@@ -22,8 +22,8 @@ fn map(codes: Array2<u16>, names: &[(i64, &str)]) -> ClassRaster {
 }
 
 fn score(desk: &Desk, map: ClassRaster, truth: LabelSource) -> texseg::Result<Evaluation> {
-    let labels = Labels::new(vec![truth], &[map.info()], &LabelOptions::default(), &desk.engine)?;
-    evaluate(&[map], &labels, &desk.engine)
+    let labels = Labels::new(&desk.engine, vec![truth], &[map.info()], &LabelOptions::default())?;
+    evaluate(&desk.engine, &[map], &labels)
 }
 
 fn classes(evaluation: &Evaluation) -> Vec<(i64, &str)> {

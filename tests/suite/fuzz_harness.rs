@@ -94,7 +94,7 @@ pub fn geometry(bytes: &[u8]) -> Option<()> {
 /// Loads a model, describes it and segments with it.
 pub fn model(bytes: &[u8]) -> Option<()> {
     let model = Model::from_json(bytes).ok()?;
-    std::hint::black_box(model.report("model", |report| report.html()));
+    std::hint::black_box(texseg::report::ModelReport::of(&model, "model").html());
     let image = ArraySource::new("image", pattern(model.input().bands)).unwrap();
     let job = Segmentation::new(&ENGINE, &model, image, SegmentOptions::default()).ok()?;
     job.to_arrays(Layers { confidence: true, probabilities: true }).ok().map(drop)

@@ -1,8 +1,8 @@
 //! Folds and comparisons.
 
 use ndarray::Array3;
+use texseg::compare::{Anova, Comparison, Entrants, MeasuredSet, run_trials};
 use texseg::compute::cpu::Cpu;
-use texseg::evaluate::{Anova, CompareOptions, Comparison, MeasuredSet, compare};
 use texseg::learn::{Examples, FOLDS, Folds, Kind, Options, Origin};
 use texseg::{Rect, Result};
 
@@ -63,8 +63,8 @@ pub fn compared(sets: &[(&str, Examples)], kinds: &[Kind]) -> Result<Comparison>
         features: vec![],
         examples: examples.clone(),
     };
-    let options = CompareOptions { kinds: kinds.to_vec(), learning: Options::default(), group: false };
-    compare(&engine(1), &Cpu::best(), &Vec::from_iter(sets.iter().map(set)), &options)
+    let options = Entrants { kinds: kinds.to_vec(), learning: Options::default(), group: false };
+    run_trials(&engine(1), &Cpu::best(), &Vec::from_iter(sets.iter().map(set)), &options)
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, Array3};
 use serde_json::{Value, json};
+use texseg::compare::Anova;
 use texseg::compute::cpu::Cpu;
-use texseg::evaluate::Anova;
 use texseg::learn::{Classifier, Kind};
 
 use crate::learners::{answers, clouds, fit};

@@ -18,7 +18,15 @@ fn classes(names: &[&str]) -> Vec<Class> {
 }
 
 fn report<'a>(classifier: &'a Classifier, classes: &'a [Class], features: &'a [String]) -> ModelReport<'a> {
-    ModelReport { title: MARKUP, classifier, classes, features, facts: &[], curve: None, confusion: None }
+    ModelReport {
+        title: MARKUP,
+        classifier,
+        classes,
+        features: features.to_vec(),
+        facts: Vec::new(),
+        curve: None,
+        confusion: None,
+    }
 }
 
 /// Checks that the body is well formed and made of our own elements, and returns its pieces of text.
@@ -50,7 +58,7 @@ fn every_classifier_has_a_page_on_which_names_stay_text() {
     for (&kind, heading) in Kind::value_variants().iter().zip(headings) {
         let (classifier, facts) = (fit(kind, &lesson), [(MARKUP.into(), MARKUP.into())]);
         let plain = report(&classifier, &classes, &features);
-        let report = ModelReport { facts: &facts, curve: Some(&curve), confusion: Some(&confusion), ..plain };
+        let report = ModelReport { facts: facts.to_vec(), curve: Some(&curve), confusion: Some(&confusion), ..plain };
         let texts = texts(&report.html());
         assert!(
             [MARKUP, heading, "Learning curve", "Confusion matrix"].iter().all(|text| holds(&texts, text)),

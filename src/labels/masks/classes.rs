@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::survey::Survey;
-use crate::class::{Class, colour_name, folded, pack_colour, parse_colour, unpack_colour};
+use crate::class::{Class, colour_name, folded, pack_colour, parse_colour};
 use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
 use crate::labels::{ClassRaster, Naming, Unlabelled};
@@ -25,18 +25,14 @@ struct Keys<'a> {
 }
 
 impl Keys<'_> {
-    fn colour(&self, key: i64) -> Option<[u8; 3]> {
-        if self.raster.is_rgb() { Some(unpack_colour(key)) } else { self.raster.legend.colours.get(&key).copied() }
-    }
-
     fn has_colours(&self) -> bool {
-        self.keys.iter().all(|&key| self.colour(key).is_some())
+        self.keys.iter().all(|&key| self.raster.colour(key).is_some())
     }
 
     /// Whether `value`, as a user typed it, means this key.
     fn is(&self, key: i64, value: &str) -> bool {
         let named = self.raster.legend.names.get(&key).is_some_and(|name| folded(name) == folded(value));
-        let coloured = parse_colour(value).is_some_and(|colour| self.colour(key) == Some(colour));
+        let coloured = parse_colour(value).is_some_and(|colour| self.raster.colour(key) == Some(colour));
         named || coloured || (!self.raster.is_rgb() && parse_code(value) == Some(key))
     }
 
@@ -61,7 +57,7 @@ impl Classes {
             None => zero_by_default = !drop_zero(&mut files, engine),
         }
         let identity =
-            |file: &Keys, key| file.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
+            |file: &Keys, key| file.raster.colour(key).filter(|_| naming == Naming::Colours).map_or(key, pack_colour);
         // Each class takes its name and colour from the first file that has it.
         let mut first: BTreeMap<i64, (&Keys, i64)> = BTreeMap::new();
         for (file, &key) in files.iter().flat_map(|file| file.keys.iter().map(move |key| (file, key))) {
@@ -78,7 +74,8 @@ impl Classes {
 }
 
 fn class(index: usize, file: &Keys, key: i64, naming: Naming) -> Class {
-    let colour = file.colour(key).filter(|_| naming != Naming::Codes).unwrap_or_else(|| Class::default_colour(index));
+    let colour =
+        file.raster.colour(key).filter(|_| naming != Naming::Codes).unwrap_or_else(|| Class::default_colour(index));
     match naming {
         Naming::Colours => Class { code: index as i64 + 1, name: colour_name(colour), colour },
         _ => Class { code: key, name: file.raster.legend.names.get(&key).cloned().unwrap_or(key.to_string()), colour },
@@ -104,7 +101,8 @@ fn naming(files: &[Keys], engine: &Engine) -> Result<Naming> {
 /// Programs that shrink PNGs give each file a palette of its own, and then an index means nothing.
 fn palettes_agree(files: &[Keys]) -> bool {
     let unnamed = files.iter().filter(|file| file.raster.legend.names.is_empty());
-    let entries: BTreeSet<_> = unnamed.flat_map(|file| file.keys.iter().map(|&key| (key, file.colour(key)))).collect();
+    let entries: BTreeSet<_> =
+        unnamed.flat_map(|file| file.keys.iter().map(|&key| (key, file.raster.colour(key)))).collect();
     let keys: BTreeSet<_> = entries.iter().map(|entry| entry.0).collect();
     keys.len() == entries.len()
 }
@@ -115,7 +113,7 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
     if kept.collect::<BTreeSet<_>>().len() == 1 && files.iter().any(Keys::drops_zero) {
         return false;
     }
-    let vivid = |file: &Keys| file.colour(0).filter(|&[red, green, blue]| red != green || green != blue);
+    let vivid = |file: &Keys| file.raster.colour(0).filter(|&[red, green, blue]| red != green || green != blue);
     if let Some((file, colour)) =
         files.iter().filter(|file| file.drops_zero()).find_map(|file| Some((file, vivid(file)?)))
     {

@@ -14,9 +14,6 @@ use super::packing::{Packing, Predictor};
 use crate::Result;
 use crate::raster::source::{SampleType, check_size};
 
-/// The most that Deflate can shrink anything.
-pub const DEFLATE_RATIO: u64 = 1032;
-
 type Reader = png::Reader<BufReader<Section>>;
 
 pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description)> {
@@ -26,7 +23,7 @@ pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description)> 
     let (bits, samples) = (info.bit_depth as usize, info.color_type.samples());
     check_size(height, width, samples).map_err(|cause| input.fault(cause))?;
     let packing = Packing { bits, samples, big_endian: true, predictor: Predictor::None };
-    if (height * packing.packed_bytes(width)) as u64 > input.len * DEFLATE_RATIO {
+    if (height * packing.packed_bytes(width)) as u64 > input.len * crate::limits::DEFLATE_RATIO {
         return Err(input.fault(format!("truncated or damaged: it is too short for {width} x {height} pixels")));
     }
     let sample_type = if bits == 16 { SampleType::U16 } else { SampleType::U8 };

@@ -3,6 +3,7 @@
 
 use ndarray::{Array3, s};
 
+use super::candidates::Restraint;
 use super::ground::Ground;
 use super::patches::Patch;
 use crate::compute::{Bands, Tile};
@@ -18,11 +19,14 @@ pub struct Collage {
     swatches: Vec<Bands>,
     /// The side of the squares of a chequerboard, on half of which they are pasted.
     side: isize,
+    /// The share of the examples that are measured on it.
+    pub share: f32,
     seed: u64,
 }
 
 impl Collage {
-    pub fn new(engine: &Engine, ground: &Ground, recipe: &Recipe, side: isize, seed: u64) -> Result<Self> {
+    pub fn new(engine: &Engine, ground: &Ground, recipe: &Recipe, restraint: Restraint, seed: u64) -> Result<Self> {
+        let Restraint { square: side, pasted: share, .. } = restraint;
         let (set, mut seen, mut places) = (ground.set, vec![0; ground.pixels.len()], Vec::new());
         for patch in &ground.patches {
             for label in patch.labels() {
@@ -47,7 +51,7 @@ impl Collage {
             |&(image, rect)| recipe.feed(set.info(image))?.tile(set.images[image].read(rect)?, 0),
         )?;
         let is_whole = |tile: &Tile| tile.valid.as_ref().is_none_or(|valid| valid.iter().all(|&valid| valid != 0));
-        Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), side, seed })
+        Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), side, share, seed })
     }
 
     /// The colour, 0 or 1, of the square that a pixel of a patch lies in.
@@ -74,8 +78,7 @@ impl Collage {
 
     /// Keeps the edges of squares off those of cells, differently in each patch.
     fn shift(&self, patch: &Patch) -> isize {
-        (lot([self.seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]) % self.side as u64)
-            as isize
+        (patch.lot(self.seed) % self.side as u64) as isize
     }
 }
 

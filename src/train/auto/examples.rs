@@ -11,8 +11,7 @@ use crate::class::NO_CLASS;
 use crate::compute::Tile;
 use crate::compute::cpu::{Cpu, tallies};
 use crate::model::recipe::Recipe;
-use crate::train::lot;
-use crate::train::windows::Site;
+use crate::train::sites::Site;
 use crate::{Engine, Result};
 
 /// A class with fewer labelled pixels than this also learns from those within [`SPREAD`] of them.
@@ -28,8 +27,7 @@ pub fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64)
         ground.weights.iter().zip(&ground.pixels).map(chance).map(|chance| (chance * u64::MAX as f64) as u64),
     );
     let mut taken = Array2::from_elem((patch.rect.height / cell, patch.rect.width / cell), NO_CLASS);
-    let mut random =
-        fastrand::Rng::with_seed(lot([seed, patch.image as u64, patch.rect.top as u64, patch.rect.left as u64]));
+    let mut random = fastrand::Rng::with_seed(patch.lot(seed));
     let mut sites = Vec::new();
     for label in patch.labels().filter(|label| random.u64(..) <= bars[usize::from(label.class)]) {
         // A few points say little, but the ground right beside them is almost always of their class.
@@ -54,7 +52,8 @@ pub fn tally(
     ground: &Ground,
     recipe: &Recipe,
     picked: &[Vec<(Site, usize)>],
-    collage: Option<(&Collage, f32)>,
+    collage: Option<&Collage>,
+    seed: u64,
 ) -> Result<Array2<f32>> {
     let (set, tallies) = (ground.set, recipe.tallies());
     let mut features = Array2::zeros((picked.iter().map(Vec::len).sum(), tallies.features * tallies.windows.len()));
@@ -75,9 +74,9 @@ pub fn tally(
             let cell = |(site, _): &(Site, usize)| {
                 (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
             };
-            let mut random =
-                fastrand::Rng::with_seed(lot([patch.image as u64, patch.rect.top as u64, patch.rect.left as u64, 0]));
-            let share = collage.map_or(RELIT, |(_, share)| share);
+            // The sites were drawn with the seed itself.
+            let mut random = fastrand::Rng::with_seed(patch.lot(!seed));
+            let share = collage.map_or(RELIT, |collage| collage.share);
             let (varied, plain): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(|_| random.f32() < share);
             let measure = |tile: &Tile, indices: Vec<usize>| {
                 let cells = Vec::from_iter(indices.iter().map(|&index| cell(&sites[index])));
@@ -88,7 +87,7 @@ pub fn tally(
                 }
             };
             measure(&tile, plain);
-            let Some((collage, _)) = collage else {
+            let Some(collage) = collage else {
                 relight(recipe, &mut tile, random.f32() * 6.0);
                 measure(&tile, varied);
                 return Ok(());

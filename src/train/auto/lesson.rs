@@ -16,8 +16,8 @@ use crate::model::sampling::fill_gaps;
 use crate::model::{Features, Parts, Record, Smoothing};
 use crate::texture::Preset;
 use crate::train::measure::{learn_levels, measure};
-use crate::train::windows::Site;
-use crate::train::{TrainOptions, presets};
+use crate::train::sites::Site;
+use crate::train::{TrainOptions, presets, windows};
 use crate::{Engine, Model, Result};
 
 /// The most examples, and the most feature values, that a candidate learns from.
@@ -44,31 +44,44 @@ fn is_slow(options: &TrainOptions) -> bool {
     matches!(options.classifier, Some(Kind::Tree | Kind::Knn))
 }
 
-impl Lesson {
+/// A candidate, and where its examples lie.
+pub struct Picked {
+    pub candidate: Candidate,
     /// The sites of each patch, each with its fold.
-    fn pick(ground: &Ground, candidate: &Candidate, options: &TrainOptions) -> Vec<Vec<(Site, usize)>> {
+    sites: Vec<Vec<(Site, usize)>>,
+}
+
+impl Picked {
+    pub fn new(ground: &Ground, candidate: Candidate, options: &TrainOptions) -> Self {
         let cell = if let Features::Recipe(recipe) = &candidate.features { recipe.cell } else { 1 };
         let most = if is_slow(options) { SLOW_EXAMPLES } else { EXAMPLES }.min(VALUES / candidate.features.count());
-        ground.patches.iter().map(|patch| pick(ground, patch, cell, most, options.learning.seed)).collect()
+        let sites = ground.patches.iter().map(|patch| pick(ground, patch, cell, most, options.learning.seed)).collect();
+        Self { candidate, sites }
     }
 
-    /// The bytes that a candidate's examples take while it learns.
-    pub fn bytes(ground: &Ground, candidate: &Candidate, options: &TrainOptions) -> usize {
-        let copies = if matches!(candidate.features, Features::Recipe(_)) { 1 } else { 3 };
-        let sites: usize = Self::pick(ground, candidate, options).iter().map(Vec::len).sum();
-        copies * sites * candidate.features.count() * size_of::<f32>()
+    /// The bytes that its examples take while it learns.
+    pub fn bytes(&self) -> usize {
+        let features = &self.candidate.features;
+        let copies = if matches!(features, Features::Recipe(_)) { 1 } else { 3 };
+        copies * self.sites.iter().map(Vec::len).sum::<usize>() * features.count() * size_of::<f32>()
     }
+}
 
-    pub fn new(engine: &Engine, ground: &Ground, mut candidate: Candidate, options: &TrainOptions) -> Result<Self> {
-        let (set, seed, picked) = (ground.set, options.learning.seed, Self::pick(ground, &candidate, options));
+impl Lesson {
+    pub fn new(
+        engine: &Engine,
+        ground: &Ground,
+        Picked { candidate, sites: picked }: &Picked,
+        seed: u64,
+    ) -> Result<Self> {
+        let (set, mut candidate) = (ground.set, candidate.clone());
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
         let restraint = candidate.restraint();
         let features = match &mut candidate.features {
             Features::Recipe(recipe) => {
                 let needs_edges = !(candidate.sees_context && ground.outlines.meet);
-                let collage =
-                    needs_edges.then(|| Collage::new(engine, ground, recipe, restraint.square, seed)).transpose()?;
-                tally(engine, ground, recipe, &picked, collage.as_ref().map(|collage| (collage, restraint.pasted)))?
+                let collage = needs_edges.then(|| Collage::new(engine, ground, recipe, restraint, seed)).transpose()?;
+                tally(engine, ground, recipe, picked, collage.as_ref(), seed)?
             }
             Features::Texture(texture) => {
                 *texture = learn_levels(engine, set, texture)?;
@@ -76,8 +89,7 @@ impl Lesson {
             }
         };
         let standard = Standard::of(features.view(), |_| restraint.floor);
-        let (mut examples, _) =
-            presets::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
+        let mut examples = windows::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
             Features::Recipe(_) => standard.apply(&mut examples.features),
             Features::Texture(_) => fill_gaps(&mut examples.features, &standard.means),

@@ -12,14 +12,13 @@ mod relight;
 mod split;
 mod trial;
 
-use self::candidates::Candidate;
 use self::colours::Colours;
 use self::ground::Ground;
-use self::lesson::Lesson;
+use self::lesson::{Lesson, Picked};
 use super::{TrainOptions, TrainingSet};
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
+use crate::limits::within;
 use crate::model::Smoothing;
-use crate::texture::within;
 use crate::{Engine, Model, Result, limits};
 
 /// Held-out labels cannot show two dangers: that brightness and colour fail in other light, and that smoothing erases
@@ -42,23 +41,24 @@ const SMOOTHINGS: [Smoothing; 6] = [
 ];
 
 /// A candidate with the smoothing that suits it.
-struct Entry {
-    candidate: Candidate,
+struct Entry<'a> {
+    picked: &'a Picked,
     smoothing: Smoothing,
     held_out: Confusion,
 }
 
-impl Entry {
+impl Entry<'_> {
     /// Whether it is to be preferred to an entry that is blind to lighting.
     fn beats(&self, texture: &Self) -> bool {
         let [own, theirs] = [self, texture].map(|entry| entry.held_out.accuracy().unwrap_or(0.0));
-        let is_needed = self.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
+        let is_needed = self.picked.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
         merit(&self.held_out) >= merit(&texture.held_out) + CLEAR_MARGIN || (is_needed && own > theirs - MUCH_LOWER)
     }
 }
 
 pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
-    let ground = Ground::new(engine, set, options.learning.seed)?;
+    let seed = options.learning.seed;
+    let ground = Ground::new(engine, set, seed)?;
     let candidates = if candidates::can_fold(options)? {
         let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
         candidates::recipes(options, &ground, &colours)
@@ -68,18 +68,19 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
     for candidate in &candidates {
         within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
     }
-    let examples = candidates.iter().map(|candidate| Lesson::bytes(&ground, candidate, options)).max().unwrap_or(0);
+    let candidates = Vec::from_iter(candidates.into_iter().map(|candidate| Picked::new(&ground, candidate, options)));
+    let examples = candidates.iter().map(Picked::bytes).max().unwrap_or(0);
     set.check_memory(engine, examples + ground.patches.iter().map(|patch| patch.rect.area()).sum::<usize>())?;
     let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
 
     // Only the last candidate's examples are held, since they are most of the memory.
     let (mut best, mut tried, mut last) = (None::<Entry>, Vec::new(), None);
-    for candidate in candidates {
+    for picked in &candidates {
         if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
             break;
         }
         drop(last.take());
-        let lesson = last.insert(Lesson::new(engine, &ground, candidate.clone(), options)?);
+        let lesson = last.insert(Lesson::new(engine, &ground, picked, seed)?);
         let mut scores = trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?;
         let risk = |smoothing: &Smoothing| {
             if smoothing.smallest_patch() > ground.outlines.thinnest { CLEAR_MARGIN } else { 0.0 }
@@ -91,15 +92,15 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) 
         // If the next stronger one does harm, this one is near to doing so, and the middle is safer.
         let index =
             if top > 0.0 && tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
-        let entry = Entry { candidate, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
-        tried.push(format!("{} scored {:.1}", entry.candidate.name, 100.0 * merit(&entry.held_out)));
+        let entry = Entry { picked, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
+        tried.push(format!("{} scored {:.1}", picked.candidate.name, 100.0 * merit(&entry.held_out)));
         if best.as_ref().is_none_or(|best| entry.beats(best)) {
             best = Some(entry);
         }
     }
-    let Entry { candidate, smoothing, held_out } = best.expect("there is always a candidate");
-    let last = last.filter(|lesson| lesson.candidate.name == candidate.name);
-    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, candidate, options), Ok)?;
+    let Entry { picked, smoothing, held_out } = best.expect("there is always a candidate");
+    let last = last.filter(|lesson| lesson.candidate.name == picked.candidate.name);
+    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, picked, seed), Ok)?;
     let mut parts = lesson.learn(engine, &ground, None, options)?;
     parts.smoothing = smoothing;
     parts.record.held_out = Some(held_out);

@@ -60,6 +60,11 @@ impl Patch {
         (self.rect.top + row as isize, self.rect.left + col as isize)
     }
 
+    /// A number that looks random, and depends only on `seed` and the patch's place.
+    pub fn lot(&self, seed: u64) -> u64 {
+        lot([seed, self.image as u64, self.rect.top as u64, self.rect.left as u64])
+    }
+
     fn read(set: &TrainingSet, blocks: &[&Block]) -> Result<Self> {
         let (image, rect) = (blocks[0].image, hull(blocks));
         let mut classes = Array2::from_elem((rect.height, rect.width), NO_CLASS);

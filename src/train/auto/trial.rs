@@ -7,7 +7,7 @@ use crate::Rect;
 use crate::compute::cpu::Cpu;
 use crate::compute::cpu::segmenter::segment;
 use crate::compute::{ALIGNMENT, Backend, Plan, Tile};
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 use crate::model::{Features, Smoothing};
 use crate::train::measure::on_image;
 use crate::{Engine, Model, Result};

@@ -58,7 +58,7 @@ impl Desk {
 
     pub fn open(&self, path: &Path, image: &Info, field: Option<&str>) -> texseg::Result<Labels> {
         let options = LabelOptions { field: field.map(String::from), ..LabelOptions::default() };
-        Labels::open(&[path], &[image], &options, &self.engine)
+        Labels::open(&self.engine, &[path], &[image], &options)
     }
 
     /// Runs a script in the folder, and gives what it prints. `None` if there is no Python to run it.

@@ -163,6 +163,6 @@ fn an_empty_layer_among_several_needs_no_field() {
     let (desk, image) = (Desk::new(), placed(20, 20, 1.0));
     let layers = [fixture("geojson"), desk.write("empty.geojson", collection("", &[]))];
     let options = texseg::labels::LabelOptions { field: Some("class".into()), ..Default::default() };
-    let labels = texseg::labels::Labels::open(&layers, &[&image; 2], &options, &desk.engine).unwrap();
+    let labels = texseg::labels::Labels::open(&desk.engine, &layers, &[&image; 2], &options).unwrap();
     assert!(!labels.objects(0).is_empty() && labels.objects(1).is_empty());
 }

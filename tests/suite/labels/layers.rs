@@ -89,7 +89,7 @@ fn a_class_missing_from_one_image_shifts_no_codes() {
     let (desk, small, large) = (Desk::new(), plain(5, 5), plain(20, 20));
     let features = [(r#""c":"ash""#, &*square(10.0, 10.0, 2.0)), (r#""c":"yew""#, &*square(0.0, 0.0, 2.0))];
     let path = desk.write("a.json", collection("", &features));
-    let labels = Labels::open(&[path], &[&small, &large], &LabelOptions::default(), &desk.engine).unwrap();
+    let labels = Labels::open(&desk.engine, &[path], &[&small, &large], &LabelOptions::default()).unwrap();
     assert_eq!((codes(&labels, 0, &small)[[0, 0]], codes(&labels, 1, &large)[[10, 10]]), (2, 1));
     assert!(labels.touches(1, Rect::new(11, 11, 1, 1)) && !labels.touches(1, Rect::new(2, 2, 8, 8)));
 }

@@ -27,7 +27,7 @@ fn which_value_is_unlabelled() {
         let source = ArraySource::new("truth", ndarray::arr3(&[[values]])).unwrap();
         let mut raster = ClassRaster::new(Arc::new(source));
         raster.legend.nodata = nodata;
-        let labels = Labels::new(vec![LabelSource::Raster(raster)], &[&image], &options(unlabelled), &desk.engine);
+        let labels = Labels::new(&desk.engine, vec![LabelSource::Raster(raster)], &[&image], &options(unlabelled));
         labels.map(|labels| codes(&labels, 0, &image).row(0).to_vec())
     };
     assert_eq!(read([0.0, 1.0, 2.0, 900.0], None, None).unwrap(), [-1, 1, 2, 900]);
@@ -47,7 +47,7 @@ fn colours_are_numbered_once_across_all_masks() {
     let (desk, image) = (Desk::new(), plain(1, 3));
     let (black, grey, red, blue) = ([0; 3], [0x9B; 3], [255, 0, 0], [0, 0, 255]);
     let masks = [desk.png("a.png", &[red, grey, red]), desk.png("b.png", &[blue, black, red])];
-    let open = |unlabelled| Labels::open(&masks, &[&image; 2], &options(unlabelled), &desk.engine);
+    let open = |unlabelled| Labels::open(&desk.engine, &masks, &[&image; 2], &options(unlabelled));
     let labels = open(Some("#9b9b9b")).unwrap();
     assert_eq!(listed(&labels), ["1 #000000", "2 #0000FF", "3 #FF0000"]);
     assert_eq!((labels.classes()[2].colour, labels.files()), (red, &masks[..]));
@@ -64,7 +64,7 @@ fn palette_indices_are_codes_unless_the_palettes_differ() {
         raster.legend.colours = [4, 7].into_iter().zip(colours).collect();
         LabelSource::Raster(raster)
     };
-    let open = |masks| Labels::new(masks, &[&image; 2], &options(None), &desk.engine).unwrap();
+    let open = |masks| Labels::new(&desk.engine, masks, &[&image; 2], &options(None)).unwrap();
     let (red, blue) = ([255, 0, 0], [0, 0, 255]);
     let same = open(vec![mask([red, blue]), mask([red, blue])]);
     assert_eq!((listed(&same), same.classes()[1].colour), (vec!["4 4".to_owned(), "7 7".to_owned()], blue));
@@ -89,7 +89,7 @@ fn masks_follow_an_image_that_is_averaged_or_cropped() {
         for place in [&native, &plain(300, 420)] {
             let options = LabelOptions { native: vec![native.clone()], ..LabelOptions::default() };
             let mask = vec![LabelSource::Raster(in_memory(truth.clone(), place))];
-            let labels = Labels::new(mask, &[&image], &options, &desk.engine).unwrap();
+            let labels = Labels::new(&desk.engine, mask, &[&image], &options).unwrap();
             assert_eq!(codes(&labels, 0, &image), expected.slice(part));
             assert!(labels.read(0, Rect::new(-2, -2, 2, 50)).unwrap().classes.iter().all(|&class| class == NO_CLASS));
             assert!(image.height == 100 || !labels.touches(0, Rect::new(140, 0, 10, 210)));
@@ -103,7 +103,7 @@ fn masks_that_do_not_fit_are_refused() {
     let mask = desk.png("mask.png", &[[1], [2], [3]]);
     assert_fails(desk.open(&mask, &plain(1, 4), None), &["mask.png", "3 x 1", "scene.tif is 4 x 1"]);
     assert_fails(
-        Labels::open(&[&mask], &[&plain(1, 3); 2], &options(None), &desk.engine),
+        Labels::open(&desk.engine, &[&mask], &[&plain(1, 3); 2], &options(None)),
         &["one file for each image"],
     );
     let photo: Vec<[u8; 3]> = (0..300u16).map(|i| [i as u8, (i >> 8) as u8, 0]).collect();
@@ -161,6 +161,6 @@ fn an_unlabelled_name_matches_in_any_case() {
     let (desk, image) = (Desk::new(), plain(1, 3));
     let mut raster = in_memory(ndarray::arr2(&[[1.0, 2.0, 3.0]]), &image);
     raster.legend.names.insert(3, "forêt".into());
-    let labels = Labels::new(vec![LabelSource::Raster(raster)], &[&image], &options(Some("FORÊT")), &desk.engine);
+    let labels = Labels::new(&desk.engine, vec![LabelSource::Raster(raster)], &[&image], &options(Some("FORÊT")));
     assert_eq!(codes(&labels.unwrap(), 0, &image).row(0).to_vec(), [1, 2, -1]);
 }

@@ -76,7 +76,7 @@ fn damaged_models_are_refused_or_run() {
                 }
             }
             let result = Model::from_json(&damaged).and_then(|model| {
-                model.report("", |report| report.html());
+                texseg::report::ModelReport::of(&model, "").html();
                 let layers = Layers { confidence: true, probabilities: false };
                 Segmentation::new(&engine, &model, source(&image), Default::default())?.to_arrays(layers)
             });

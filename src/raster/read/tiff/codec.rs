@@ -10,7 +10,7 @@ use crate::Result;
 use crate::raster::positioned::Positioned;
 use crate::raster::read::blocks::{Codec, Layout, Stream};
 use crate::raster::read::input::{Input, damaged, zeroed};
-use crate::raster::read::{jpeg, png};
+use crate::raster::read::jpeg;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
 
@@ -64,7 +64,7 @@ impl Compression {
         match self {
             Self::None => 1,
             Self::PackBits => 64,
-            Self::Deflate => png::DEFLATE_RATIO,
+            Self::Deflate => crate::limits::DEFLATE_RATIO,
             Self::Lzw => 4096,
             Self::Zstd => 1 << 15,
             Self::Jpeg { .. } => jpeg::PIXELS_PER_BYTE * layout.packing.samples as u64,

@@ -1,20 +1,16 @@
 //! One class for each polygon of a layer.
 
-use ndarray::Axis;
-use parking_lot::Mutex;
+mod count;
+
 use serde::Serialize;
 
-use crate::class::{Class, NO_CLASS};
-use crate::compute::cpu::Cpu;
-use crate::learn::Classify;
-use crate::model::sampling::{features_at, fill_gaps, fitted_within, measured_rows, neighbourhood};
-use crate::model::{Features, Grey};
+use crate::class::Class;
+use crate::model::Features;
 use crate::raster::Source;
-use crate::segment::{Layers, SegmentOptions, Segmentation, histogram};
-use crate::texture::{Preset, Quantizer, Texture};
-use crate::train::pack;
-use crate::vector::{Geometry, Layer, Outline, OutlineIndex, Shape, Value};
-use crate::{Engine, Error, Model, Result, workers};
+use crate::segment::{SegmentOptions, Segmentation};
+use crate::texture::{Preset, Quantizer};
+use crate::vector::{Layer, Outline, Shape, Value};
+use crate::{Engine, Error, Model, Result};
 
 /// What was found in each feature of a layer.
 #[derive(Clone, Debug, Serialize)]
@@ -65,8 +61,7 @@ pub fn stands(
     let segmentation = Segmentation::new(engine, model, image, options)?;
     let placement = layer.place(&[segmentation.grid()], engine)?.remove(0);
     layer.crs = placement.crs;
-    let is_polygon =
-        |index: usize| layer.features()[index].geometry.as_ref().and_then(Geometry::shape) == Some(Shape::Polygon);
+    let is_polygon = |index: usize| layer.features()[index].shape() == Some(Shape::Polygon);
     let mut placed = Vec::from_iter(placement.outlines.into_iter().filter(|(index, _)| is_polygon(*index)));
     if placed.is_empty() {
         return Err(layer.fault(format!("it has no polygon on {}", segmentation.grid().name)));
@@ -86,8 +81,8 @@ pub fn stands(
                 "--smooth and --min-confidence are for pixels, but this model's windows vote".into(),
             ));
         }
-        Some(texture) => votes(engine, model, texture, segmentation.image(), &outlines)?,
-        None => pixels(&segmentation, &outlines)?,
+        Some(texture) => count::votes(engine, model, texture, segmentation.image(), &outlines)?,
+        None => count::pixels(&segmentation, &outlines)?,
     };
     let unplaced = |index| Stand {
         note: Some(if is_polygon(index) { "outside the image" } else { "not a polygon" }),
@@ -105,74 +100,6 @@ pub fn stands(
         };
     }
     Ok(Stands { classes: model.classes().to_vec(), by_windows: voting.is_some(), stands })
-}
-
-/// The count of each class in a polygon, or why there is none.
-type Counts = Result<Vec<u64>, &'static str>;
-
-fn votes(
-    engine: &Engine,
-    model: &Model,
-    texture: &Texture,
-    image: &dyn Source,
-    outlines: &[Outline],
-) -> Result<Vec<Counts>> {
-    let (by_polygon, side) = (texture.quantizer == Quantizer::Polygon, texture.matrices.window);
-    let shared = if texture.needs_histogram() && !by_polygon {
-        texture.fitted(&histogram(engine, image, &Grey::of(image.info(), texture.band)?)?)
-    } else {
-        texture.clone()
-    };
-    image.set_cache(engine.memory() / 2);
-    engine.observer().begin("Classifying stands", outlines.len() as u64);
-    workers::map(engine.threads(), outlines, |outline| {
-        engine.advance(1)?;
-        let mask = |rect| Ok(outline.mask(rect));
-        let windows = pack(outline.bounds(), side, mask)?;
-        if windows.is_empty() {
-            return Ok(Err("too small for a window"));
-        }
-        let own = by_polygon.then(|| fitted_within(texture, image, outline.bounds(), mask)).transpose()?;
-        let mut centres = Vec::from_iter(
-            windows.iter().map(|window| (window.top + side as isize / 2, window.left + side as isize / 2)),
-        );
-        centres.sort_by_key(|&centre| neighbourhood(centre));
-        let mut counts = vec![0; model.classes().len()];
-        for centres in centres.chunk_by(|&a, &b| neighbourhood(a) == neighbourhood(b)) {
-            let features = features_at(own.as_ref().unwrap_or(&shared), image, centres)?;
-            let mut features = features.select(Axis(0), &measured_rows(&features)).as_standard_layout().into_owned();
-            fill_gaps(&mut features, model.means());
-            let mut classes = vec![0; features.nrows()];
-            if !classes.is_empty() {
-                model.classifier().classify(Cpu::best().level(), features.view(), &mut classes);
-            }
-            classes.into_iter().for_each(|class| counts[usize::from(class)] += 1);
-        }
-        Ok(Ok(counts))
-    })
-}
-
-fn pixels(segmentation: &Segmentation, outlines: &[Outline]) -> Result<Vec<Counts>> {
-    let index = OutlineIndex::new(outlines);
-    let counts = Vec::from_iter(outlines.iter().map(|_| Mutex::new(vec![0; segmentation.classes().len()])));
-    let area = outlines.iter().map(Outline::bounds).reduce(|a, b| a.union(&b)).unwrap_or_default();
-    segmentation.stream(
-        area,
-        Layers::default(),
-        |tile| index.near(tile).next().is_some(),
-        |block, map| {
-            for near in index.near(block) {
-                let mut counts = counts[near].lock();
-                ndarray::azip!((&class in &map.classes, &inside in &outlines[near].mask(block)) {
-                    if inside != 0 && class != NO_CLASS {
-                        counts[usize::from(class)] += 1;
-                    }
-                });
-            }
-            Ok(())
-        },
-    )?;
-    Ok(counts.into_iter().map(|counts| Ok(counts.into_inner())).collect())
 }
 
 impl Stands {

@@ -1,9 +1,14 @@
 //! Compares feature sets and classifiers on labelled images.
 
-use super::{Learning, TrainingSet, Windows};
-use crate::evaluate::{self, CompareOptions, Comparison, MeasuredSet};
-use crate::learn::{Kind, Metric};
+mod anova;
+mod trials;
+
+pub use anova::{Anova, Effect};
+pub use trials::{Comparison, Entrants, MeasuredSet, Trial, run_trials};
+
+use crate::learn::Kind;
 use crate::texture::{FeatureSet, Preset, TextureOptions};
+use crate::train::{Learning, TrainingSet, Windows, training_seconds};
 use crate::{Engine, Error, Result};
 
 /// The most windows that are compared on, since every classifier is trained ten times on each set.
@@ -11,7 +16,7 @@ const WINDOWS: usize = 10_000;
 
 /// What to compare.
 #[derive(Clone, Debug, PartialEq, clap::Args)]
-pub struct Contest {
+pub struct CompareOptions {
     /// The feature sets; join statistics into one set with +, as in energy+entropy
     #[arg(long, value_name = "SET,...", value_delimiter = ',', default_value = "tdf,csf", value_parser = parse_set)]
     pub sets: Vec<FeatureSet>,
@@ -40,34 +45,20 @@ fn parse_set(text: &str) -> Result<FeatureSet> {
     text.replace('+', ",").parse()
 }
 
-impl Contest {
-    /// Refuses flags that would have no effect.
-    fn check(&self) -> Result<()> {
-        let Learning { hidden, metric, prune, .. } = self.learning;
-        let fault = if self.texture.set.is_some() {
-            "compare takes --sets, not --set"
-        } else if hidden.is_some() && !self.classifiers.contains(&Kind::Network) {
-            "--hidden needs network among --classifiers"
-        } else if (prune || metric != Metric::default()) && !self.classifiers.contains(&Kind::Tree) {
-            "--prune and --metric need tree among --classifiers"
-        } else {
-            return Ok(());
-        };
-        Err(Error::Usage(fault.into()))
-    }
-}
-
 /// Cross-validates every classifier on every set, on one partition of the same windows.
-pub fn compare(engine: &Engine, set: &TrainingSet, contest: &Contest) -> Result<Comparison> {
-    contest.check()?;
-    let preset = contest.texture.preset.unwrap_or(Preset::Classic);
+pub fn compare(engine: &Engine, set: &TrainingSet, options: &CompareOptions) -> Result<Comparison> {
+    if options.texture.set.is_some() {
+        return Err(Error::Usage("compare takes --sets, not --set".into()));
+    }
+    options.learning.check(&options.classifiers)?;
+    let preset = options.texture.preset.unwrap_or(Preset::Classic);
     let texture = |features: &FeatureSet| {
-        TextureOptions { set: Some(features.clone()), ..contest.texture.clone() }.texture(preset)
+        TextureOptions { set: Some(features.clone()), ..options.texture.clone() }.texture(preset)
     };
-    let textures = contest.sets.iter().map(texture).collect::<Result<Vec<_>>>()?;
+    let textures = options.sets.iter().map(texture).collect::<Result<Vec<_>>>()?;
     let largest = textures.iter().max_by_key(|texture| texture.feature_count());
     let largest = largest.ok_or_else(|| Error::Usage("--sets names no set".into()))?;
-    let windows = Windows::cut(engine, set, preset, largest, WINDOWS, contest.learning.seed)?;
+    let windows = Windows::cut(engine, set, preset, largest, WINDOWS, options.learning.seed)?;
     let measured = textures.iter().map(|texture| {
         Ok(MeasuredSet {
             name: texture.set.to_string().replace(',', "+"),
@@ -76,9 +67,9 @@ pub fn compare(engine: &Engine, set: &TrainingSet, contest: &Contest) -> Result<
         })
     });
     let measured = measured.collect::<Result<Vec<_>>>()?;
-    let learning = contest.learning.options(Kind::Network, preset, largest);
+    let learning = options.learning.options(Kind::Network, preset, largest);
     let values = measured.iter().map(|set| set.examples.features.len()).sum::<usize>();
-    let backend = engine.backend(10.0 * super::presets::training_seconds(values, &learning))?;
-    let options = CompareOptions { kinds: contest.classifiers.clone(), learning, group: contest.group };
-    evaluate::compare(engine, &*backend, &measured, &options)
+    let backend = engine.backend(10.0 * training_seconds(values, &learning))?;
+    let entrants = Entrants { kinds: options.classifiers.clone(), learning, group: options.group };
+    run_trials(engine, &*backend, &measured, &entrants)
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ndarray::Array3;
 use serde::Serialize;
 
-use super::{Anova, Confusion};
+use super::Anova;
 use crate::compute::Backend;
-use crate::compute::cpu::Cpu;
-use crate::learn::{self, Classify, Examples, FOLDS, Folds, Kind, Options};
+use crate::confusion::Confusion;
+use crate::learn::{self, Examples, FOLDS, Folds, Kind, Options};
 use crate::texture::Feature;
 use crate::{Engine, Error, Observer, Result};
 
@@ -25,7 +25,7 @@ pub struct MeasuredSet {
 
 /// What to compare the sets with.
 #[derive(Clone, Debug)]
-pub struct CompareOptions {
+pub struct Entrants {
     /// The classifiers.
     pub kinds: Vec<Kind>,
     /// How they train, and the seed of the partition. Its kind and features are not used.
@@ -63,11 +63,11 @@ pub struct Trial {
 }
 
 /// Cross-validates every classifier on every set. No fold's training sees its test windows, or any that overlap them.
-pub fn compare(
+pub fn run_trials(
     engine: &Engine,
     backend: &dyn Backend,
     sets: &[MeasuredSet],
-    options: &CompareOptions,
+    options: &Entrants,
 ) -> Result<Comparison> {
     let windows = shared_windows(sets, &options.kinds)?;
     let folds = Folds::new(windows, options.group, options.learning.seed);
@@ -158,11 +158,7 @@ fn cross_validate(
     let (mut folds, mut confusion) = (Vec::new(), Confusion::new(classes));
     for split in splits {
         let (classifier, _) = learn::fit(&muted, backend, &set.examples.select(&split.training), options)?;
-        let tests = set.examples.select(&split.testing);
-        let mut given = vec![0; tests.classes.len()];
-        classifier.classify(Cpu::best().level(), tests.features.view(), &mut given);
-        let pairs = tests.classes.iter().zip(given).map(|(&truth, given)| (truth.into(), given.into()));
-        let of_fold = Confusion::of_pairs(classes, pairs);
+        let of_fold = classifier.confusion(&set.examples.select(&split.testing));
         folds.extend(of_fold.accuracy());
         confusion.merge(&of_fold);
         engine.advance(1)?;

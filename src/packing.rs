@@ -1,0 +1,57 @@
+//! Where square windows fit in labelled ground.
+
+use ndarray::{Array2, ArrayView1};
+
+use crate::class::NO_CLASS;
+use crate::{Rect, Result};
+
+/// About how many pixels of a shape are looked at together.
+const BAND: usize = 1 << 20;
+
+/// Finds, row by row, the windows that lie wholly in one class.
+pub struct Fitter {
+    side: usize,
+    /// For each column, the class of the runs of `side` pixels that end there, and in how many rows running they do.
+    streaks: Vec<(u8, usize)>,
+}
+
+impl Fitter {
+    pub fn new(side: usize, width: usize) -> Self {
+        Self { side, streaks: vec![(NO_CLASS, 0); width] }
+    }
+
+    /// Calls `found` with the first column and the class of each window whose last row this is.
+    pub fn push(&mut self, row: ArrayView1<u8>, mut found: impl FnMut(usize, u8)) {
+        let (mut previous, mut run) = (NO_CLASS, 0);
+        for (col, (&class, streak)) in row.iter().zip(&mut self.streaks).enumerate() {
+            run = if class == previous { run + 1 } else { 1 };
+            previous = class;
+            let rows = if streak.0 == class { streak.1 + 1 } else { 1 };
+            *streak = if run >= self.side && class != NO_CLASS { (class, rows) } else { (NO_CLASS, 0) };
+            if streak.1 >= self.side {
+                found(col + 1 - self.side, class);
+            }
+        }
+    }
+}
+
+/// Packs windows that do not overlap into a shape, each as high and then as far left as it fits.
+/// `mask` gives 1 for the shape's pixels in a rectangle of `bounds`.
+pub fn pack(bounds: Rect, side: usize, mask: impl Fn(Rect) -> Result<Array2<u8>>) -> Result<Vec<Rect>> {
+    let (mut fitter, mut windows) = (Fitter::new(side, bounds.width), Vec::new());
+    // For a window that starts in each column, the first row that is free.
+    let mut free = vec![bounds.top; bounds.width];
+    for band in bounds.tiles(BAND.div_ceil(bounds.width.max(1)), bounds.width.max(1)) {
+        let classes = mask(band)?.mapv_into(|inside| if inside == 0 { NO_CLASS } else { 0 });
+        for (last, row) in (band.top..).zip(classes.rows()) {
+            let top = last + 1 - side as isize;
+            fitter.push(row, |col, _| {
+                if free[col] <= top {
+                    free[col.saturating_sub(side - 1)..col + side].fill(last + 1);
+                    windows.push(Rect::new(top, bounds.left + col as isize, side, side));
+                }
+            });
+        }
+    }
+    Ok(windows)
+}

@@ -1,0 +1,66 @@
+//! Which of the labels' classes a model learns.
+
+use super::survey::Block;
+use crate::class::{Class, NO_CLASS, folded};
+use crate::labels::Labels;
+use crate::{Engine, Error, Result, limits};
+
+/// The classes that have pixels, with the background among them, and the new index of each label.
+pub fn settle(
+    engine: &Engine,
+    labels: &Labels,
+    blocks: &[Block],
+    background: Option<&str>,
+) -> Result<(Vec<Class>, [u8; 256])> {
+    let mut found = [false; 256];
+    blocks.iter().flat_map(|block| &block.pixels).for_each(|&(label, _)| found[usize::from(label)] = true);
+    let mut labelled = Vec::from_iter(labels.classes().iter().cloned().zip(0..NO_CLASS));
+    let source = labels.files().first().map_or("the labels".into(), |file| file.display().to_string());
+    if let Some(name) = background.map(str::trim) {
+        let named = labelled.iter().find(|(class, _)| folded(&class.name) == folded(name));
+        let code = name.parse().ok().filter(|&code| labelled.iter().all(|(class, _)| class.code != code));
+        let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
+        let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
+        match named.map(|(class, _)| class.clone()) {
+            _ if name.is_empty() => return Err(Error::Usage("--background needs a name".into())),
+            // In a mask of 0 and one other value, the unlabelled ground is already a class.
+            None if labels.zero_by_default => {
+                labelled
+                    .iter_mut()
+                    .filter(|(class, _)| class.code == 0)
+                    .for_each(|(class, _)| class.name = name.into());
+            }
+            _ if !found[usize::from(NO_CLASS)] => {
+                return Err(Error::Input(format!(
+                    "{source}: no ground is left unlabelled for --background; name a code or colour with --unlabelled"
+                )));
+            }
+            named => labelled.push((named.unwrap_or(own), NO_CLASS)),
+        }
+    }
+    let mut classes =
+        Vec::from_iter(labelled.iter().filter(|(_, label)| found[usize::from(*label)]).map(|pair| pair.0.clone()));
+    classes.sort_by_key(|class| class.code);
+    classes.dedup();
+    let mut index = [NO_CLASS; 256];
+    for (class, label) in &labelled {
+        match classes.iter().position(|kept| kept == class) {
+            Some(place) => index[usize::from(*label)] = place as u8,
+            None => {
+                engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name))
+            }
+        }
+    }
+    match &classes[..] {
+        [] => Err(Error::Input(format!("{source}: no pixel is labelled"))),
+        [only] => Err(Error::Input(format!(
+            "{source}: there is only one class, {:?}; label another, or add --background NAME to learn all unlabelled ground as one",
+            only.name
+        ))),
+        _ if classes.len() > limits::CLASSES => Err(Error::Input(format!(
+            "{source}: the background takes it over the limit of {} classes",
+            limits::CLASSES
+        ))),
+        _ => Ok((classes, index)),
+    }
+}
