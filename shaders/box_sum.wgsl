@@ -7,7 +7,8 @@
 //
 // A workgroup sweeps down a strip. Each thread keeps the sums of its columns in registers, adding the row that
 // enters and taking away the row that leaves. Prefix sums along the row, in workgroup memory, then make each
-// window the difference of two numbers. They may wrap: differences stay exact.
+// window the difference of two numbers. They may wrap: differences stay exact. A narrow window is added up as it is,
+// which saves two barriers a row.
 //
 // Constants: LANES numbers are summed, THREADS threads keep COLUMNS columns each, and each lane's row is scanned
 // in SEGMENTS segments of LENGTH. LENGTH is odd, so the scanning threads fall on different memory banks.
@@ -24,6 +25,7 @@ struct Sweep {
 var<uniform> sweep: Sweep;
 var<uniform> swept: Area;
 
+const NARROW = 5;
 const LANE_PITCH = SEGMENTS * LENGTH;
 var<workgroup> prefix: array<i32, LANES * LANE_PITCH>;
 var<workgroup> segment_sums: array<i32, LANES * SEGMENTS>;
@@ -31,7 +33,6 @@ var<workgroup> segment_sums: array<i32, LANES * SEGMENTS>;
 // Replaces each number in `prefix` by the sum of those before it in its lane.
 fn scan(thread: i32) {
     let scans = thread < LANES * SEGMENTS;
-    workgroupBarrier();
     if scans {
         var sum = 0;
         for (var at = 0; at < LENGTH; at++) {
@@ -57,7 +58,15 @@ fn scan(thread: i32) {
 
 // A lane's sum over the first `width` columns of the window at `start`.
 fn sum_of(lane: i32, start: i32, width: i32) -> i32 {
-    return prefix[lane * LANE_PITCH + start + width] - prefix[lane * LANE_PITCH + start];
+    let first = lane * LANE_PITCH + start;
+    if sweep.window > NARROW {
+        return prefix[first + width] - prefix[first];
+    }
+    var sum = 0;
+    for (var step = 0; step < NARROW; step++) { // unrolled
+        sum += select(0, prefix[first + min(step, width)], step < width);
+    }
+    return sum;
 }
 
 @compute @workgroup_size(THREADS)
@@ -91,7 +100,10 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
             }
         }
         if row >= top && is_wanted(row) {
-            scan(thread);
+            workgroupBarrier();
+            if sweep.window > NARROW {
+                scan(thread);
+            }
             for (var at = thread; at < width; at += THREADS) {
                 finish(layer, row, left + at, at);
             }

@@ -11,32 +11,29 @@ var<storage, read_write> planes: array<i32>;
 const OCTETS = (CLASSES + 7) / 8;
 
 fn odds(quad: i32, at: Spot, best: i32) -> vec4f {
-    let nats = vec4f(scores[place(scores_area, quad, at.row, at.col)] - best) / SCORE_SCALE;
-    return select(vec4(0.0), exp(nats), 4 * quad + vec4(0, 1, 2, 3) < vec4(CLASSES));
+    return odds_of(scores[place(scores_area, quad, at.row, at.col)], quad, best);
 }
 
-// The softmax, for the next pass to sum.
+// The softmax, for the next pass to sum, where the classes fill more than one octet.
 @compute @workgroup_size(32, 4)
 fn soften(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);
     if !at.inside {
         return;
     }
-    // Scores are never negative, and those past the last class are 0.
     var most = vec4i();
     for (var quad = 0; quad < 2 * OCTETS; quad++) {
         most = max(most, scores[place(scores_area, quad, at.row, at.col)]);
     }
-    let best = max(max(most.x, most.y), max(most.z, most.w));
+    let best = highest(most);
     var total = 0.0;
     for (var quad = 0; quad < 2 * OCTETS; quad++) {
         total += dot(odds(quad, at, best), vec4(1.0));
     }
-    let share = f32(CERTAIN * valid[place(valid_area, 0, at.row, at.col)]) / total;
+    let is_valid = valid[place(valid_area, 0, at.row, at.col)];
     for (var octet = 0; octet < OCTETS; octet++) {
-        let first = vec4i(round(odds(2 * octet, at, best) * share));
-        let second = vec4i(round(odds(2 * octet + 1, at, best) * share));
-        beliefs[place(scores_area, octet, at.row, at.col)] = pack_octet(Octet(first, second));
+        let own = beliefs_of(odds(2 * octet, at, best), odds(2 * octet + 1, at, best), total, is_valid);
+        beliefs[place(scores_area, octet, at.row, at.col)] = own;
     }
 }
 

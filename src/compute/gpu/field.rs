@@ -15,7 +15,7 @@ shared! {
 }
 
 shared! {
-    struct Step { gain: f32, adds_evidence: i32, masked: i32 }
+    struct Step { gain: f32, adds_evidence: i32, masked: i32, softens: i32 }
 }
 
 /// A tile's grid. A plane that the plan does not need has no layers.
@@ -30,7 +30,8 @@ pub(super) struct Grid {
 pub(super) struct Field {
     reduce: Shader,
     sums: BoxSum,
-    soften: Shader,
+    /// With one octet of classes, each pass softens its own scores.
+    soften: Option<Shader>,
     split: Shader,
     sides: Sides,
     classes: usize,
@@ -39,11 +40,12 @@ pub(super) struct Field {
 
 impl Field {
     pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
-        let source = |entry| {
-            Source::new(entry).constant("CERTAIN", CERTAIN as usize).constant("SCORE_SCALE", SCORE_SCALE as usize)
+        let with_constants = |source: Source| {
+            let source = source.constant("CERTAIN", CERTAIN as usize).constant("SCORE_SCALE", SCORE_SCALE as usize);
+            source.constant("CLASSES", plan.classes).with(wgsl!("beliefs"))
         };
-        let by_cell =
-            |entry| context.compile(source(entry).with(wgsl!("field_cells")).constant("CLASSES", plan.classes));
+        let source = |entry| with_constants(Source::new(entry));
+        let by_cell = |entry| context.compile(source(entry).with(wgsl!("field_cells")));
         // Without passes the scores are the evidence: its mean over one cell.
         let passes = if plan.field.is_empty() { vec![Pass { window: 1, gain: 1.0 }] } else { plan.field.clone() };
         let widest = passes.iter().map(|pass| pass.window).chain(plan.probabilities).max().unwrap_or(1);
@@ -55,8 +57,8 @@ impl Field {
         };
         Ok(Self {
             reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
-            sums: Octets::sums(context, BoxSum::source().with(wgsl!("field")), widest, 0)?,
-            soften: by_cell("soften")?,
+            sums: Octets::sums(context, with_constants(BoxSum::source()).with(wgsl!("field")), widest, 0)?,
+            soften: (plan.classes > 8).then(|| by_cell("soften")).transpose()?,
             split: by_cell("split_classes")?,
             sides,
             classes: plan.classes,
@@ -90,22 +92,26 @@ impl Field {
 
     /// The final scores of the cells of `area`, with a layer for each four classes.
     pub fn scores(&self, job: &mut Job, grid: &Grid, area: Rect) -> Plane {
-        let mut reach: usize = self.passes[1..].iter().map(|pass| pass.window / 2).sum();
-        let Pass { window, gain } = self.passes[0];
-        let first = Step { gain, adds_evidence: 0, masked: 1 };
-        let mut scores = self.pass(job, grid, &grid.evidence, area.grown(reach), window, first);
-        for &Pass { window, gain } in &self.passes[1..] {
-            let beliefs = self.beliefs(job, grid, scores);
-            let step = Step { gain: gain * SCORE_SCALE as f32 / CERTAIN as f32, adds_evidence: 1, masked: 1 };
+        let mut reach: usize = self.passes.iter().map(|pass| pass.window / 2).sum();
+        let mut state: Option<Plane> = None;
+        for (index, &Pass { window, gain }) in self.passes.iter().enumerate() {
+            let (is_first, is_last) = (index == 0, index + 1 == self.passes.len());
+            let gain = if is_first { gain } else { gain * SCORE_SCALE as f32 / CERTAIN as f32 };
+            let softens = (!is_last && self.soften.is_none()).into();
+            let step = Step { gain, adds_evidence: (!is_first).into(), masked: 1, softens };
             reach -= window / 2;
-            scores = self.pass(job, grid, &beliefs, area.grown(reach), window, step);
+            let found = self.pass(job, grid, state.as_ref().unwrap_or(&grid.evidence), area.grown(reach), window, step);
+            state = Some(match self.soften.as_ref().filter(|_| !is_last) {
+                Some(soften) => self.beliefs(job, soften, grid, found),
+                None => found,
+            });
         }
-        scores
+        state.expect("there is always a pass")
     }
 
     /// The mean probabilities over a window, as a plane of 16-bit numbers for each class.
     pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
-        let step = Step { gain: 1.0, adds_evidence: 0, masked: 0 };
+        let step = Step { gain: 1.0, adds_evidence: 0, masked: 0, softens: 0 };
         let means = self.pass(job, grid, &grid.probabilities, area, window, step);
         let planes = job.plane(area, self.classes, 2);
         let dispatch = job.dispatch(&self.split).plane("scores", &means).plane("planes", &planes);
@@ -114,7 +120,7 @@ impl Field {
     }
 
     fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
-        let scores = job.plane(area, 2 * self.octets(), 16);
+        let scores = job.plane(area, if step.softens == 0 { 2 * self.octets() } else { 1 }, 16);
         self.sums.run(job, (area, self.octets()), window, |dispatch| {
             dispatch
                 .with(&Octets { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
@@ -125,13 +131,13 @@ impl Field {
         scores
     }
 
-    fn beliefs(&self, job: &mut Job, grid: &Grid, scores: Plane) -> Plane {
+    fn beliefs(&self, job: &mut Job, soften: &Shader, grid: &Grid, scores: Plane) -> Plane {
         let beliefs = job.plane(scores.area, self.octets(), OCTET);
-        job.dispatch(&self.soften)
-            .plane("scores", &scores)
-            .plane("valid", &grid.valid)
-            .plane("beliefs", &beliefs)
-            .threads([scores.area.width, scores.area.height, 1]);
+        job.dispatch(soften).plane("scores", &scores).plane("valid", &grid.valid).plane("beliefs", &beliefs).threads([
+            scores.area.width,
+            scores.area.height,
+            1,
+        ]);
         beliefs
     }
 }
