@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use cpu_time::ProcessTime;
 use ndarray::{Array2, s};
+use texseg::Output;
 use texseg::Rect;
-use texseg::class::{Class, NO_CLASS};
-use texseg::output::Output;
 use texseg::raster::{Content, Image, Info, OpenOptions, SampleType, Samples, Source, WriteOptions, Writer};
+use texseg::{Class, NO_CLASS};
 
 #[derive(Parser)]
 struct Flags {

@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// Whom jobs report to.
-    pub fn observer(&self) -> &dyn Observer {
+    pub(crate) fn observer(&self) -> &dyn Observer {
         &*self.observer
     }
 
@@ -122,6 +122,7 @@ impl Engine {
     ///
     /// A GPU's first results are checked against the CPU. After a fault, [`Device::Auto`] warns once and goes on
     /// with the CPU, and [`Device::Gpu`] fails.
+    #[doc(hidden)]
     pub fn backend(&self, cpu_seconds: f64) -> Result<Arc<dyn Backend>> {
         let cpu = Cpu::best();
         let on_fault = match self.resources.device {
@@ -149,6 +150,7 @@ impl Engine {
     }
 
     /// Runs `work` so that its parallel iterators use this engine's threads.
+    #[doc(hidden)]
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
@@ -163,7 +165,7 @@ impl Engine {
     }
 
     /// Reports `steps` of progress, and fails if the job was cancelled.
-    pub fn advance(&self, steps: u64) -> Result<()> {
+    pub(crate) fn advance(&self, steps: u64) -> Result<()> {
         self.observer.advance(steps);
         if self.observer.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }

@@ -34,11 +34,12 @@ pub enum Error {
 
 impl Error {
     /// A fault in the contents of the file at `path`.
-    pub fn in_file(path: &Path, cause: impl Display) -> Self {
+    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
     /// For `map_err`: names the file that an I/O error is about.
+    #[doc(hidden)]
     pub fn io(path: &Path) -> impl Fn(std::io::Error) -> Self + '_ {
         move |source| Self::Io { path: path.to_owned(), source }
     }

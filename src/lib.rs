@@ -24,10 +24,45 @@
 //! assert_eq!(model.classes()[usize::from(map.classes[(32, 32)])].name, "vines");
 //! # Ok::<(), texseg::Error>(())
 //! ```
+//!
+//! From file to file, with a score:
+//!
+//! ```
+//! use texseg::evaluate::evaluate;
+//! use texseg::labels::{ClassRaster, Labels};
+//! use texseg::raster::{Image, OpenOptions};
+//! use texseg::segment::{Outputs, Provenance, SegmentOptions, Segmentation};
+//! use texseg::train::{Reading, TrainOptions, TrainingSet, train};
+//! use texseg::{Engine, Model, Output, Resources};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # std::env::set_current_dir(&folder).unwrap();
+//! # for name in ["ortho.tif", "labels.tif"] {
+//! #     let value = |row: usize, col: usize| if name == "labels.tif" { 1 + col / 96 } else { [row, col][col / 96] % 4 * 60 };
+//! #     let picture = ndarray::Array3::from_shape_fn((1, 96, 192), |(_, row, col)| value(row, col) as u8);
+//! #     texseg::raster::write_picture(Output::claim(name, false, &[])?, picture.view(), &Default::default())?;
+//! # }
+//! let engine = Engine::new(Resources::default())?;
+//! let set = TrainingSet::open(&engine, &["ortho.tif".into()], &["labels.tif".into()], &Reading::default())?;
+//! train(&engine, &set, &TrainOptions::default())?.save(Output::claim("model.json", false, set.files())?)?;
+//!
+//! let (model, image) = (Model::load("model.json")?, Image::open(&["ortho.tif".into()], &OpenOptions::default())?);
+//! let outputs = Outputs::classes(Output::claim("classes.tif", false, image.files())?);
+//! Segmentation::new(&engine, &model, image, SegmentOptions::default())?.to_files(outputs, &Provenance::default())?;
+//!
+//! let map = ClassRaster::open("classes.tif".as_ref())?;
+//! let labels = Labels::open(&engine, &["labels.tif"], &[map.info()], &Default::default())?;
+//! assert!(evaluate(&engine, &[map], &labels)?.accuracy > Some(0.9));
+//! # Ok::<(), texseg::Error>(())
+//! ```
+//!
+//! [`segment::FeatureRun`] exports texture features, and [`stands::stands`] classifies polygons. Each options type has a
+//! field for each of its command's flags. What these pages leave out serves the command, the Python package and the
+//! tests, and may change in any release.
 
 #[doc(hidden)]
 pub mod bench;
-pub mod class;
+mod class;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
@@ -42,13 +77,15 @@ mod error;
 pub mod evaluate;
 pub mod geo;
 pub mod labels;
+#[doc(hidden)]
 pub mod learn;
 pub mod limits;
 pub mod model;
-pub mod output;
+mod output;
 mod packing;
 pub mod raster;
 mod rect;
+#[doc(hidden)]
 pub mod report;
 pub mod segment;
 pub mod stands;
@@ -57,7 +94,9 @@ pub mod train;
 pub mod vector;
 mod workers;
 
+pub use class::{Class, NO_CLASS};
 pub use engine::{Device, Engine, Observer, Resources};
 pub use error::{Error, Result};
 pub use model::Model;
+pub use output::Output;
 pub use rect::Rect;

@@ -10,7 +10,7 @@ pub const IMAGE_SIDE: usize = 10_000_000;
 pub const IMAGE_PIXELS: u64 = 1 << 40;
 /// Bands in an image.
 pub const BANDS: usize = 512;
-/// Classes in a model or a set of labels, so that an index and [`NO_CLASS`](crate::class::NO_CLASS) fit a byte.
+/// Classes in a model or a set of labels, so that an index and [`NO_CLASS`](crate::NO_CLASS) fit a byte.
 pub const CLASSES: usize = 254;
 /// The side of a texture or smoothing window.
 pub const WINDOW: RangeInclusive<usize> = 2..=255;

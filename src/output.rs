@@ -11,7 +11,7 @@ use same_file::Handle;
 
 use crate::{Error, Result};
 
-/// The right to write one file. Dropped without [`commit`](Self::commit), it leaves nothing but saved progress.
+/// The right to write one file. Dropped before the file is complete, it leaves nothing but saved progress.
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,
@@ -46,11 +46,13 @@ impl Output {
     }
 
     /// Where to build it before [`commit`](Self::commit).
+    #[doc(hidden)]
     pub fn temporary(&self) -> PathBuf {
         self.folder.join("output")
     }
 
     /// Whether an interrupted run left work that can be resumed.
+    #[doc(hidden)]
     pub fn has_saved_progress(&self) -> bool {
         self.journal().exists()
     }
@@ -62,7 +64,7 @@ impl Output {
     }
 
     /// Gives the [`temporary`](Self::temporary) file its name.
-    pub fn commit(self) -> Result<()> {
+    pub(crate) fn commit(self) -> Result<()> {
         self.commit_with(&[])
     }
 

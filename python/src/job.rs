@@ -7,8 +7,8 @@ use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2, PyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use texseg::Output;
 use texseg::model::{Census, Grey};
-use texseg::output::Output;
 use texseg::raster::{CodeTable, Cropped, Info, SampleType, Source};
 use texseg::segment::{
     FeatureOptions, FeatureRun, Layers, Outputs, Provenance, RegionOptions, SegmentOptions, Segmentation,

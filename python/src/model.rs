@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use texseg::class::NO_CLASS;
-use texseg::output::Output;
+use texseg::NO_CLASS;
+use texseg::Output;
 use texseg::raster::CodeTable;
 
 use crate::engine::exception;

@@ -21,6 +21,7 @@ pub struct LabelOptions {
     /// The images as their files hold them, where labels are wanted on averaged or cropped grids. A label raster
     /// with no georeferencing lies on these. Empty when the grids are the files' own.
     #[arg(skip)]
+    #[doc(hidden)]
     pub native: Vec<Info>,
 }
 

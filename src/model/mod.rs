@@ -15,9 +15,12 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
 pub use self::census::Census;
 pub use self::describe::Fact;
+#[doc(hidden)]
 pub use self::features::Features;
+#[doc(hidden)]
 pub use self::grey::Grey;
 pub use self::input::{Input, Resolution};
 pub use self::smoothing::Smoothing;
@@ -59,6 +62,7 @@ pub(crate) struct Parts {
 }
 
 /// How training went. Segmenting does not use it.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     /// The examples of each class that the classifier learnt from.
@@ -148,17 +152,18 @@ impl Model {
     }
 
     /// What it measures.
+    #[doc(hidden)]
     pub fn features(&self) -> &Features {
         &self.parts.features
     }
 
     /// Its classifier.
-    pub fn classifier(&self) -> &Classifier {
+    pub(crate) fn classifier(&self) -> &Classifier {
         &self.parts.classifier
     }
 
     /// Each feature's training mean, which stands in where a window has no pair.
-    pub fn means(&self) -> &[f32] {
+    pub(crate) fn means(&self) -> &[f32] {
         &self.parts.means
     }
 
@@ -168,11 +173,13 @@ impl Model {
     }
 
     /// How training went.
+    #[doc(hidden)]
     pub fn record(&self) -> &Record {
         &self.parts.record
     }
 
     /// The grey values whose histogram over the whole of `image` its levels wait for, if they do.
+    #[doc(hidden)]
     pub fn awaited_histogram(&self, image: &Info) -> Result<Option<Grey>> {
         match self.features() {
             Features::Texture(texture) if texture.needs_histogram() => Grey::of(image, texture.band).map(Some),
@@ -181,6 +188,7 @@ impl Model {
     }
 
     /// The model for one image, whose grey values have this histogram. Pieces of it then need no second pass.
+    #[doc(hidden)]
     pub fn fitted(&self, histogram: &Histogram) -> Self {
         match self.features() {
             Features::Texture(texture) => self.with_texture(texture.fitted(histogram)),

@@ -33,6 +33,20 @@ pub struct FeatureOptions {
 }
 
 /// Features that are ready to be measured on an image.
+///
+/// ```
+/// use texseg::raster::ArraySource;
+/// use texseg::segment::{FeatureOptions, FeatureRun};
+///
+/// let stripes = ndarray::Array3::from_shape_fn((1, 40, 40), |(_, row, _)| (row % 2 * 200) as u8);
+/// let (engine, image) = (texseg::Engine::new(Default::default())?, ArraySource::new("stripes", stripes)?);
+/// let mut options = FeatureOptions::default();
+/// options.texture.set = Some("inertia".parse()?);
+/// let features = FeatureRun::new(&engine, &image, &options)?.to_array()?;
+/// // Along the stripes nothing changes, and across them every pair does.
+/// assert!(features[(0, 20, 20)] == 0.0 && features[(2, 20, 20)] > 1.0);
+/// # Ok::<(), texseg::Error>(())
+/// ```
 pub struct FeatureRun<'a> {
     engine: &'a Engine,
     image: &'a dyn Source,
@@ -70,11 +84,13 @@ impl<'a> FeatureRun<'a> {
     }
 
     /// The grey values whose histogram over the whole image the levels wait for, if they do.
+    #[doc(hidden)]
     pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
         self.texture.needs_histogram().then(|| Grey::of(self.image.info(), self.texture.band)).transpose()
     }
 
     /// The part of that histogram under one rectangle of the [`grid`](Self::grid).
+    #[doc(hidden)]
     pub fn census(&self, rect: Rect) -> Result<Census> {
         let step = self.step as isize;
         let under = Rect::new(rect.top * step, rect.left * step, rect.height * self.step, rect.width * self.step);
@@ -82,11 +98,13 @@ impl<'a> FeatureRun<'a> {
     }
 
     /// Supplies that histogram, which saves a pass over the image.
+    #[doc(hidden)]
     pub fn fit(&mut self, histogram: &Histogram) {
         self.texture = self.texture.fitted(histogram);
     }
 
     /// How far from a pixel the values that decide its features can lie, in pixels of the [`grid`](Self::grid).
+    #[doc(hidden)]
     pub fn reach(&self) -> Result<usize> {
         Ok(Feed::for_texture(&self.texture.fitted(&Histogram::of([0.0])), self.image.info())?
             .1

@@ -78,11 +78,13 @@ impl<'a> Segmentation<'a> {
     }
 
     /// The grey values whose histogram over the whole grid the model's levels wait for, if they do.
+    #[doc(hidden)]
     pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
         self.model.awaited_histogram(self.grid())
     }
 
     /// One rectangle's part of that histogram, for [`Model::fitted`].
+    #[doc(hidden)]
     pub fn census(&self, rect: Rect) -> Result<Census> {
         let grey = self.awaited_histogram()?.map_or_else(|| Grey::of(self.grid(), None), Ok)?;
         census(self.engine, &*self.image, &grey, rect)
@@ -99,6 +101,7 @@ impl<'a> Segmentation<'a> {
     }
 
     /// How far from a pixel the values that decide its results can lie, wherever a piece of the image is cut.
+    #[doc(hidden)]
     pub fn reach(&self) -> Result<usize> {
         let stand_in = self.model.fitted(&crate::texture::Histogram::of([0.0]));
         Ok(self.plan(stand_in.scorer(self.grid())?.1, true).halo() + ALIGNMENT)
@@ -125,6 +128,7 @@ impl<'a> Segmentation<'a> {
     }
 
     /// The image, on the [`grid`](Self::grid).
+    #[doc(hidden)]
     pub fn image(&self) -> &dyn Source {
         &*self.image
     }

@@ -36,7 +36,7 @@ pub struct TextureOptions {
     /// Where the levels come from
     #[arg(long, value_enum, ignore_case = true)]
     pub quantize: Option<Quantizer>,
-    /// The values that --quantize linear spans [default: the image's least and greatest]
+    /// The values that --quantize linear spans, or that local takes as usual [default: from the image]
     #[arg(long, value_name = "LOW,HIGH", value_delimiter = ',', allow_hyphen_values = true)]
     pub range: Option<Vec<f64>>,
     /// The distances between the pixels of a pair
@@ -58,6 +58,7 @@ pub struct TextureOptions {
 
 impl TextureOptions {
     /// The texture that these options make of a named preset. `auto` counts as `classic`.
+    #[doc(hidden)]
     pub fn texture(&self, preset: Preset) -> Result<Texture> {
         let (window, levels, quantizer, set) = match preset {
             Preset::Auto | Preset::Classic => (32, 8, Quantizer::Window, "tdf"),

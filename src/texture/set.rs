@@ -78,31 +78,34 @@ impl FeatureSet {
     }
 
     /// Whether this is the triangular distribution alone.
-    pub fn is_tdf(&self) -> bool {
+    pub(crate) fn is_tdf(&self) -> bool {
         *self == Self::tdf()
     }
 
     /// The distances that go with it unless others are asked for: `sullins` has its own.
-    pub fn usual_distances(&self) -> Option<Vec<usize>> {
+    pub(crate) fn usual_distances(&self) -> Option<Vec<usize>> {
         (self.to_string() == "sullins").then(|| vec![1, 2])
     }
 
     /// What is measured once on a window's levels.
+    #[doc(hidden)]
     pub fn first_order(&self) -> &[FirstOrder] {
         &self.first_order
     }
 
     /// What is measured on each matrix.
+    #[doc(hidden)]
     pub fn measures(&self) -> &[Measure] {
         &self.measures
     }
 
     /// The number of features of each matrix.
-    pub fn per_matrix(&self, matrices: &Matrices) -> usize {
+    pub(crate) fn per_matrix(&self, matrices: &Matrices) -> usize {
         self.measures.iter().map(|&measure| if measure == Measure::Tdf { matrices.cells() } else { 1 }).sum()
     }
 
     /// The number of features of a window.
+    #[doc(hidden)]
     pub fn len(&self, matrices: &Matrices) -> usize {
         self.first_order.len() + matrices.count() * self.per_matrix(matrices)
     }
@@ -113,6 +116,7 @@ impl FeatureSet {
     }
 
     /// The features of a window in order. With `average`, each is the mean over the angles.
+    #[doc(hidden)]
     pub fn features(&self, matrices: &Matrices, average: bool) -> Vec<Feature> {
         let angles = if matrices.pooled || average { vec![None] } else { ANGLES.map(|angle| Some(angle.0)).to_vec() };
         let quantities = self.quantities(matrices.levels);
@@ -131,6 +135,7 @@ impl FeatureSet {
     }
 
     /// The names of [`features`](Self::features).
+    #[doc(hidden)]
     pub fn names(&self, matrices: &Matrices, average: bool) -> Vec<String> {
         self.features(matrices, average).iter().map(Feature::to_string).collect()
     }

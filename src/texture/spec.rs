@@ -103,7 +103,7 @@ impl Texture {
         let fault = if by_window && pairs == Pairs::Anchored {
             "--pairs anchored needs levels that do not depend on the window: add --quantize training or image"
         } else if self.range.is_some() && !matches!(self.quantizer, Quantizer::Linear | Quantizer::Local) {
-            "--range goes with --quantize linear"
+            "--range goes with --quantize linear or local"
         } else if self.range.is_some_and(|[low, high]| !(low <= high && (high - low).is_finite())) {
             "--range must be two finite numbers, the lower first"
         } else if self.cuts.as_ref().is_some_and(|cuts| by_window || cuts.len() + 1 != levels || !cuts.is_sorted()) {

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 
 use ndarray::Array3;
 use tempfile::TempDir;
+use texseg::Output;
 use texseg::geo::{Affine, Crs, Georef};
-use texseg::output::Output;
 use texseg::raster::{ArraySource, Image, OpenOptions, Source, write_picture};
 use texseg::segment::{Layers, SegmentOptions, Segmentation};
 use texseg::vector::Layer;

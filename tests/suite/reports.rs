@@ -1,7 +1,7 @@
 //! The HTML pages and the text summaries.
 
 use clap::ValueEnum;
-use texseg::class::Class;
+use texseg::Class;
 use texseg::evaluate::Confusion;
 use texseg::learn::network::{Activation, Curve, Dense, Network, Shape};
 use texseg::learn::tree::Node;

@@ -39,7 +39,7 @@ pub(crate) const SIDECARS: [&str; 4] = [".aux.xml", ".ovr", ".msk", ".msk.ovr"];
 /// What a raster holds.
 #[derive(Clone, Debug)]
 pub enum Content {
-    /// Indices into this list, and [`NO_CLASS`](crate::class::NO_CLASS). The file has the classes' codes.
+    /// Indices into this list, and [`NO_CLASS`](crate::NO_CLASS). The file has the classes' codes.
     Classes(Vec<Class>),
     /// 32-bit floats, with NaN for nodata.
     Floats {

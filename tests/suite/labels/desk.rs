@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ndarray::Array2;
-use texseg::class::NO_CLASS;
+use texseg::NO_CLASS;
 use texseg::geo::{Affine, Crs, Georef};
 use texseg::labels::{LabelOptions, Labels};
 use texseg::raster::{Info, SampleType};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use texseg::output::Output;
+use texseg::Output;
 use texseg::vector::{Layer, Value};
 
 use super::desk::*;

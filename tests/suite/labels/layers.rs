@@ -1,7 +1,7 @@
 //! Labels from vector layers.
 
+use texseg::NO_CLASS;
 use texseg::Rect;
-use texseg::class::NO_CLASS;
 use texseg::labels::{LabelOptions, Labels, NO_OBJECT, Region, Shape};
 
 use super::desk::*;

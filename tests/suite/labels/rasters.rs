@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis, s};
+use texseg::NO_CLASS;
 use texseg::Rect;
-use texseg::class::NO_CLASS;
 use texseg::labels::{ClassRaster, LabelKind, LabelOptions, LabelSource, Labels, class_folder};
 use texseg::raster::{ArraySource, Info};
 

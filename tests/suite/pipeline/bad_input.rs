@@ -57,7 +57,7 @@ fn flags_out_of_range() {
         ("--preset classic --pairs anchored", "--quantize"),
         ("--preset classic --window 4 --distances 4", "distance"),
         ("--hidden 0", "--hidden"),
-        ("--prune", "--classifier tree"),
+        ("--prune", "the classifier tree"),
         ("--smooth blur", "median:N"),
         ("--resolution 0", "metres"),
     ] {
@@ -92,7 +92,7 @@ fn the_library_checks_what_the_command_line_cannot_spell() {
         );
     }
     let run = Segmentation::new(&engine, &model, source(&image), Default::default()).unwrap();
-    let outputs = Outputs::classes(texseg::output::Output::claim(desk.path("out.tif"), false, &[]).unwrap());
+    let outputs = Outputs::classes(texseg::Output::claim(desk.path("out.tif"), false, &[]).unwrap());
     let summary = run.window_to_files(texseg::Rect::new(-9, 290, 20, 400), outputs, &Default::default()).unwrap();
     assert_eq!((summary.height, summary.width), (11, 10));
 }

@@ -1,7 +1,7 @@
 //! What `auto` makes of each way that people label.
 
 use ndarray::{Array2, Array3, Axis, concatenate, s};
-use texseg::class::NO_CLASS;
+use texseg::NO_CLASS;
 use texseg::model::Smoothing;
 
 use super::scene::*;

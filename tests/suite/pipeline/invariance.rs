@@ -1,8 +1,8 @@
 //! Results do not depend on tiles, threads, memory, pieces or the back end.
 
 use ndarray::{Array2, Array3, s};
+use texseg::NO_CLASS;
 use texseg::Rect;
-use texseg::class::NO_CLASS;
 use texseg::compute::gpu::Adapter;
 use texseg::segment::{FeatureOptions, FeatureRun, Layers, SegmentOptions, Segmentation};
 

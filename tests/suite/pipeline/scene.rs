@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use ndarray::{Array2, Array3, Axis};
 use serde_json::Value;
-use texseg::class::NO_CLASS;
+use texseg::NO_CLASS;
+use texseg::Output;
 use texseg::geo::{Affine, Crs, Georef};
 use texseg::labels::{ClassRaster, LabelSource};
-use texseg::output::Output;
 use texseg::raster::{ArraySource, Image, OpenOptions, Sample, Source, write_picture};
 use texseg::segment::{Layers, SegmentOptions, Segmentation};
 use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet, train};

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, Array3, ArrayView3, s};
+use texseg::Class;
+use texseg::Output;
 use texseg::Rect;
-use texseg::class::Class;
 use texseg::geo::{Affine, Crs, Georef};
-use texseg::output::Output;
 use texseg::raster::{Image, OpenOptions, Source, write_picture};
 
 pub fn noise(dim: (usize, usize, usize), seed: u64) -> Array3<u8> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use texseg::output::Output;
+use texseg::Output;
 
 use super::files::{names_in, refusal};
 

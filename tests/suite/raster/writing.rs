@@ -5,9 +5,9 @@ use std::path::Path;
 
 use ndarray::{Array2, Array3, s};
 use rayon::prelude::*;
+use texseg::NO_CLASS;
+use texseg::Output;
 use texseg::Rect;
-use texseg::class::NO_CLASS;
-use texseg::output::Output;
 use texseg::raster::{Content, Image, OpenOptions, Resume, Source, WriteOptions, Writer, write_preview};
 
 use super::files::*;
