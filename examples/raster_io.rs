@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release --example raster_io -- FILE...` prints one line of JSON for each file. Every file is decoded.
 //! A class map of texseg's, or a raster of floats, is also encoded again, overviews included, in the temporary folder.
+//! This is a measuring tool, and reaches past the public API.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};

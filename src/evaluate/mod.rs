@@ -1,4 +1,4 @@
-//! Scoring class maps and comparing classifiers.
+//! Scoring class maps against labels.
 
 mod matching;
 mod score;

@@ -46,7 +46,7 @@ impl Smoothing {
     }
 
     /// The work of smoothing what `scorer` finds, and of giving probabilities if they are wanted.
-    pub fn plan(self, scorer: Scorer, classes: usize, probabilities: bool) -> Plan {
+    pub(crate) fn plan(self, scorer: Scorer, classes: usize, probabilities: bool) -> Plan {
         let filter = match self {
             Self::Median(window) => Some(Filter { kind: FilterKind::Median, window }),
             Self::Majority(window) => Some(Filter { kind: FilterKind::Majority, window }),

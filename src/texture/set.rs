@@ -111,7 +111,7 @@ impl FeatureSet {
     }
 
     /// The number of features of a window, with each one averaged over the angles.
-    pub fn averaged_len(&self, matrices: &Matrices) -> usize {
+    pub(crate) fn averaged_len(&self, matrices: &Matrices) -> usize {
         self.first_order.len() + matrices.distances.len() * self.per_matrix(matrices)
     }
 

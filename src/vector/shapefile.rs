@@ -36,7 +36,8 @@ pub(super) fn read(mut part: impl FnMut(&str) -> Result<Option<Vec<u8>>, Fault>)
 /// The system in a `.prj` file, which may be empty.
 pub(super) fn projection(file: &[u8]) -> Result<Option<Crs>, Fault> {
     let text = String::from_utf8_lossy(file);
-    Ok((!text.trim().is_empty()).then(|| Crs::parse(&text)).transpose()?)
+    let stated = (!text.trim().is_empty()).then(|| Crs::parse(&text)).transpose();
+    stated.map_err(|cause| format!("its .prj file has an {cause}").into())
 }
 
 /// The contents of each record. Editors leave gaps between them, which only the index shows.

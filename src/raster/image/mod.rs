@@ -60,7 +60,7 @@ impl Image {
 
     /// Whether one colour is see-through, as in a PNG, and no single value can stand for it.
     fn has_colour_key(&self) -> bool {
-        self.description.nodata.array_windows().any(|[a, b]| a.total_cmp(b).is_ne())
+        self.description.is_colour_key || self.description.nodata.array_windows().any(|[a, b]| a.total_cmp(b).is_ne())
     }
 
     /// The names that the file or its `.aux.xml` gives to stored values.
@@ -100,8 +100,11 @@ impl Source for Image {
             pixels.samples = Samples::U8(with_array!(&pixels.samples, indices => look_up(indices, palette)));
             pixels.take_alpha(3);
         } else if let Some(palette) = &self.description.palette {
-            let see_through = (0..).zip(palette).filter(|(_, [.., alpha])| *alpha == 0);
-            see_through.for_each(|(index, _)| pixels.drop_nodata(&[f64::from(index)], stored_type));
+            // GDAL makes the nodata entry see-through too, and that one is the caller's to judge.
+            let see_through = (0..).map(f64::from).zip(palette).filter(|(_, [.., alpha])| *alpha == 0);
+            for (index, _) in see_through.filter(|(index, _)| Some(*index) != self.nodata()) {
+                pixels.drop_nodata(&[index], stored_type);
+            }
         }
         pixels.drop_nodata(self.options.nodata.as_slice(), self.info.sample_type);
         if !stored_type.is_integer() {

@@ -16,6 +16,8 @@ pub struct Description {
     pub georef: Georef,
     /// No value, one for all bands, or one for each.
     pub nodata: Vec<f64>,
+    /// Whether that is a see-through colour, as in a PNG, and no code that labels could give a meaning.
+    pub is_colour_key: bool,
     /// Red, green, blue and alpha for each value.
     pub palette: Option<Vec<[u8; 4]>>,
     /// The stored band that is alpha.

@@ -9,5 +9,7 @@ pub mod jpeg;
 pub mod mosaic;
 mod packing;
 pub mod png;
+#[cfg(test)]
+mod tests;
 pub mod tiff;
 pub mod vrt;

@@ -54,6 +54,7 @@ fn describe(info: &png::Info) -> Description {
             let values = transparent.chunks((info.bit_depth as usize).div_ceil(8));
             description.nodata =
                 values.map(|bytes| bytes.iter().fold(0.0, |sum, &byte| sum * 256.0 + f64::from(byte))).collect();
+            description.is_colour_key = description.nodata.len() > 1;
         }
     }
     description

@@ -156,6 +156,8 @@ fn degrees_in_a_csv_take_their_datum_from_a_prj() {
         desk.write("points.prj", texseg::geo::Crs::Epsg(stated).text().unwrap());
         assert_eq!(Layer::open(&points, None).unwrap().crs.unwrap().code(), Some(expected));
     }
+    desk.write("points.prj", "Projection GEOGRAPHIC");
+    assert_fails(Layer::open(&points, None), &["points.csv", ".prj", "unknown projection"]);
 }
 
 #[test]

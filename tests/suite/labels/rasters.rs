@@ -157,6 +157,37 @@ fn a_transparent_colour_or_index_is_unlabelled() {
 }
 
 #[test]
+fn a_transparent_grey_stays_unlabelled_beside_other_colours() {
+    let (desk, image) = (Desk::new(), plain(1, 4));
+    let mut encoder = png::Encoder::new(std::fs::File::create(desk.path("mask.png")).unwrap(), 4, 1);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_trns(&[0, 255, 0, 255, 0, 255][..]);
+    encoder.write_header().unwrap().write_image_data(&[0, 9, 0, 9, 0, 0, 0, 0, 255, 255, 255, 255]).unwrap();
+    let labels = Labels::open(&desk.engine, &[desk.path("mask.png")], &[&image], &options(Some("#0000FF")));
+    assert_eq!(codes(&labels.unwrap(), 0, &image).row(0).to_vec(), [1, 2, -1, -1]);
+}
+
+#[test]
+fn the_see_through_nodata_of_a_vrt_can_be_a_class() {
+    let (desk, image) = (Desk::new(), plain(1, 3));
+    image::GrayImage::from_raw(3, 1, vec![0, 1, 2]).unwrap().save(desk.path("codes.png")).unwrap();
+    let entries = [0, 255, 255].map(|alpha| format!(r#"<Entry c1="0" c2="0" c3="0" c4="{alpha}"/>"#)).concat();
+    let mask = desk.write(
+        "mask.vrt",
+        format!(
+            r#"<VRTDataset rasterXSize="3" rasterYSize="1"><VRTRasterBand dataType="Byte" band="1">
+            <NoDataValue>0</NoDataValue><ColorInterp>Palette</ColorInterp><ColorTable>{entries}</ColorTable>
+            <SimpleSource><SourceFilename relativeToVRT="1">codes.png</SourceFilename></SimpleSource>
+            </VRTRasterBand></VRTDataset>"#
+        ),
+    );
+    for (unlabelled, expected) in [(None, [-1, 1, 2]), (Some("none"), [0, 1, 2])] {
+        let labels = Labels::open(&desk.engine, &[&mask], &[&image], &options(unlabelled));
+        assert_eq!(codes(&labels.unwrap(), 0, &image).row(0).to_vec(), expected);
+    }
+}
+
+#[test]
 fn an_unlabelled_name_matches_in_any_case() {
     let (desk, image) = (Desk::new(), plain(1, 3));
     let mut raster = in_memory(ndarray::arr2(&[[1.0, 2.0, 3.0]]), &image);

@@ -117,17 +117,3 @@ fn other_files_are_named_for_what_they_are() {
     }
     assert!(refusal(open(folder.path())).contains("is a folder"));
 }
-
-#[cfg(unix)]
-#[test]
-fn a_fault_of_the_system_is_not_taken_for_damage() {
-    let folder = tempfile::tempdir().unwrap();
-    for name in ["image.tif", "image.png"] {
-        let path = save(folder.path().join(name), noise((1, 40, 40), 0).view(), &Default::default());
-        let image = open(&path).unwrap();
-        // A folder opens, and then every read of it fails.
-        std::fs::remove_file(&path).and_then(|()| std::fs::create_dir(&path)).unwrap();
-        let error = image.read(image.info().rect()).err().unwrap();
-        assert!(matches!(error, texseg::Error::Io { .. }), "{error}");
-    }
-}
