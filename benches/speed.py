@@ -14,8 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,12 +25,10 @@ import numpy as np
 import speed_inputs
 import texseg
 from peers import arrays, programs
-from peers.measuring import Cost, Result, run_program
-from peers.task import Task, read_band, write_band
+from peers.measuring import Cost, run_function
 from PIL import Image
+from speed_runs import BUILT, ROOT, Bench
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILT = ROOT / "target/release"
 EIGHT = "features --average --set asm,contrast,correlation,variance,homogeneity,sum-average,entropy,difference-variance"
 ANCHORED, REAL = "--preset classic --quantize training --pairs anchored", "--preset classic --quantize training"
 # The image, the number of classes, and the flags of `train`.
@@ -50,38 +46,6 @@ UNTUNED = [
     ("grey", 5, "--preset constraints"),
 ]
 IMAGES = {"grey": "8-bit grey", "deep": "16-bit, 4 bands, strips", "float": "float32", "holes": "40% nodata"}
-
-
-@dataclass
-class Bench:
-    """A folder of inputs, and the command."""
-
-    work: Path
-
-    def run(self, line: str, runs: int = 3, threads: int = 1) -> Cost:
-        """The cheapest of a few runs."""
-        flags = f"{line} --threads {threads} --device cpu --overwrite --quiet".split()
-        return min((run_program(BUILT / "texseg", *flags) for _ in range(runs)), key=lambda cost: cost.cpu_s)
-
-    def train(self, inputs: str) -> Cost:
-        return self.run(f"train {inputs} -o {self.work}/model.json", runs=1)
-
-    def segment(self, image: Path, runs: int = 3, threads: int = 1) -> Cost:
-        return self.run(f"segment {image} --model {self.work}/model.json -o {self.work}/map.tif", runs, threads)
-
-    def floor(self, image: Path) -> float:
-        """The CPU seconds of only decoding an image and encoding its last map."""
-        command: list[str | Path] = [BUILT / "examples/raster_io", image, self.work / "map.tif"]
-        read, written = map(json.loads, subprocess.check_output(command, text=True).splitlines())
-        return float(read["decode_seconds"] + written["encode_seconds"])
-
-    def peer(self, run: Callable[[Task], Iterator[Result]], job: str, side: int, window: int = 32) -> float:
-        """A peer's Mpx per CPU-second on a corner of the mosaic."""
-        folder = Path(tempfile.mkdtemp(dir=self.work))
-        write_band(folder / "image.tif", read_band(self.work / "8192/image.tif", side))
-        task = Task(folder, folder / "image.tif", read_band(self.work / "8192/truth.tif", side), window)
-        result = next(result for result in run(task) if result.job.startswith(job))
-        return result.pixels / 1e6 / result.cost.cpu_s
 
 
 def rate(side: int, seconds: float) -> float:
@@ -140,22 +104,42 @@ def forest_training(aerial: Path) -> float:
 def interfaces(bench: Bench) -> list[list[str]]:
     """The default model through each interface, in milliseconds of CPU time."""
     bench.train(f"{bench.work}/8192/train")
-    model, rows = texseg.Model.load(bench.work / "model.json"), []
+    rows = []
     for side, image in ((256, bench.work / "small.tif"), (16384, bench.work / "16384/image.tif")):
-        array, calls = read_band(image), []
-        for _ in range(5):
-            start = time.process_time()
-            model.segment(array, threads=1, device="cpu")
-            calls.append(time.process_time() - start)
-        rust = float(subprocess.check_output([BUILT / "examples/segment_array", image, bench.work / "model.json"]))
         command = bench.segment(image)
-        times = [f"{1000 * seconds:.1f}" for seconds in (command.cpu_s, bench.floor(image), rust, min(calls))]
+        seconds = (command.cpu_s, bench.floor(image), bench.in_rust(image, 3), bench.in_python(image, 3))
+        times = [f"{1000 * each:.1f}" for each in seconds]
         rows.append([f"{side}²", *times, f"{command.peak_kib / 1024:.0f}"])
     return rows
 
 
+def commands(bench: Bench) -> list[list[str]]:
+    """The other commands, in milliseconds of CPU time, each beside a yardstick where it has one."""
+    work, rows = bench.work, []
+
+    def add(job: str, size: str, line: str, yardstick: tuple[str, Cost] | None = None) -> None:
+        other = [yardstick[0], f"{1000 * yardstick[1].cpu_s:.0f}"] if yardstick else ["", ""]
+        rows.append([job, size, f"{1000 * bench.run(line, runs=1).cpu_s:.0f}", *other])
+
+    bench.train(f"{work}/8192/train")
+    for side, image, truth in ((256, "small.tif", "small-truth.tif"), (16384, "16384/image.tif", "16384/truth.tif")):
+        bench.segment(work / image, runs=1)
+        counted = "rasterio and `bincount`", run_function([], arrays.confusion, work / "map.tif", work / truth)
+        add("`evaluate`", f"{side}²", f"evaluate {work}/map.tif --labels {work / truth}", counted)
+    for side, image in ((256, "small.tif"), (4096, "grey.tif")):
+        add("`features`", f"{side}²", f"features {work / image} -o {work}/features.tif")
+    stands = f"stands {work}/grey.tif --polygons {work}/stands.geojson --model {work}/model.json -o {work}/stands.gpkg"
+    whole = "`segment`", bench.segment(work / "grey.tif")
+    add("`stands`, by pixels", "1,024 polygons", stands, whole)
+    add("`inspect`", "The default model", f"inspect {work}/model.json --report {work}/model.html")
+    bench.train(f"{work}/8192/train --preset stands")
+    add("`stands`, by windows", "1,024 polygons", stands)
+    add("`compare`", "5 classes, 80 models", f"compare {work}/8192/train")
+    return rows
+
+
 def untuned(bench: Bench) -> list[list[str]]:
-    """Models and images that nothing was tuned to, with the best instruction set and with AVX2."""
+    """Models and images that nothing was tuned to, through each interface and with AVX2 alone."""
     rows = []
     for name, classes, flags in UNTUNED:
         image, side = bench.work / f"{name}.tif", speed_inputs.SIDE
@@ -169,6 +153,7 @@ def untuned(bench: Bench) -> list[list[str]]:
         os.environ["TEXSEG_SIMD"] = "avx2"
         rates.append(rate(side, bench.segment(image, runs=1).cpu_s))
         del os.environ["TEXSEG_SIMD"]
+        rates += [rate(side, bench.in_rust(image, 1)), rate(side, bench.in_python(image, 1))]
         figures = [f"{figure:.3g}" for figure in (training.cpu_s, *rates, rate(side, bench.floor(image)))]
         rows.append([f"`{f'{flags} {window}'.strip()}`" if flags else "default", IMAGES[name], str(classes), *figures])
     return rows
@@ -217,7 +202,9 @@ def main() -> None:
         software = f"texseg {texseg.__version__}, {libraries}{packages}"
         heads = {
             "interfaces": "Image | Command | Its files alone | Rust | Python | Command's peak MiB",
-            "untuned": "Flags of `train` | Image | Classes | Training, s | Mpx/s | With AVX2 | Files alone",
+            "commands": "Command | Input | Its ms | Yardstick | Its ms",
+            "untuned": "Flags of `train` | Image | Classes | Training, s | Command | With AVX2 | Rust | Python | "
+            "Files alone",
         }
         parts = {
             "machine": f"Measured on {datetime.date.today()}, on {hardware}; {software}.",
@@ -225,6 +212,7 @@ def main() -> None:
             "training": f"texseg takes {training:.1f} CPU-seconds, choosing included. scikit-image's filter bank and "
             f"the forest take {forest_training(arguments.aerial):.1f} on 50,000 of the same labels.",
             "interfaces": table(heads["interfaces"], interfaces(bench)),
+            "commands": table(heads["commands"], commands(bench)),
             "untuned": table(heads["untuned"], untuned(bench)),
         }
     draw(rows)

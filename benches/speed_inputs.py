@@ -1,5 +1,6 @@
 """The images that the speed benchmarks run on, made from photographs of textures and one aerial task."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +36,21 @@ def corner(path: Path, side: int) -> NDArray[Any]:
         return np.asarray(raster.read(window=((0, side), (0, side))))
 
 
+def write_stands(path: Path) -> None:
+    """Squares of 128 pixels that cover the untuned images."""
+    corners, ring = range(0, SIDE, 128), [(0, 0), (0, 128), (128, 128), (128, 0), (0, 0)]
+    rings = [[GRID["transform"] * (col + x, row + y) for x, y in ring] for row in corners for col in corners]
+    features = [{"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [each]}} for each in rings]
+    crs = {"type": "name", "properties": {"name": GRID["crs"]}}
+    path.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+
+
 def untuned(mosaic_folder: Path, aerial: Path, folder: Path) -> None:
     """One mosaic in several forms, labels for 2, 5 and 40 classes, and the aerial test images side by side."""
     grey, truth = corner(mosaic_folder / "image.tif", SIDE), corner(mosaic_folder / "truth.tif", LABELLED)
     write(folder / "grey.tif", grey, **TILED)
     write(folder / "small.tif", grey[:, :256, :256])
+    write(folder / "small-truth.tif", truth[:, :256, :256])
     write(folder / "medium.tif", grey[:, :1024, :1024], **TILED)
     write(folder / "float.tif", grey / np.float32(255), **TILED)
     write(folder / "deep.tif", np.concatenate([grey * np.uint16(gain) for gain in (150, 170, 130, 250)]))
@@ -48,6 +59,8 @@ def untuned(mosaic_folder: Path, aerial: Path, folder: Path) -> None:
     eighths = (np.indices(truth.shape)[1] // 16 % 8).astype(np.uint8)
     for classes, labels in ((2, truth % 2 + 1), (5, truth), (40, truth + 5 * eighths)):
         write(folder / f"labels{classes}.tif", labels)
+
+    write_stands(folder / "stands.geojson")
 
     scenes = [np.asarray(Image.open(path)) for path in sorted((aerial / "test").glob("*.jpg"))]
     height = min(len(scene) for scene in scenes)

@@ -203,3 +203,10 @@ def time_network(task: Task, segment: Callable[..., None], job: str) -> Result:
     output = task.folder / "classes.tif"
     cost = run_function(["cv2"], segment, task.image, output, task.window, train_network(task))
     return task.segmented(f"{job}, window {task.window}", cost, output)
+
+
+def confusion(classes: Path, truth: Path) -> None:
+    """Counts each pair of codes in two rasters of bytes."""
+    given, known, counts = read_band(classes), read_band(truth), np.zeros(1 << 16, np.int64)
+    for place in tiles(given.shape, 4 * TILE):
+        counts += np.bincount((given[place].astype(np.uint16) << 8 | known[place]).ravel(), minlength=1 << 16)
