@@ -59,6 +59,9 @@
 //! [`segment::FeatureRun`] exports texture features, and [`stands::stands`] classifies polygons. Each options type has a
 //! field for each of its command's flags. What these pages leave out serves the command, the Python package and the
 //! tests, and may change in any release.
+//!
+//! Tiles take and free large buffers, so a program runs faster with a global allocator that keeps them, such as
+//! `mimalloc`.
 
 #[doc(hidden)]
 pub mod bench;
