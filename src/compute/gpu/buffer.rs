@@ -1,7 +1,8 @@
 //! Buffers, and the pool that lends them to one tile after another.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
 /// Sizes are multiples of this, the largest element that shaders read.
@@ -100,7 +101,7 @@ impl Pool {
 
     /// A buffer with any contents.
     pub fn take(&self, role: Role, bytes: usize) -> Buffer {
-        let mut idle = self.idle.lock().expect("nothing panics under the lock");
+        let mut idle = self.idle.lock();
         let suitable = (0..idle.len()).filter(|&at| idle[at].usage() == role.usage() && suits(&idle[at], bytes));
         let found = suitable.min_by_key(|&at| idle[at].size()).map(|at| idle.remove(at));
         drop(idle);
@@ -109,7 +110,7 @@ impl Pool {
 
     /// Takes back buffers that the device has finished with.
     pub fn give(&self, buffers: impl Iterator<Item = Buffer>) {
-        let mut idle = self.idle.lock().expect("nothing panics under the lock");
+        let mut idle = self.idle.lock();
         idle.extend(buffers.map(|buffer| buffer.handle));
         while idle.iter().map(|buffer| buffer.size()).sum::<u64>() > IDLE_BYTES {
             idle.remove(0);

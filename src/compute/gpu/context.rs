@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use bytemuck::Pod;
+use parking_lot::Mutex;
 
 use super::adapters::Adapter;
 use super::buffer::{Buffer, Pool, Role};
@@ -59,7 +60,7 @@ impl Context {
     /// Compiles a shader, or finds it compiled.
     pub fn compile(&self, source: Source) -> Result<Shader> {
         self.check()?;
-        let shaders = || self.shaders.lock().expect("nothing panics under the lock");
+        let shaders = || self.shaders.lock();
         if let Some(shader) = shaders().get(&source) {
             return Ok(shader.clone());
         }

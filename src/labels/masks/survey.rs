@@ -1,8 +1,7 @@
 //! One pass over a label raster, to learn which values it holds and where.
 
-use std::sync::Mutex;
-
 use ndarray::{Array2, s};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::labels::{ClassRaster, Indexed, is_uniform, tile_size};
@@ -32,11 +31,11 @@ impl Survey {
             let pixels = raster.read(tile)?;
             let found: Vec<_> =
                 tile.tiles(CELL, CELL).map(|cell| (cell, keys_in(&pixels, cell.within(&tile)))).collect();
-            let mut survey = survey.lock().expect("no thread panics");
+            let mut survey = survey.lock();
             found.into_iter().for_each(|(cell, keys)| survey.record(cell, keys));
             if survey.keys.len() > 256 { Err(raster.too_many_classes()) } else { engine.advance(tile.area() as u64) }
         })?;
-        Ok(survey.into_inner().expect("no thread panics"))
+        Ok(survey.into_inner())
     }
 
     fn record(&mut self, cell: Rect, keys: Vec<i64>) {

@@ -1,6 +1,7 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ndarray::Array3;
+use parking_lot::Mutex;
 
 use super::counts::{bayes_on, equalized, fixed, small};
 use super::{cramped_gpu, gpu};
@@ -20,7 +21,7 @@ type Warnings = Arc<Mutex<Vec<String>>>;
 fn guard(gpu: impl Backend + 'static) -> (Guarded, Guarded, Warnings) {
     let (warnings, gpu) = (Warnings::default(), Arc::new(gpu));
     let log = Arc::clone(&warnings);
-    let warn = Arc::new(move |message: &str| log.lock().unwrap().push(message.to_owned()));
+    let warn = Arc::new(move |message: &str| log.lock().push(message.to_owned()));
     let guarded = |on_fault| Guarded { gpu: gpu.clone(), cpu: Cpu::best(), on_fault };
     (guarded(OnFault::UseCpu { warn, given_up: Arc::default() }), guarded(OnFault::Fail), warnings)
 }
@@ -60,7 +61,7 @@ fn assert_fails<T>(outcome: Result<T>, cause: &str) {
 
 #[track_caller]
 fn assert_warned_once(warnings: &Warnings, cause: &str) {
-    let warnings = warnings.lock().unwrap();
+    let warnings = warnings.lock();
     assert!(warnings.len() == 1 && warnings[0].contains(cause), "{warnings:?}");
 }
 

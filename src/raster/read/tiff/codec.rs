@@ -1,11 +1,13 @@
-//! A TIFF's blocks and their compressions.
+//! Finds and decodes a TIFF's blocks.
 
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read};
 
+use super::compression::Compression;
 use super::directory::Directory;
 use super::lzw::{self, Lzw};
+use super::packbits::PackBits;
 use crate::Result;
 use crate::raster::positioned::Positioned;
 use crate::raster::read::blocks::{Codec, Layout, Stream};
@@ -13,65 +15,6 @@ use crate::raster::read::input::{Input, damaged, zeroed};
 use crate::raster::read::jpeg;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
-
-pub enum Compression {
-    None,
-    Lzw,
-    Deflate,
-    Zstd,
-    PackBits,
-    Jpeg {
-        tables: Vec<u8>,
-        to_rgb: bool,
-    },
-    Webp,
-    /// `wrapper` is 1 for Deflate on top, and 2 for ZSTD.
-    Lerc {
-        wrapper: u64,
-    },
-}
-
-impl Compression {
-    pub fn of(directory: &Directory) -> Result<Self> {
-        let unsupported = |name: &str| Err(directory.tiff.input.unsupported(format!("TIFFs with {name} compression")));
-        Ok(match directory.number(tags::COMPRESSION, 1)? {
-            1 => Self::None,
-            5 => Self::Lzw,
-            7 if directory.number(tags::BITS_PER_SAMPLE, 1)? != 8 => return unsupported("12-bit JPEG"),
-            7 => Self::Jpeg {
-                tables: directory.bytes(tags::JPEG_TABLES)?,
-                to_rgb: directory.number(tags::PHOTOMETRIC, 1)? == 6,
-            },
-            8 | 32946 => Self::Deflate,
-            32773 => Self::PackBits,
-            34887 => Self::Lerc { wrapper: directory.integers(tags::LERC_PARAMETERS)?.get(1).copied().unwrap_or(0) },
-            50000 => Self::Zstd,
-            50001 => Self::Webp,
-            2..=4 => return unsupported("fax"),
-            6 => return unsupported("old-style JPEG"),
-            34925 => return unsupported("LZMA"),
-            50002 | 52546 => return unsupported("JPEG XL"),
-            code => return unsupported(&format!("type {code}")),
-        })
-    }
-
-    pub fn takes_predictor(&self) -> bool {
-        matches!(self, Self::Lzw | Self::Deflate | Self::Zstd)
-    }
-
-    /// No stored byte can stand for more bytes than this.
-    fn greatest_ratio(&self, layout: &Layout) -> u64 {
-        match self {
-            Self::None => 1,
-            Self::PackBits => 64,
-            Self::Deflate => crate::limits::DEFLATE_RATIO,
-            Self::Lzw => 4096,
-            Self::Zstd => 1 << 15,
-            Self::Jpeg { .. } => jpeg::PIXELS_PER_BYTE * layout.packing.samples as u64,
-            Self::Webp | Self::Lerc { .. } => u64::MAX,
-        }
-    }
-}
 
 pub struct TiffCodec {
     input: Input,
@@ -256,42 +199,5 @@ impl Codec for TiffCodec {
 
     fn is_absent(&self, block: usize) -> bool {
         self.lengths[block] == 0
-    }
-}
-
-struct PackBits<R> {
-    stored: R,
-    /// The bytes left in the current run, and the one that it repeats unless it is literal.
-    left: usize,
-    repeated: Option<u8>,
-}
-
-impl<R: Read> PackBits<R> {
-    fn new(stored: R) -> Self {
-        Self { stored, left: 0, repeated: None }
-    }
-
-    fn byte(&mut self) -> io::Result<u8> {
-        let mut byte = [0];
-        self.stored.read_exact(&mut byte).map(|()| byte[0])
-    }
-}
-
-impl<R: Read> Read for PackBits<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.left == 0 {
-            (self.left, self.repeated) = match usize::from(self.byte()?) {
-                128 => (0, None),
-                code @ ..128 => (code + 1, None),
-                code => (257 - code, Some(self.byte()?)),
-            };
-        }
-        let count = self.left.min(buffer.len());
-        match self.repeated {
-            Some(byte) => buffer[..count].fill(byte),
-            None => self.stored.read_exact(&mut buffer[..count])?,
-        }
-        self.left -= count;
-        Ok(count)
     }
 }

@@ -1,13 +1,16 @@
 //! TIFF files: which directory holds what, and how its pixels are laid out.
 
 mod codec;
+mod compression;
 mod describe;
 mod directory;
 mod lzw;
+mod packbits;
 
 use std::sync::Arc;
 
-use self::codec::{Compression, TiffCodec};
+use self::codec::TiffCodec;
+use self::compression::Compression;
 use self::directory::{Directory, Tiff};
 use super::blocks::{Blocks, Layout};
 use super::cache::Cache;
