@@ -15,6 +15,11 @@ pub struct Georef {
 }
 
 impl Georef {
+    /// Whether a transform or control points say where the pixels lie.
+    pub(crate) fn is_placed(&self) -> bool {
+        self.transform.is_some() || !self.control_points.is_empty()
+    }
+
     /// For a grid whose corner is at this column and row, and whose pixels each span so many columns and rows.
     pub(crate) fn regridded(&self, [left, top]: Point, [columns, rows]: Point) -> Self {
         let moved =

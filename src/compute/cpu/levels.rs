@@ -60,6 +60,7 @@ fn mix<T: Copy + Into<u16>>(bands: &Array3<T>, channel: &Channel, row: usize, co
     let gain: i64 = channel.weights.iter().map(|&(_, weight)| i64::from(weight.max(0))).sum();
     let narrow = size_of::<T>() == 1 && gain * 255 + i64::from(channel.offset) <= i64::from(u16::MAX);
     let terms = ([a, b, c], [a_weight, b_weight, c_weight, channel.offset].map(i32::cast_unsigned));
+    // The other divisors are 1, 2 and 4, and half of each is its shift.
     match channel.divisor {
         3 if narrow => weigh(terms, values, |sum| sum as u16 / 3),
         3 => weigh(terms, values, |sum| (sum / 3) as u16),

@@ -32,8 +32,7 @@ impl Description {
             self.add_xml(parse_xml(&aux, &aux.text()?)?.root_element(), "PAMRasterBand")
                 .map_err(|cause| aux.fault(cause))?;
         }
-        let placed = self.georef.transform.is_some() || !self.georef.control_points.is_empty();
-        if let Some(world) = first_file(world_files(path), files)?.filter(|_| !placed) {
+        if let Some(world) = first_file(world_files(path), files)?.filter(|_| !self.georef.is_placed()) {
             self.georef.transform = Some(world_transform(&world.text()?).map_err(|cause| world.fault(cause))?);
         }
         Ok(())

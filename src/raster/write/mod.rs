@@ -102,8 +102,7 @@ impl Writer {
         options: &WriteOptions,
     ) -> Result<Self> {
         SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
-        let is_placed = georef.transform.is_some() || !georef.control_points.is_empty();
-        if let Some(stray) = world_files(output.path()).find(|file| !is_placed && file.is_file()) {
+        if let Some(stray) = world_files(output.path()).find(|file| !georef.is_placed() && file.is_file()) {
             let cause = "would place this output, whose image has no georeferencing; remove it or choose another name";
             return Err(Error::in_file(output.path(), format!("{} {cause}", stray.display())));
         }
