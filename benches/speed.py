@@ -26,6 +26,7 @@ import speed_inputs
 import texseg
 from peers import arrays, programs
 from peers.measuring import Cost, run_function
+from peers.task import TREE_DEPTH, TREES
 from PIL import Image
 from speed_runs import BUILT, ROOT, Bench
 
@@ -60,12 +61,12 @@ def table(head: str, rows: list[list[str]]) -> str:
 
 def headline(bench: Bench, aerial: Path) -> tuple[list[tuple[str, float, str, float]], float]:
     """Each job with its rate, and its peer with its rate. Also the CPU seconds of training on the aerial task."""
-    rows, image, forest = [], bench.work / "8192/image.tif", bench.peer(arrays.time_skimage, "S", 1536)
+    rows, image, forest = [], bench.work / "8192/image.tif", bench.peer(arrays.time_skimage, 1536)
     for job, flags, peer, theirs in (
         ("Default model, smoothing included", "", "scikit-image and a forest", forest),
-        ("Folded network", ANCHORED, "OpenCV, folded", bench.peer(arrays.time_folded, "S", 4096)),
-        ("Real matrices and a network", REAL, "OpenCV box filters", bench.peer(arrays.time_opencv, "S", 4096)),
-        ("Each window equalized", "--preset classic", "Orfeo ToolBox", bench.peer(programs.time_otb, "S", 256)),
+        ("Folded network", ANCHORED, "OpenCV, folded", bench.peer(arrays.time_folded, 4096)),
+        ("Real matrices and a network", REAL, "OpenCV box filters", bench.peer(arrays.time_opencv, 4096)),
+        ("Each window equalized", "--preset classic", "Orfeo ToolBox", bench.peer(programs.time_otb, 256)),
     ):
         bench.train(f"{bench.work}/8192/train {flags}")
         rows.append((job, rate(8192, bench.segment(image).cpu_s), peer, theirs))
@@ -79,7 +80,7 @@ def headline(bench: Bench, aerial: Path) -> tuple[list[tuple[str, float, str, fl
         )
     for window in (33, 7):
         cost = bench.run(f"{EIGHT} {bench.work}/grey.tif --window {window} -o {bench.work}/features.tif")
-        theirs = bench.peer(programs.time_grass, "F", 512, window)
+        theirs = bench.peer(programs.time_grass, 512, window)
         rows.append((f"Eight features, window {window}", rate(4096, cost.cpu_s), "GRASS r.texture", theirs))
     return rows, training.cpu_s
 
@@ -97,7 +98,7 @@ def forest_training(aerial: Path) -> float:
         chosen = random.choice(np.flatnonzero(labels), 50_000 // len(examples), replace=False)
         samples.append(responses[np.unravel_index(chosen, responses.shape[:2])])
         targets.append(labels[chosen])
-    RandomForestClassifier(50, max_depth=10).fit(np.concatenate(samples), np.concatenate(targets))
+    RandomForestClassifier(TREES, max_depth=TREE_DEPTH).fit(np.concatenate(samples), np.concatenate(targets))
     return time.process_time() - start
 
 

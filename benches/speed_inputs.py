@@ -7,11 +7,10 @@ from typing import Any
 import mosaic
 import numpy as np
 import rasterio
+from mosaic import GRID, TILED
 from numpy.typing import NDArray
 from PIL import Image
 
-GRID = {"crs": "EPSG:32617", "transform": rasterio.Affine(0.4, 0, 400_000, 0, -0.4, 4_400_000)}
-TILED = {"tiled": True, "blockxsize": 512, "blockysize": 512}
 # The side of the untuned images, and of the corner of each that is labelled.
 SIDE, LABELLED = 4096, 512
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,16 +23,16 @@ class Bench:
 
     work: Path
 
-    def run(self, line: str, runs: int = 3, threads: int = 1) -> Cost:
+    def run(self, line: str, runs: int = 3) -> Cost:
         """The cheapest of a few runs."""
-        flags = f"{line} --threads {threads} --device cpu --overwrite --quiet".split()
+        flags = f"{line} --threads 1 --device cpu --overwrite --quiet".split()
         return min((run_program(BUILT / "texseg", *flags) for _ in range(runs)), key=lambda cost: cost.cpu_s)
 
     def train(self, inputs: str) -> Cost:
         return self.run(f"train {inputs} -o {self.work}/model.json", runs=1)
 
-    def segment(self, image: Path, runs: int = 3, threads: int = 1) -> Cost:
-        return self.run(f"segment {image} --model {self.work}/model.json -o {self.work}/map.tif", runs, threads)
+    def segment(self, image: Path, runs: int = 3) -> Cost:
+        return self.run(f"segment {image} --model {self.work}/model.json -o {self.work}/map.tif", runs)
 
     def in_rust(self, image: Path, runs: int) -> float:
         """The least CPU seconds of segmenting an array with the last model."""
@@ -56,10 +56,10 @@ class Bench:
         read, written = map(json.loads, subprocess.check_output(command, text=True).splitlines())
         return float(read["decode_seconds"] + written["encode_seconds"])
 
-    def peer(self, run: Callable[[Task], Iterator[Result]], job: str, side: int, window: int = 32) -> float:
+    def peer(self, run: Callable[[Task], Result], side: int, window: int = 32) -> float:
         """A peer's Mpx per CPU-second on a corner of the mosaic."""
         folder = Path(tempfile.mkdtemp(dir=self.work))
         write_band(folder / "image.tif", read_band(self.work / "8192/image.tif", side))
         task = Task(folder, folder / "image.tif", read_band(self.work / "8192/truth.tif", side), window)
-        result = next(result for result in run(task) if result.job.startswith(job))
+        result = run(task)
         return result.pixels / 1e6 / result.cost.cpu_s

@@ -56,7 +56,7 @@ def segment_with_forest(image: Path, output: Path, forest: Any) -> None:
     write_band(output, classes)
 
 
-def time_skimage(task: Task) -> Iterator[Result]:
+def time_skimage(task: Task) -> Result:
     from sklearn.ensemble import RandomForestClassifier
 
     mask = task.training_mask()
@@ -70,10 +70,9 @@ def time_skimage(task: Task) -> Iterator[Result]:
     output = task.folder / "classes.tif"
     imports = ["skimage.feature._basic_features"]  # what skimage would load lazily
     cost = run_function(imports, segment_with_forest, task.image, output, forest)
-    yield task.segmented("S 20 filters + forest", cost, output)
+    return Result(task.labels.size, cost)
 
 
-#
 # A 2x2 block of pixels (a b / c d) holds one pair in each direction: ab, ac, ad and bc.
 # A pixel's co-occurrence counts are those of the window x window blocks around it.
 
@@ -157,11 +156,6 @@ def train_network(task: Task) -> Network:
     return Network(hidden_weights, hidden_bias, output_weights, output_bias, model.classes_)
 
 
-def count_only(image: Path, window: int) -> None:
-    for _ in count_tiles(read_band(image), window):
-        pass
-
-
 def segment_by_counts(image: Path, output: Path, window: int, network: Network) -> None:
     grey = read_band(image)
     classes = np.empty_like(grey)
@@ -189,20 +183,19 @@ def segment_folded(image: Path, output: Path, window: int, network: Network) -> 
     write_band(output, classes)
 
 
-def time_opencv(task: Task) -> Iterator[Result]:
-    cost = run_function(["cv2"], count_only, task.image, task.window)
-    yield Result(f"  144 counts alone, window {task.window}", task.labels.size, cost)
-    yield time_network(task, segment_by_counts, "S 144 box filters + network")
+def time_opencv(task: Task) -> Result:
+    return time_network(task, segment_by_counts)
 
 
-def time_folded(task: Task) -> Iterator[Result]:
-    yield time_network(task, segment_folded, "S 8 box filters + network")
+def time_folded(task: Task) -> Result:
+    return time_network(task, segment_folded)
 
 
-def time_network(task: Task, segment: Callable[..., None], job: str) -> Result:
+def time_network(task: Task, segment: Callable[..., None]) -> Result:
     output = task.folder / "classes.tif"
-    cost = run_function(["cv2"], segment, task.image, output, task.window, train_network(task))
-    return task.segmented(f"{job}, window {task.window}", cost, output)
+    return Result(
+        task.labels.size, run_function(["cv2"], segment, task.image, output, task.window, train_network(task))
+    )
 
 
 def confusion(classes: Path, truth: Path) -> None:

@@ -21,23 +21,18 @@ class Cost:
     """What a step used. Adding two gives the cost of running one after the other."""
 
     cpu_s: float = 0.0
-    wall_s: float = 0.0
     peak_kib: int = 0
 
     def __add__(self, other: Cost) -> Cost:
-        return Cost(
-            self.cpu_s + other.cpu_s,
-            self.wall_s + other.wall_s,
-            max(self.peak_kib, other.peak_kib),
-        )
+        return Cost(self.cpu_s + other.cpu_s, max(self.peak_kib, other.peak_kib))
 
 
 @dataclass(frozen=True)
 class Result:
-    job: str
+    """The pixels that a peer did, and what they cost."""
+
     pixels: int
     cost: Cost
-    labels_met: float | None = None
 
 
 class PeerError(Exception):
@@ -47,12 +42,11 @@ class PeerError(Exception):
 # A program's peak RSS starts at that of the process that launched it. This one is large,
 # so programs are launched from a bare interpreter instead.
 LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
+import os, sys
 pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ,
                       file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
 _, status, usage = os.wait4(pid, 0)
-print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(status != 0)
 """
 
@@ -68,8 +62,8 @@ def run_program(*command: object) -> Cost:
     )
     if done.returncode:
         raise PeerError(f"{command[0]} failed:\n{done.stderr[-1500:]}")
-    cpu_s, wall_s, peak_kib = done.stdout.split()
-    return Cost(float(cpu_s), float(wall_s), int(peak_kib))
+    cpu_s, peak_kib = done.stdout.split()
+    return Cost(float(cpu_s), int(peak_kib))
 
 
 def run_function(imports: Sequence[str], function: Callable[..., None], *args: Any) -> Cost:
@@ -81,8 +75,8 @@ def run_function(imports: Sequence[str], function: Callable[..., None], *args: A
 def _measure(imports: Sequence[str], function: Callable[..., None], *args: Any) -> Cost:
     for module in imports:
         importlib.import_module(module)
-    cpu_start, wall_start = time.process_time(), time.perf_counter()
+    start = time.process_time()
     function(*args)
-    cpu_s, wall_s = time.process_time() - cpu_start, time.perf_counter() - wall_start
+    cpu_s = time.process_time() - start
     (peak_kib,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
-    return Cost(cpu_s, wall_s, int(peak_kib))
+    return Cost(cpu_s, int(peak_kib))

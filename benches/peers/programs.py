@@ -1,13 +1,12 @@
 """Orfeo ToolBox and GRASS.
 
-OTB: HaralickTextureExtraction ("simple": 8 features) once for each direction, then a random forest or a network.
+OTB: HaralickTextureExtraction ("simple": 8 features) once for each direction, then a random forest.
 GRASS: r.texture, 8 features averaged over the directions. Import, export and its empty border are not counted.
 """
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 import rasterio
@@ -17,7 +16,6 @@ from .measuring import Cost, Result, run_program
 from .task import (
     EPSG,
     GREYS_PER_LEVEL,
-    HIDDEN_UNITS,
     LEVELS,
     SAMPLES_PER_CLASS,
     TRANSFORM,
@@ -49,7 +47,7 @@ def write_polygons(path: Path, labels: Bytes) -> None:
     path.write_text(json.dumps(collection))
 
 
-def time_otb(task: Task) -> Iterator[Result]:
+def time_otb(task: Task) -> Result:
     radius = task.window // 2
     features, parts = Cost(), []
     for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
@@ -59,7 +57,6 @@ def time_otb(task: Task) -> Iterator[Result]:
             "parameters.xrad": radius, "parameters.yrad": radius,
             "parameters.xoff": dx, "parameters.yoff": dy, "parameters.nbbin": LEVELS,
         })  # fmt: skip
-    yield Result(f"F 8 features x 4 runs, window {task.odd_window}", task.labels.size, features)
 
     stack, statistics = task.folder / "stack.tif", task.folder / "statistics.xml"
     polygons = task.folder / "labels.geojson"
@@ -67,32 +64,17 @@ def time_otb(task: Task) -> Iterator[Result]:
     otb("ComputeImagesStatistics", {"il": stack, "out.xml": statistics})
     write_polygons(polygons, task.labels)
 
-    classifiers: dict[str, dict[str, object]] = {
-        "rf": {"nbtrees": TREES, "max": TREE_DEPTH, "acc": 0},
-        "ann": {"sizes": HIDDEN_UNITS, "iter": 200, "term": "iter"},
-    }
-    for name, settings in classifiers.items():
-        model, output = task.folder / f"{name}.model", task.folder / f"{name}.tif"
-        otb("TrainImagesClassifier", {
-            "io.il": stack, "io.vd": polygons, "io.imstat": statistics, "io.out": model,
-            "sample.vfn": "label", "sample.mt": SAMPLES_PER_CLASS, "rand": 0,
-            "classifier": name,
-            **{f"classifier.{name}.{key}": value for key, value in settings.items()},
-        })  # fmt: skip
-        classify = otb("ImageClassifier", {
-            "in": stack, "imstat": statistics, "model": model, "out": [output, "uint8"],
-        })  # fmt: skip
-        yield task.segmented(f"S features + {name}", features + classify, output)
-        yield Result(f"  {name} step alone", task.labels.size, classify)
-
-    smoothed = task.folder / "smoothed.tif"
-    majority = otb("ClassificationMapRegularization", {
-        "io.in": task.folder / "rf.tif", "io.out": [smoothed, "uint8"], "ip.radius": 2,
+    model, output = task.folder / "forest.model", task.folder / "classes.tif"
+    otb("TrainImagesClassifier", {
+        "io.il": stack, "io.vd": polygons, "io.imstat": statistics, "io.out": model,
+        "sample.vfn": "label", "sample.mt": SAMPLES_PER_CLASS, "rand": 0, "classifier": "rf",
+        "classifier.rf.nbtrees": TREES, "classifier.rf.max": TREE_DEPTH, "classifier.rf.acc": 0,
     })  # fmt: skip
-    yield task.segmented("  majority filter alone, radius 2", majority, smoothed)
+    classify = otb("ImageClassifier", {"in": stack, "imstat": statistics, "model": model, "out": [output, "uint8"]})
+    return Result(task.labels.size, features + classify)
 
 
-def time_grass(task: Task) -> Iterator[Result]:
+def time_grass(task: Task) -> Result:
     quantised, project = task.folder / "quantised.tif", task.folder / "project"
     write_band(quantised, read_band(task.image) // GREYS_PER_LEVEL)
     run_program("grass", "-c", quantised, "-e", project)
@@ -103,4 +85,4 @@ def time_grass(task: Task) -> Iterator[Result]:
         "distance=1", "method=asm,contrast,corr,var,idm,sa,entr,dv",
     )  # fmt: skip
     height, width = (side - task.odd_window + 1 for side in task.labels.shape)
-    yield Result(f"F 8 features, window {task.odd_window}", height * width, cost)
+    return Result(height * width, cost)

@@ -12,7 +12,7 @@ import rasterio.features
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from .measuring import Cost, PeerError, Result
+from .measuring import PeerError
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -68,11 +68,6 @@ class Task:
             where = np.flatnonzero(self.labels == label)
             mask.flat[random.permutation(where)[:SAMPLES_PER_CLASS]] = True
         return mask
-
-    def segmented(self, job: str, cost: Cost, output: Path) -> Result:
-        known = self.labels > 0
-        met = np.mean(read_band(output)[known] == self.labels[known])
-        return Result(job, self.labels.size, cost, float(met))
 
 
 def tiles(shape: tuple[int, ...], size: int, margin: int = 0) -> Iterator[tuple[slice, slice]]:
