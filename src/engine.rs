@@ -9,7 +9,7 @@ use crate::compute::Backend;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
 use crate::compute::gpu::{Adapter, Gpu};
-use crate::{Error, Result};
+use crate::{Error, Mention, Message, Result};
 
 /// Loading a driver and compiling shaders can take this many seconds, so no shorter job gains from a GPU.
 const GPU_START_SECONDS: f64 = 1.0;
@@ -58,6 +58,10 @@ pub trait Observer: Send + Sync {
     fn advance(&self, _steps: u64) {}
     /// Something that the user should know, though the job goes on.
     fn warn(&self, _message: &str) {}
+    /// How a warning should write an option. By default, as Rust names it.
+    fn spell(&self, option: &Mention) -> String {
+        option.to_string()
+    }
     /// Asked between steps. `true` ends the job with [`Error::Cancelled`].
     fn cancelled(&self) -> bool {
         false
@@ -73,7 +77,7 @@ pub struct Engine {
     pool: Arc<rayon::ThreadPool>,
     observer: Arc<dyn Observer>,
     /// Once looked for: the GPU if there is one, or why it did not start.
-    gpu: Arc<OnceLock<Result<Option<Gpu>, String>>>,
+    gpu: Arc<OnceLock<Result<Option<Gpu>, Message>>>,
     gpu_given_up: Arc<AtomicBool>,
 }
 
@@ -83,7 +87,7 @@ impl Engine {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(resources.threads.unwrap_or(0))
             .build()
-            .map_err(|error| Error::Usage(format!("cannot start the worker threads: {error}")))?;
+            .map_err(|error| Error::usage(format!("cannot start the worker threads: {error}")))?;
         Ok(Self {
             resources,
             pool: Arc::new(pool),
@@ -144,9 +148,9 @@ impl Engine {
         let start = || {
             let (adapters, asked_for) = (Adapter::all(), self.resources.device == Device::Gpu);
             let wanted = asked_for || adapters.iter().any(|adapter| !adapter.software);
-            wanted.then(|| Gpu::best_of(&adapters, asked_for).map_err(|error| error.to_string())).transpose()
+            wanted.then(|| Gpu::best_of(&adapters, asked_for).map_err(|error| error.message())).transpose()
         };
-        self.gpu.get_or_init(start).clone().map_err(Error::Device)
+        self.gpu.get_or_init(start).clone().map_err(Error::device)
     }
 
     /// Runs `work` so that its parallel iterators use this engine's threads.
@@ -160,8 +164,12 @@ impl Engine {
         if bytes <= self.memory() {
             return Ok(());
         }
-        let [need, budget] = [bytes, self.memory()].map(|bytes| bytes.div_ceil(1 << 20));
-        Err(Error::Input(format!("{name}: this job needs --memory {need}M, and has {budget}M")))
+        Err(Error::Memory { name: name.to_owned(), needed: bytes, budget: self.memory() })
+    }
+
+    /// Tells the user something, and goes on.
+    pub(crate) fn warn(&self, message: impl Into<Message>) {
+        self.observer.warn(&message.into().spelled(|option| self.observer.spell(option)));
     }
 
     /// Reports `steps` of progress, and fails if the job was cancelled.

@@ -83,6 +83,7 @@ pub mod labels;
 #[doc(hidden)]
 pub mod learn;
 pub mod limits;
+mod message;
 pub mod model;
 mod output;
 mod packing;
@@ -100,6 +101,7 @@ mod workers;
 pub use class::{Class, NO_CLASS};
 pub use engine::{Device, Engine, Observer, Resources};
 pub use error::{Error, Result};
+pub use message::{Mention, Message, Setting};
 pub use model::Model;
 pub use output::Output;
 pub use rect::Rect;

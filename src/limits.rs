@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Pixels along one side of an image.
 pub const IMAGE_SIDE: usize = 10_000_000;
@@ -50,9 +50,9 @@ pub const PLANES: usize = 2 * BANDS;
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 
 /// Refuses a number outside its limits, and states them.
-pub(crate) fn within(what: &str, value: usize, limits: RangeInclusive<usize>) -> Result<()> {
+pub(crate) fn within(what: impl Into<Message>, value: usize, limits: RangeInclusive<usize>) -> Result<()> {
     if limits.contains(&value) {
         return Ok(());
     }
-    Err(Error::Usage(format!("{what} must be from {} to {}, not {value}", limits.start(), limits.end())))
+    Err(Error::OutOfRange { what: what.into(), value, limits })
 }

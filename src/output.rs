@@ -30,8 +30,8 @@ impl Output {
         let folder = with_suffix(path, ".texseg-part");
         let _lock = lock(&folder).map_err(|error| match error.kind() {
             ErrorKind::WouldBlock => Error::in_file(path, "is already being written, by this run or another"),
-            ErrorKind::NotFound => Error::in_file(path, "its folder does not exist"),
-            _ => Error::in_file(path, format!("cannot write in its folder: {error}")),
+            ErrorKind::NotFound => Error::io(path)(io::Error::new(error.kind(), "its folder does not exist")),
+            _ => Error::io(path)(io::Error::new(error.kind(), format!("cannot write in its folder: {error}"))),
         })?;
         let output = Self { path: path.to_owned(), overwrite, inputs: inputs.to_vec(), folder, _lock };
         if !output.has_saved_progress() {
@@ -145,7 +145,7 @@ fn check_name(path: &Path, overwrite: bool) -> Result<()> {
         } else if path.exists() && !path.is_file() {
             "is not an ordinary file"
         } else if !overwrite && path.symlink_metadata().is_ok() {
-            "already exists; add --overwrite to replace it"
+            return Err(Error::OutputExists { path: path.to_owned() });
         } else {
             return Ok(());
         };

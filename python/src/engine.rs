@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::error::{ContextKind, ErrorKind};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyTypeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
-use texseg::{Error, Observer};
+use texseg::{Error, Mention, Observer, Setting};
 
 /// How often a waiting call lets Python handle Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -26,6 +26,10 @@ struct Watch {
 impl Observer for Watch {
     fn warn(&self, message: &str) {
         self.warnings.lock().expect("pushing cannot panic").push(message.replace('\0', " "));
+    }
+
+    fn spell(&self, option: &Mention) -> String {
+        keyword(option)
     }
 
     fn cancelled(&self) -> bool {
@@ -70,12 +74,22 @@ impl Engine {
     }
 }
 
-/// An ordinary exception with the command's message.
+/// Writes an option as a Python keyword.
+fn keyword(Mention { name, value }: &Mention) -> String {
+    match value {
+        None => format!("{name}="),
+        Some(Setting::On) => format!("{name}=True"),
+        Some(Setting::Text(number)) if number.parse::<f64>().is_ok() => format!("{name}={number}"),
+        Some(Setting::Text(text)) => format!("{name}={text:?}"),
+    }
+}
+
+/// The built-in exception that fits an error.
 pub fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = error.message().spelled(keyword);
     match error {
         Error::Io { source, .. } => std::io::Error::new(source.kind(), message).into(),
-        Error::Device(_) => PyRuntimeError::new_err(message),
+        Error::Device { .. } => PyRuntimeError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(message),
         _ => PyValueError::new_err(message),
     }

@@ -98,7 +98,7 @@ pub fn evaluate(
     engine.run(py, |engine| {
         let maps = maps.into_iter().map(|map| match map {
             LabelSource::Raster(raster) => Ok(raster),
-            LabelSource::Layer(layer) => Err(Error::Usage(format!("{}: it is a layer, not a class map", layer.name))),
+            LabelSource::Layer(layer) => Err(Error::usage(format!("{}: it is a layer, not a class map", layer.name))),
         });
         let maps = maps.collect::<Result<Vec<_>>>()?;
         let labels = Labels::new(engine, labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &options)?;

@@ -66,7 +66,7 @@ struct Bench<'a> {
 
 fn judge(gpu: &Gpu, job: &'static str, difference: f64) -> Result<Agreement> {
     if difference > TOLERANCE {
-        return Err(Error::Device(format!("the GPU {} disagrees with the CPU on the job {job}", gpu.name())));
+        return Err(Error::device(format!("the GPU {} disagrees with the CPU on the job {job}", gpu.name())));
     }
     Ok(Agreement { job, difference })
 }

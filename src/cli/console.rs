@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::Observer;
+use crate::{Mention, Observer, Setting};
 
 /// Work shorter than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -16,6 +16,12 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Writes a line to standard error. If that is closed there is nobody left to tell.
 pub fn say(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Writes an option as its flag.
+pub fn flag(option: &Mention) -> String {
+    let flag = format!("--{}", option.name.replace('_', "-"));
+    if let Some(Setting::Text(value)) = &option.value { format!("{flag} {value}") } else { flag }
 }
 
 pub struct Console {
@@ -56,6 +62,10 @@ impl Observer for Console {
 
     fn warn(&self, message: &str) {
         self.bar.suspend(|| say(&format!("warning: {}", crate::report::one_line(message))));
+    }
+
+    fn spell(&self, option: &Mention) -> String {
+        flag(option)
     }
 
     fn cancelled(&self) -> bool {

@@ -21,7 +21,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 use self::session::{CommonFlags, Session};
-use crate::{Error, Result};
+use crate::Result;
 
 /// Segments large aerial mosaics by texture.
 #[derive(Parser)]
@@ -75,8 +75,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Session::start(&arguments.common).and_then(|session| arguments.command.run(&session)) {
         Ok(()) => 0,
         Err(error) => {
-            console::say(&format!("error: {error}"));
-            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+            console::say(&format!("error: {}", error.message().spelled(console::flag)));
+            if error.is_usage() { 2 } else { 1 }
         }
     }
 }

@@ -56,7 +56,7 @@ impl Stands {
             stand.note.inspect(|note| *notes.entry(note).or_default() += 1);
         }
         for (note, count) in &notes {
-            session.engine.observer().warn(&format!("{count} of {} features got no class: {note}", found.stands.len()));
+            session.engine.warn(format!("{count} of {} features got no class: {note}", found.stands.len()));
         }
         session.print(&found, || {
             let rows =

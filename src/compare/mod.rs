@@ -6,6 +6,7 @@ mod trials;
 pub use anova::{Anova, Effect};
 pub use trials::{Comparison, Entrants, MeasuredSet, Trial, run_trials};
 
+use crate::message::{message, option};
 use crate::learn::Kind;
 use crate::texture::{FeatureSet, Preset, TextureOptions};
 use crate::train::{Learning, TrainingSet, Windows, training_seconds};
@@ -48,7 +49,7 @@ fn parse_set(text: &str) -> Result<FeatureSet> {
 /// Cross-validates every classifier on every set, on one partition of the same windows.
 pub fn compare(engine: &Engine, set: &TrainingSet, options: &CompareOptions) -> Result<Comparison> {
     if options.texture.set.is_some() {
-        return Err(Error::Usage("compare takes --sets, not --set".into()));
+        return Err(Error::usage(message!("compare takes {}, not {}", option("sets"), option("set"))));
     }
     options.learning.check(&options.classifiers)?;
     let preset = options.texture.preset.unwrap_or(Preset::Classic);
@@ -57,7 +58,7 @@ pub fn compare(engine: &Engine, set: &TrainingSet, options: &CompareOptions) -> 
     };
     let textures = options.sets.iter().map(texture).collect::<Result<Vec<_>>>()?;
     let largest = textures.iter().max_by_key(|texture| texture.feature_count());
-    let largest = largest.ok_or_else(|| Error::Usage("--sets names no set".into()))?;
+    let largest = largest.ok_or_else(|| Error::usage(message!("{} names no set", option("sets"))))?;
     let windows = Windows::cut(engine, set, preset, largest, WINDOWS, options.learning.seed)?;
     let measured = textures.iter().map(|texture| {
         Ok(MeasuredSet {

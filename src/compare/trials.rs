@@ -86,7 +86,7 @@ pub fn run_trials(
 }
 
 fn shared_windows<'a>(sets: &'a [MeasuredSet], kinds: &[Kind]) -> Result<&'a Examples> {
-    let usage = |message: &str| Err(Error::Usage(message.into()));
+    let usage = |message: &str| Err(Error::usage(message));
     let (Some(MeasuredSet { examples: first, .. }), false) = (sets.first(), kinds.is_empty()) else {
         return usage("a comparison needs a feature set and a classifier");
     };
@@ -116,14 +116,14 @@ fn splits(engine: &Engine, windows: &Examples, folds: &Folds) -> Result<Vec<Spli
         Vec::from_iter((0..FOLDS).map(|fold| Split { training: folds.training(fold), testing: folds.testing(fold) }));
     if splits.iter().any(|split| split.testing.is_empty()) {
         let count = windows.classes.len();
-        return Err(Error::Input(format!(
+        return Err(Error::input(format!(
             "{count} windows are too few for {FOLDS} folds: label more, or use a smaller window"
         )));
     }
     if splits.iter().any(|split| split.training.is_empty()) {
         let cause =
             "the windows overlap too much to test some apart from the rest: label more, or use a smaller window";
-        return Err(Error::Input(cause.into()));
+        return Err(Error::input(cause));
     }
     let lacks_a_class = |split: &&Split| {
         let mut learnt = vec![false; windows.class_count];
@@ -131,7 +131,7 @@ fn splits(engine: &Engine, windows: &Examples, folds: &Folds) -> Result<Vec<Spli
         split.testing.iter().any(|&example| !learnt[usize::from(windows.classes[example])])
     };
     if let lacking @ 1.. = splits.iter().filter(lacks_a_class).count() {
-        engine.observer().warn(&format!(
+        engine.warn(format!(
             "{lacking} of the {FOLDS} folds test a class with no other windows to learn from, which lowers every accuracy"
         ));
     }

@@ -8,6 +8,7 @@ use ndarray::{Array3, Axis};
 use super::agreement::{Answer, training_disagreement};
 use super::cpu::Cpu;
 use super::{ALIGNMENT, Backend, Batch, Epoch, Extraction, Kernel, Learner, Plan, Segmented, Tile, Trainer};
+use crate::message::{message, option};
 use crate::{Error, Rect, Result};
 
 /// The side of the part of a tile that the CPU computes again.
@@ -43,8 +44,8 @@ impl OnFault {
             return Ok(None);
         }
         match (work(), self) {
-            (Err(Error::Device(cause)), Self::Fail) => Err(Error::Device(format!("{cause}; try --device cpu"))),
-            (Err(Error::Device(cause)), Self::UseCpu { warn, given_up }) => {
+            (Err(Error::Device { message: cause }), Self::Fail) => Err(Error::device(message!("{}; try {}", cause, option("device").set_to("cpu")))),
+            (Err(Error::Device { message: cause }), Self::UseCpu { warn, given_up }) => {
                 if !given_up.swap(true, Ordering::Relaxed) {
                     warn(&format!("{cause}; going on with the CPU"));
                 }
@@ -85,7 +86,7 @@ impl Guarded {
         if disagreement <= TOLERANCE {
             return Ok(());
         }
-        Err(Error::Device(format!("the GPU {} gave a wrong answer in a check against the CPU", self.gpu.name())))
+        Err(Error::device(format!("the GPU {} gave a wrong answer in a check against the CPU", self.gpu.name())))
     }
 
     /// Trains for one epoch on a few of the examples, on both devices.

@@ -31,7 +31,7 @@ impl Network {
         } else {
             return Ok(());
         };
-        Err(Error::Input(fault.into()))
+        Err(Error::input(fault))
     }
 }
 

@@ -81,7 +81,7 @@ impl<'a> Matching<'a> {
             Naming::Names | Naming::Colours => {
                 let order: Vec<String> =
                     labels.iter().map(|class| format!("{} = {}", class.code, class.name)).collect();
-                engine.observer().warn(&format!(
+                engine.warn(format!(
                     "{}: it names no classes, so {} is assumed",
                     map.info().name,
                     order.join(", ")

@@ -58,7 +58,7 @@ type Counts = BTreeMap<(u8, Option<i64>), u64>;
 /// Classes that the labels name are matched by name, those of a colour mask by colour, and the rest by code.
 pub fn evaluate(engine: &Engine, maps: &[ClassRaster], labels: &Labels) -> Result<Evaluation> {
     if maps.len() != labels.images() {
-        return Err(Error::Usage(format!("there are {} maps, but labels for {}", maps.len(), labels.images())));
+        return Err(Error::usage(format!("there are {} maps, but labels for {}", maps.len(), labels.images())));
     }
     maps.iter().try_for_each(ClassRaster::check_bands)?;
     engine.observer().begin("Scoring", maps.iter().map(|map| map.info().rect().area() as u64).sum());

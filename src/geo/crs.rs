@@ -35,7 +35,7 @@ impl Crs {
             Ok(code) if upper.contains("EPSG") => Ok(Self::Epsg(code)),
             _ if last == "CRS84" => Ok(Self::WGS84),
             _ => {
-                Err(Error::Input(format!("unknown projection: {text:.60} is neither an EPSG code nor well-known text")))
+                Err(Error::input(format!("unknown projection: {text:.60} is neither an EPSG code nor well-known text")))
             }
         }
     }
@@ -87,7 +87,7 @@ impl Crs {
         };
         definition
             .and_then(Projection::new)
-            .map_err(|cause| Error::Input(format!("unknown projection {self}: {cause}")))
+            .map_err(|cause| Error::input(format!("unknown projection {self}: {cause}")))
     }
 
     /// The metres in its unit, which a site's own grid states though it is tied to no place.

@@ -100,8 +100,8 @@ impl ClassRaster {
         key == NOT_A_CODE || Some(key) == if self.is_rgb() { grey } else { declared }
     }
 
-    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        Error::in_file(self.info().name.as_ref(), cause)
+    pub(crate) fn fault(&self, cause: impl Into<crate::Message>) -> Error {
+        Error::in_file(&self.info().name, cause)
     }
 
     pub(crate) fn check_bands(&self) -> Result<()> {

@@ -57,7 +57,7 @@ pub(super) fn labels(layers: &[Layer], images: &[&Info], options: &LabelOptions,
             });
             let drawn = Drawn::new(objects.unzip(), image.rect(), engine);
             for warning in drawn.warnings(&tiny.collect::<Vec<_>>(), &image.name) {
-                engine.observer().warn(&format!("{}: {warning}", layer.name));
+                engine.warn(format!("{}: {warning}", layer.name));
             }
             placed.push((image.rect(), Placed::Drawn(drawn)));
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::options::parse_code;
 use super::{Naming, Unlabelled};
+use crate::message::{message, option};
 use crate::class::{Class, folded, natural_order};
 use crate::vector::{Layer, Value};
 use crate::{Engine, Result, limits};
@@ -61,10 +62,8 @@ impl Classes {
         }
         let (list, naming) = classes(found.into_values().collect());
         if let Some((layer, stray)) = layers.first().zip(stray_among_codes(&list)) {
-            engine.observer().warn(&format!(
-                "{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
-                 If it means no class, pass it to --unlabelled",
-                layer.name
+            engine.warn(message!("{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
+                 If it means no class, pass it to {}", &layer.name, option("unlabelled")
             ));
         }
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
@@ -116,7 +115,7 @@ fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(St
     let unplaced = features().filter(|(feature, class)| class.is_some() && feature.geometry.is_none()).count();
     for (count, lack) in [(unnamed, format!("\"{name}\"")), (unplaced, "geometry".to_owned())] {
         if count > 0 && count < spellings.len() {
-            engine.observer().warn(&format!("{}: features left out for having no {lack}: {count}", layer.name));
+            engine.warn(format!("{}: features left out for having no {lack}: {count}", layer.name));
         }
     }
     Ok((name, spellings))
@@ -164,7 +163,7 @@ fn only_field(layer: &Layer) -> Result<Option<usize>> {
     if best > 0 && fits.iter().filter(|(fit, _)| *fit == best).count() == 1 {
         return Ok(Some(index));
     }
-    Err(layer.fault(format!("say which field holds the class, with --field NAME. {}", list_fields(layer))))
+    Err(layer.fault(message!("say which field holds the class, with {}. {}", option("field").set_to("NAME"),  list_fields(layer))))
 }
 
 fn list_fields(layer: &Layer) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Labels, Naming, Placed};
+use crate::message::{message, option};
 use crate::class::{Class, folded, natural_order};
 use crate::raster::Info;
 use crate::{Error, Result, limits};
@@ -29,7 +30,7 @@ impl ImageClasses {
             different.entry(folded(name)).or_insert_with(|| name.trim().to_owned());
         }
         if different.len() > limits::CLASSES {
-            return Err(Error::Input(format!(
+            return Err(Error::input(format!(
                 "{} classes are more than the limit of {}",
                 different.len(),
                 limits::CLASSES
@@ -47,7 +48,7 @@ impl ImageClasses {
     /// The labels of those images, in the same order, on these grids.
     pub fn on(self, images: &[&Info]) -> Result<Labels> {
         if images.len() != self.of_images.len() {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "there are {} images, but classes for {}",
                 images.len(),
                 self.of_images.len()
@@ -89,7 +90,7 @@ pub fn class_folder(folder: &Path) -> Result<(Vec<PathBuf>, ImageClasses)> {
     }
     found.sort_by(|a, b| natural_order(&a.0, &b.0));
     let (names, paths): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    Ok((paths, ImageClasses::new(&names).map_err(|error| Error::in_file(folder, error))?))
+    Ok((paths, ImageClasses::new(&names).map_err(|error| error.inside(folder))?))
 }
 
 fn text(name: Option<&std::ffi::OsStr>) -> String {
@@ -132,6 +133,6 @@ fn images(folder: &Path, entries: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn not_classes(folder: &Path, cause: &str, images: &Path, labels: &Path) -> Error {
-    let command = format!("texseg train {} --labels {} -o MODEL", images.display(), labels.display());
-    Error::in_file(folder, format!("{cause}, so it is not a folder of classes. Try: {command}"))
+    let (images, labels) = (images.display(), option("labels").set_to(labels.display()));
+    Error::in_file(folder, message!("{cause}, so it is not a folder of classes. Try the images {images} with {}", labels))
 }

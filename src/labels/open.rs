@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{ClassRaster, LabelOptions, Labels, drawn, masks};
+use crate::message::{message, option};
 use crate::raster::Info;
 use crate::vector::Layer;
 use crate::{Engine, Error, Result};
@@ -47,14 +48,12 @@ impl Labels {
         }
         check_count(rasters.len() + layers.len(), rasters.is_empty(), images.len())?;
         match (rasters.first(), layers.first()) {
-            (Some(raster), Some(layer)) => Err(Error::Usage(format!(
+            (Some(raster), Some(layer)) => Err(Error::usage(format!(
                 "{} is a raster and {} a vector layer: give labels of one kind",
                 raster.info().name,
                 layer.name
             ))),
-            (Some(raster), None) if options.field.is_some() || options.layer.is_some() => Err(Error::Usage(format!(
-                "--field and --layer are for vector layers, but {} is a raster",
-                raster.info().name
+            (Some(raster), None) if options.field.is_some() || options.layer.is_some() => Err(Error::usage(message!("{} and {} are for vector layers, but {} is a raster", option("field"), option("layer"), &raster.info().name
             ))),
             (Some(_), None) => masks::labels(rasters, images, options, engine),
             (None, _) => drawn::labels(&layers, images, options, engine),
@@ -66,7 +65,6 @@ fn check_count(files: usize, are_layers: bool, images: usize) -> Result<()> {
     if images > 0 && (files == images || (files == 1 && are_layers)) {
         return Ok(());
     }
-    Err(Error::Usage(format!(
-        "--labels takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}"
+    Err(Error::usage(message!("{} takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}", option("labels")
     )))
 }

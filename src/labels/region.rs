@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ndarray::Array2;
 
+use crate::message::{message, option};
 use crate::raster::Info;
 use crate::vector::{Feature, Geometry, Layer, Outline, OutlineIndex, Shape};
 use crate::{Engine, Error, Rect, Result};
@@ -30,11 +31,10 @@ impl Region {
             Some(&[left, bottom, right, top]) if left < right && bottom < top => {
                 let feature =
                     Feature { geometry: Some(Geometry::rectangle([left, bottom], [right, top])), ..Feature::default() };
-                let layer = Layer::new(&format!("--region {text}"), image.georef.crs.clone(), &[], [feature])?;
+                let layer = Layer::new(&format!("the region {text}"), image.georef.crs.clone(), &[], [feature])?;
                 Self::of_layer(&layer, image, engine)
             }
-            _ => Err(Error::Usage(format!(
-                "--region {text}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer"
+            _ => Err(Error::usage(message!("{}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer", option("region").set_to(text)
             ))),
         }
     }

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// Fails with `fault` unless `sound`.
 pub fn ensure(sound: bool, fault: &str) -> Result<()> {
-    if sound { Ok(()) } else { Err(Error::Input(fault.to_owned())) }
+    if sound { Ok(()) } else { Err(Error::input(fault)) }
 }
 
 /// Whether no value is NaN or infinite.

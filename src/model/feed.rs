@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::grey::Grey;
+use crate::message::{message, option};
 use crate::compute::{Bands, Channel, CountLevels, Counts, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
 use crate::raster::{Info, Pixels, SampleType, Samples};
 use crate::texture::{Quantizer, Texture};
 use crate::{Error, Result};
 
-/// The pixels around a window that `--quantize margin` equalizes with it.
+/// The pixels around a window that [`Quantizer::Margin`] equalizes with it.
 const MARGIN: usize = 10;
 
 /// The side of the window that `local` takes its mean and deviation over.
@@ -94,7 +95,7 @@ impl Feed {
             },
             (_, Some(cuts), _) if narrow => (Self::Raw, fixed(raw, LevelRule::Value { cuts: whole_cuts(&cuts) })),
             (_, Some(cuts), _) => (Self::Cut(grey, cuts), as_given()),
-            _ => return Err(Error::Input("the levels need a histogram of the image".into())),
+            _ => return Err(Error::input("the levels need a histogram of the image")),
         };
         Ok((feed, Counts { levels, matrices: texture.matrices.clone(), set: texture.set.clone() }))
     }
@@ -178,9 +179,7 @@ fn given_levels(grey: &Grey, pixels: &Pixels, count: usize, name: &str) -> Resul
     let is_level = |value: f64| f64::from(value as u8) == value && value < count as f64;
     match values.indexed_iter().find(|&(place, &value)| !is_level(value) && is_valid(place)) {
         None => Ok(values.mapv(|value| value as u8)),
-        Some((_, value)) => Err(Error::Input(format!(
-            "{name}: with --quantize none the values must be the levels 0 to {}, but one is {value}",
-            count - 1
+        Some((_, value)) => Err(Error::in_file(name, message!("with {} the values must be the levels 0 to {}, but one is {value}", option("quantize").set_to("none"), (count - 1).to_string()
         ))),
     }
 }

@@ -20,7 +20,7 @@ impl Grey {
     pub fn of(image: &Info, band: Option<usize>) -> Result<Self> {
         let bands = match band {
             Some(band) if band > image.bands => {
-                return Err(Error::Input(format!("{}: there is no band {band}; it has {}", image.name, image.bands)));
+                return Err(Error::input(format!("{}: there is no band {band}; it has {}", image.name, image.bands)));
             }
             Some(band) => band - 1..band,
             None => 0..if image.bands < 3 { 1 } else { 3 },

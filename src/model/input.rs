@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::message::{Message, message, option};
 use crate::limits::within;
 use crate::raster::{Averaged, Info, SampleType, Source};
 use crate::{Engine, Error, Result, limits};
@@ -34,7 +35,7 @@ impl FromStr for Resolution {
             ("auto", _) => Ok(Self::Auto),
             ("native", _) => Ok(Self::Native),
             (_, Ok(metres)) if metres > 0.0 && metres.is_finite() => Ok(Self::Metres(metres)),
-            _ => Err(Error::Usage(format!("--resolution takes metres, such as 0.5, or native, not {text:?}"))),
+            _ => Err(Error::usage(message!("{} takes metres, such as 0.5, or native, not {text:?}", option("resolution")))),
         }
     }
 }
@@ -71,27 +72,27 @@ impl Input {
         resolution: Resolution,
     ) -> Result<Box<dyn Source + 'a>> {
         let (own, name) = (Self::of(image.info()), &image.info().name);
-        let refuse = |cause: String| Err(Error::Input(format!("{name}: {cause}")));
+        let refuse = |cause: Message| Err(Error::in_file(name, cause));
         if (own.bands, own.sample_type) != (self.bands, self.sample_type) {
-            return refuse(format!("it has {}, but the model is for {}", own.kind(), self.kind()));
+            return refuse(message!("it has {}, but the model is for {}", own.kind(), self.kind()));
         }
         let (wanted, size, tolerance) = match (resolution, self.pixel_metres, own.pixel_metres) {
             (Resolution::Metres(_), _, None) => {
-                return refuse("--resolution needs its pixel size, but it is not georeferenced".into());
+                return refuse(message!("{} needs its pixel size, but it is not georeferenced", option("resolution")));
             }
             (Resolution::Metres(metres), _, Some(size)) => ((metres, metres), size, 1.01),
             (Resolution::Auto, Some(wanted), Some(size)) => (wanted, size, SAME_SCALE),
             _ => return Ok(Box::new(image)),
         };
-        // A model trained by --resolution has square pixels, and an image in degrees has not.
+        // A model trained at a given resolution has square pixels, and an image in degrees has not.
         let factors = [wanted.0 / size.0, wanted.1 / size.1]
             .map(|factor| if (factor / factor.round() - 1.0).abs() < 0.01 { factor.round() } else { factor });
         let coarseness = 1.0 / (factors[0] * factors[1]).sqrt();
         let sizes = format!("its pixels are {}, coarser than the {} wanted", metres(size), metres(wanted));
         if coarseness >= MUCH_COARSER {
-            return refuse(format!("{sizes}; add --resolution native to use it as it is"));
+            return refuse(message!("{sizes}; add {} to use it as it is", option("resolution").set_to("native")));
         } else if coarseness > SAME_SCALE {
-            engine.observer().warn(&format!("{name}: {sizes}"));
+            engine.warn(format!("{name}: {sizes}"));
         }
         if factors.iter().all(|&factor| factor <= tolerance) {
             return Ok(Box::new(image));
@@ -103,7 +104,7 @@ impl Input {
         within("the number of bands", self.bands, 1..=limits::BANDS)?;
         match self.pixel_metres {
             Some((height, width)) if !(height > 0.0 && width > 0.0) => {
-                Err(Error::Input("its pixels have no size".into()))
+                Err(Error::input("its pixels have no size"))
             }
             _ => Ok(()),
         }

@@ -98,7 +98,7 @@ impl Model {
             let limit = limits::MODEL_BYTES >> 20;
             return Err(Error::in_file(path, format!("it is not a model, which is a file of at most {limit} MiB")));
         }
-        Self::from_json(&std::fs::read(path).map_err(Error::io(path))?).map_err(|error| Error::in_file(path, error))
+        Self::from_json(&std::fs::read(path).map_err(Error::io(path))?).map_err(|error| error.inside(path))
     }
 
     /// Checks the contents of a model file.
@@ -107,12 +107,12 @@ impl Model {
         struct Version {
             format_version: u64,
         }
-        let damaged = |cause: String| Error::Input(format!("it is not a texseg model, or is damaged: {cause}"));
+        let damaged = |cause: String| Error::input(format!("it is not a texseg model, or is damaged: {cause}"));
         match serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))? {
             Version { format_version: FORMAT } => {}
             Version { format_version: 0 } => return Err(damaged("there is no format version 0".into())),
             Version { format_version } => {
-                return Err(Error::Input(format!(
+                return Err(Error::input(format!(
                     "its format version {format_version} is newer than this texseg's, {FORMAT}; upgrade texseg"
                 )));
             }
@@ -261,6 +261,6 @@ impl Parts {
         } else {
             return Ok(());
         };
-        Err(Error::Input(fault.into()))
+        Err(Error::input(fault))
     }
 }

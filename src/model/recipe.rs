@@ -188,7 +188,7 @@ impl Recipe {
             && (1..=8).contains(&self.windows.len())
             && self.windows.iter().all(|window| (1..=limits::WINDOW.end() / self.cell).contains(window))
             && self.window_features() * self.windows.len() <= limits::FEATURES;
-        if fits { Ok(()) } else { Err(Error::Input("its features are out of range".into())) }
+        if fits { Ok(()) } else { Err(Error::input("its features are out of range")) }
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::message::{message, option};
 use crate::compute::{Filter, FilterKind, Pass, Plan, Scorer};
 use crate::limits::within;
 use crate::{Error, Result, limits};
@@ -29,7 +30,7 @@ impl Smoothing {
         match self {
             Self::None => Ok(self),
             Self::Median(side) | Self::Majority(side) | Self::Field(side) => {
-                within("the window of --smooth", side, limits::WINDOW).map(|()| self)
+                within(message!("the window of {}", option("smooth")), side, limits::WINDOW).map(|()| self)
             }
         }
     }
@@ -81,7 +82,7 @@ impl std::str::FromStr for Smoothing {
 
     fn from_str(text: &str) -> Result<Self> {
         let unknown =
-            || Error::Usage(format!("--smooth takes none, median:N, majority:N, field or field:N, not {text:?}"));
+            || Error::usage(message!("{} takes none, median:N, majority:N, field or field:N, not {text:?}", option("smooth")));
         let (kind, side) = text.split_once(':').map_or((text, None), |(kind, side)| (kind, Some(side)));
         let side = side.map(|side| side.trim().parse().map_err(|_| unknown())).transpose()?;
         match (kind.trim().to_lowercase().as_str(), side) {

@@ -20,7 +20,7 @@ impl<'a, T: Sample> ArraySource<'a, T> {
     pub fn new(name: &str, samples: impl Into<CowArray<'a, T, Ix3>>) -> Result<Self> {
         let samples = samples.into();
         let (bands, height, width) = samples.dim();
-        check_size(height, width, bands).map_err(|cause| Error::Input(format!("{name}: {cause}")))?;
+        check_size(height, width, bands).map_err(|cause| Error::in_file(name, cause))?;
         let (name, georef) = (name.to_owned(), Georef::default());
         let info = Info { name, height, width, bands, sample_type: T::TYPE, georef, block: (1, 1) };
         Ok(Self { info, samples, valid: None, nodata: None })
@@ -31,8 +31,7 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         let (valid, Info { name, height, width, .. }) = (valid.into(), &self.info);
         let (rows, columns) = valid.dim();
         if (rows, columns) != (*height, *width) {
-            return Err(Error::Input(format!(
-                "{name}: it is {width} x {height} pixels, but its mask is {columns} x {rows}"
+            return Err(Error::in_file(name, format!("it is {width} x {height} pixels, but its mask is {columns} x {rows}"
             )));
         }
         Ok(Self { valid: Some(valid), ..self })

@@ -55,7 +55,7 @@ impl<S: Source> Averaged<S> {
         let mut info = source.info().clone();
         if let Some(factor) = [rows, columns].into_iter().find(|factor| !(1.0..=limits::AVERAGING).contains(factor)) {
             let (name, most) = (&info.name, limits::AVERAGING);
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "{name}: cannot be averaged down {factor} times, only 1 to {most} times"
             )));
         }

@@ -14,7 +14,7 @@ impl<S: Source> Cropped<S> {
     /// The pixels of `source` that lie in `rect`.
     pub fn new(source: S, rect: Rect) -> Result<Self> {
         let mut info = source.info().clone();
-        let outside = || Error::Input(format!("{}: the region lies outside the image", info.name));
+        let outside = || Error::input(format!("{}: the region lies outside the image", info.name));
         let part = rect.intersect(&info.rect()).ok_or_else(outside)?;
         (info.height, info.width) = (part.height, part.width);
         info.georef = info.georef.regridded([part.left as f64, part.top as f64], [1.0; 2]);

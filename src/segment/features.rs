@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use super::census::{census, fitted};
 use super::rasters::{Provenance, Rasters};
 use super::tiling::{Demand, Tiling};
+use crate::message::option;
 use crate::compute::Extraction;
 use crate::limits::within;
 use crate::model::feed::Feed;
@@ -65,7 +66,7 @@ impl<'a> FeatureRun<'a> {
             flags.set = Some(flags.set.map_or_else(|| "csf".parse(), Ok)?);
         }
         let (texture, step) = (flags.texture(preset)?, options.step.unwrap_or(1));
-        within("--step", step, 1..=limits::STEP)?;
+        within(option("step"), step, 1..=limits::STEP)?;
         Grey::of(image.info(), texture.band)?;
         Ok(Self { engine, image, texture, average: options.average, step })
     }

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use super::census::{census, histogram};
 use super::tiling::{Demand, Tiling};
 use super::{Layers, Map, Provenance};
+use crate::message::{message, option};
 use crate::class::{Class, NO_CLASS};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
 use crate::labels::Region;
@@ -52,7 +53,7 @@ impl<'a> Segmentation<'a> {
     /// Checks that the model suits the image, and brings the image to the model's scale. It reads no pixel.
     pub fn new(engine: &'a Engine, model: &'a Model, image: impl Source + 'a, options: SegmentOptions) -> Result<Self> {
         if let Some(least) = options.min_confidence.filter(|least| !(0.0..=1.0).contains(least)) {
-            return Err(Error::Usage(format!("--min-confidence must be from 0 to 1, not {least}")));
+            return Err(Error::usage(message!("{} must be from 0 to 1, not {least}", option("min_confidence"))));
         }
         options.smooth.map(Smoothing::checked).transpose()?;
         let image = model.input().adapt(engine, image, options.resolution)?;

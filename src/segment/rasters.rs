@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
+use crate::message::{message, option};
 use crate::output::Output;
 use crate::raster::{Content, Info, Resume, Sealed, WriteOptions, Writer};
 use crate::{Engine, Error, Rect, Result};
@@ -50,13 +51,11 @@ impl Rasters {
         for (output, content) in outputs {
             let saved = output.has_saved_progress();
             if saved && !go_on {
-                engine.observer().warn(&format!(
-                    "{}: an interrupted run saved its progress, which --resume would use; starting again",
-                    output.path().display()
+                engine.warn(message!("{}: an interrupted run saved its progress, which {} would use; starting again", output.path().display().to_string(), option("resume").on()
                 ));
             }
             let writer = Writer::create(output, grid.height, grid.width, &grid.georef, content, options)?;
-            writer.space_warning().inspect(|warning| engine.observer().warn(warning));
+            writer.space_warning().inspect(|warning| engine.warn(&**warning));
             rasters.writers.push((writer, saved && go_on));
         }
         Ok(rasters)
@@ -75,7 +74,7 @@ impl Rasters {
     pub fn seal(mut self, engine: &Engine, fill: impl FnOnce(&Self) -> Result<()>) -> Result<Vec<Sealed>> {
         let filled = fill(&self);
         // Faulty input fails again until it is changed, and then the progress is of no use.
-        self.worth_keeping = !matches!(filled, Err(Error::Input(_) | Error::Usage(_)));
+        self.worth_keeping = !matches!(filled, Err(Error::Input { .. } | Error::Usage { .. } | Error::OutOfRange { .. }));
         filled?;
         let writers = std::mem::take(&mut self.writers);
         engine.install(|| writers.into_iter().map(|(writer, _)| writer.seal()).collect())

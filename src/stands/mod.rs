@@ -4,6 +4,7 @@ mod count;
 
 use serde::Serialize;
 
+use crate::message::{message, option};
 use crate::class::Class;
 use crate::model::Features;
 use crate::raster::Source;
@@ -77,8 +78,8 @@ pub fn stands(
     };
     let counts = match voting {
         Some(_) if options.smooth.is_some() || options.min_confidence.is_some() => {
-            return Err(Error::Usage(
-                "--smooth and --min-confidence are for pixels, but this model's windows vote".into(),
+            return Err(Error::usage(
+                message!("{} and {} are for pixels, but this model's windows vote", option("smooth"), option("min_confidence")),
             ));
         }
         Some(texture) => count::votes(engine, model, texture, segmentation.image(), &outlines)?,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{FeatureSet, Matrices, Pairs, Quantizer, Texture};
+use crate::message::{message, option};
 use crate::{Error, Result};
 
 /// A set of choices that go together.
@@ -69,7 +70,7 @@ impl TextureOptions {
         let range = match self.range.as_deref() {
             None => None,
             Some(&[low, high]) => Some([low, high]),
-            Some(_) => return Err(Error::Usage("--range takes two numbers, such as 0,255".into())),
+            Some(_) => return Err(Error::usage(message!("{} takes two numbers, such as 0,255", option("range")))),
         };
         let texture = Texture {
             band: self.band,

@@ -175,7 +175,7 @@ fn unknown(name: &str) -> Error {
     let sets = named_sets().map(|(set, _)| set).join(", ");
     let statistics = Statistic::ALL.map(Statistic::name).join(", ");
     let first_order = FirstOrder::ALL.map(FirstOrder::name).join(", ");
-    Error::Usage(format!(
+    Error::usage(format!(
         "there is no feature named {name:?}. Separate names with commas. \
          The sets are tdf, {sets}; the statistics are {statistics}, {first_order}"
     ))

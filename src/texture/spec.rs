@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::histogram::linear_cuts;
 use super::{FeatureSet, Histogram, Matrices, Pairs};
+use crate::message::{message, option};
 use crate::limits::within;
 use crate::{Error, Result, limits};
 
@@ -25,7 +26,7 @@ pub enum Quantizer {
     Isodata,
     /// The distance from the local mean, in local deviations.
     Local,
-    /// Equal steps over --range.
+    /// Equal steps over the given range.
     Linear,
     /// The values are the levels.
     None,
@@ -90,27 +91,27 @@ impl Texture {
     /// Checks it against the limits and against itself.
     pub fn validate(&self) -> Result<()> {
         let Matrices { window, levels, ref distances, pairs, .. } = self.matrices;
-        within("--window", window, limits::WINDOW)?;
-        within("--levels", levels, limits::LEVELS)?;
-        within("the number of --distances", distances.len(), 1..=limits::DISTANCES)?;
+        within(option("window"), window, limits::WINDOW)?;
+        within(option("levels"), levels, limits::LEVELS)?;
+        within(message!("the number of {}", option("distances")), distances.len(), 1..=limits::DISTANCES)?;
         let widest = if pairs == Pairs::Inside { window } else { *limits::WINDOW.end() } - 1;
         for &distance in distances {
-            within(&format!("with a window of {window}, a distance"), distance, 1..=widest)?;
+            within(format!("with a window of {window}, a distance"), distance, 1..=widest)?;
         }
-        within("--band", self.band.unwrap_or(1), 1..=limits::BANDS)?;
+        within(option("band"), self.band.unwrap_or(1), 1..=limits::BANDS)?;
         within("the number of features", self.feature_count(), 1..=limits::FEATURES)?;
         let by_window = matches!(self.quantizer, Quantizer::Window | Quantizer::Margin);
         let fault = if by_window && pairs == Pairs::Anchored {
-            "--pairs anchored needs levels that do not depend on the window: add --quantize training or image"
+            message!("{} needs levels that do not depend on the window: add {} or image", option("pairs").set_to("anchored"), option("quantize").set_to("training"))
         } else if self.range.is_some() && !matches!(self.quantizer, Quantizer::Linear | Quantizer::Local) {
-            "--range goes with --quantize linear or local"
+            message!("{} goes with {} or local", option("range"), option("quantize").set_to("linear"))
         } else if self.range.is_some_and(|[low, high]| !(low <= high && (high - low).is_finite())) {
-            "--range must be two finite numbers, the lower first"
+            message!("{} must be two finite numbers, the lower first", option("range"))
         } else if self.cuts.as_ref().is_some_and(|cuts| by_window || cuts.len() + 1 != levels || !cuts.is_sorted()) {
-            "the cuts between levels do not fit the levels"
+            "the cuts between levels do not fit the levels".into()
         } else {
             return Ok(());
         };
-        Err(Error::Usage(fault.into()))
+        Err(Error::usage(fault))
     }
 }

@@ -1,6 +1,7 @@
 //! Which of the labels' classes a model learns.
 
 use super::survey::Block;
+use crate::message::{message, option};
 use crate::class::{Class, NO_CLASS, folded};
 use crate::labels::Labels;
 use crate::{Engine, Error, Result, limits};
@@ -22,7 +23,7 @@ pub fn settle(
         let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
         let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
         match named.map(|(class, _)| class.clone()) {
-            _ if name.is_empty() => return Err(Error::Usage("--background needs a name".into())),
+            _ if name.is_empty() => return Err(Error::usage(message!("{} needs a name", option("background")))),
             // In a mask of 0 and one other value, the unlabelled ground is already a class.
             None if labels.zero_by_default => {
                 labelled
@@ -31,8 +32,7 @@ pub fn settle(
                     .for_each(|(class, _)| class.name = name.into());
             }
             _ if !found[usize::from(NO_CLASS)] => {
-                return Err(Error::Input(format!(
-                    "{source}: no ground is left unlabelled for --background; name a code or colour with --unlabelled"
+                return Err(Error::in_file(source, message!("no ground is left unlabelled for {}; name a code or colour with {}", option("background"), option("unlabelled")
                 )));
             }
             named => labelled.push((named.unwrap_or(own), NO_CLASS)),
@@ -47,18 +47,15 @@ pub fn settle(
         match classes.iter().position(|kept| kept == class) {
             Some(place) => index[usize::from(*label)] = place as u8,
             None => {
-                engine.observer().warn(&format!("class {:?} lies on none of the images, and is left out", class.name))
+                engine.warn(format!("class {:?} lies on none of the images, and is left out", class.name))
             }
         }
     }
     match &classes[..] {
-        [] => Err(Error::Input(format!("{source}: no pixel is labelled"))),
-        [only] => Err(Error::Input(format!(
-            "{source}: there is only one class, {:?}; label another, or add --background NAME to learn all unlabelled ground as one",
-            only.name
+        [] => Err(Error::in_file(source, "no pixel is labelled")),
+        [only] => Err(Error::in_file(source, message!("there is only one class, {}; label another, or add {} to learn all unlabelled ground as one", format!("{:?}", only.name), option("background").set_to("NAME")
         ))),
-        _ if classes.len() > limits::CLASSES => Err(Error::Input(format!(
-            "{source}: the background takes it over the limit of {} classes",
+        _ if classes.len() > limits::CLASSES => Err(Error::in_file(source, format!("the background takes it over the limit of {} classes",
             limits::CLASSES
         ))),
         _ => Ok((classes, index)),

@@ -1,5 +1,6 @@
 //! The choices that a user may make about training.
 
+use crate::message::{message, option};
 use crate::learn::network::Hidden;
 use crate::learn::{self, Kind, Metric};
 use crate::model::Smoothing;
@@ -69,10 +70,10 @@ impl Learning {
     /// Refuses flags that none of these classifiers takes.
     pub(crate) fn check(&self, kinds: &[Kind]) -> Result<()> {
         if self.hidden.is_some() && !kinds.contains(&Kind::Network) {
-            return Err(Error::Usage("--hidden goes with the classifier network".into()));
+            return Err(Error::usage(message!("{} goes with the classifier network", option("hidden"))));
         }
         if (self.prune || self.metric != Metric::default()) && !kinds.contains(&Kind::Tree) {
-            return Err(Error::Usage("--prune and --metric go with the classifier tree".into()));
+            return Err(Error::usage(message!("{} and {} go with the classifier tree", option("prune"), option("metric"))));
         }
         Ok(())
     }

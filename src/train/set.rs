@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::survey::{Block, survey};
+use crate::message::{Message, message, option};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::model::{Input, Resolution};
@@ -63,8 +64,8 @@ impl TrainingSet<'static> {
                 (paths, Labelling::Images(classes))
             }
             _ if labels.is_empty() => {
-                return Err(Error::Usage(
-                    "give --labels, or one folder with an image or subfolder for each class".into(),
+                return Err(Error::usage(
+                    message!("give {}, or one folder with an image or subfolder for each class", option("labels")),
                 ));
             }
             _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
@@ -95,7 +96,7 @@ impl<'a> TrainingSet<'a> {
         let input = common_input(&Vec::from_iter(grids.iter().copied().cloned()))?;
         let averaged = grids.iter().zip(&native).any(|(grid, native)| grid.rect() != native.rect());
         if averaged && reading.resolution == Resolution::Auto {
-            engine.observer().warn("the images differ in pixel size; the finer ones are averaged down to the coarsest");
+            engine.warn("the images differ in pixel size; the finer ones are averaged down to the coarsest");
         }
         let options = LabelOptions { native: if averaged { native } else { Vec::new() }, ..reading.labels.clone() };
         let labels = match labelling {
@@ -193,19 +194,20 @@ impl<'a> TrainingSet<'a> {
     }
 
     /// The error for a class that gives no example.
-    pub(super) fn unusable(&self, class: usize, cause: &str) -> Error {
+    pub(super) fn unusable(&self, class: usize, cause: impl Into<Message>) -> Error {
         let image = self.blocks.iter().find(|block| block.count(class as u8) > 0).map_or(0, |block| block.image);
-        Error::Input(format!("{}: class {:?} {cause}", self.info(image).name, self.classes[class].name))
+        let name = &self.classes[class].name;
+Error::in_file(&self.info(image).name, message!("class {name:?} {}", cause))
     }
 }
 
 /// The bands and type that all the images share, and the pixel size of the coarsest.
 fn common_input(images: &[Info]) -> Result<Input> {
-    let first = images.first().ok_or_else(|| Error::Usage("there are no images to learn from".into()))?;
+    let first = images.first().ok_or_else(|| Error::usage("there are no images to learn from"))?;
     let kind = Input::of(first).kind();
     if let Some(other) = images.iter().find(|image| Input::of(image).kind() != kind) {
         let own = Input::of(other).kind();
-        return Err(Error::Input(format!("{}: it has {own}, but {} has {kind}", other.name, first.name)));
+        return Err(Error::input(format!("{}: it has {own}, but {} has {kind}", other.name, first.name)));
     }
     let sizes = images.iter().filter_map(|image| Input::of(image).pixel_metres);
     Ok(Input { pixel_metres: sizes.max_by(|a, b| (a.0 * a.1).total_cmp(&(b.0 * b.1))), ..Input::of(first) })

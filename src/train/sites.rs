@@ -4,6 +4,7 @@ use ndarray::Array2;
 use parking_lot::Mutex;
 
 use super::{TrainingSet, lot};
+use crate::message::{message, option};
 use crate::class::NO_CLASS;
 use crate::labels::{LabelKind, LabelTile, NO_OBJECT, Shape};
 use crate::packing::{Fitter, pack};
@@ -138,8 +139,8 @@ pub fn sites(
         }
     }
     if let Some(class) = missing().iter().position(|&missing| missing) {
-        let cause = format!("has no room for a window of {side} x {side}; give a smaller --window, or larger outlines");
-        return Err(set.unusable(class, &cause));
+        let cause = message!("has no room for a window of {side} x {side}; give a smaller {}, or larger outlines", option("window"));
+        return Err(set.unusable(class, cause));
     }
     let mut draw = draw.into_inner();
     draw.prune();

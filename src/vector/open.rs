@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Fault, Feature, Layer, csv, geojson, geopackage, shapefile};
+use crate::message::{message, option};
 use crate::geo::Crs;
 use crate::{Error, Result, limits};
 
@@ -44,13 +45,13 @@ impl Layer {
     pub fn open(path: &Path, name: Option<&str>) -> Result<Self> {
         File::open(path).map_err(Error::io(path))?;
         let mut files = vec![path.to_owned()];
-        let layer = read(path, name, &mut files).map_err(|cause| Error::in_file(path, cause))?;
+        let layer = read(path, name, &mut files).map_err(|cause| Error::from_boxed(path, cause))?;
         Ok(layer.named(path.display().to_string(), files))
     }
 
     /// Reads GeoJSON text, which messages will call `name`. Set [`crs`](Self::crs) to override its system.
     pub fn from_geojson(name: &str, text: &str) -> Result<Self> {
-        let layer = geojson::read(text).map_err(|cause| Error::in_file(name.as_ref(), cause))?;
+        let layer = geojson::read(text).map_err(|cause| Error::from_boxed(name, cause))?;
         Ok(layer.named(name.to_owned(), Vec::new()))
     }
 
@@ -63,7 +64,7 @@ impl Layer {
     ) -> Result<Self> {
         let mut layer = Self::default().named(name.to_owned(), Vec::new());
         layer.crs = crs;
-        let fault = |cause| Error::in_file(name.as_ref(), cause);
+        let fault = |cause| Error::from_boxed(name, cause);
         fields.iter().try_for_each(|field| layer.add_field(field, None).map(drop)).map_err(fault)?;
         features.into_iter().try_for_each(|feature| layer.push(feature)).map_err(fault)?;
         Ok(layer)
@@ -159,7 +160,7 @@ pub(super) fn choose_layer(names: &[&str], wanted: Option<&str>) -> Result<usize
     match (wanted, names.len()) {
         (_, 0) => Err("it holds no vector layer".into()),
         (None, 1) => Ok(0),
-        (None, count) => Err(format!("it holds {count} layers. Choose one with --layer: {list}").into()),
+        (None, count) => Err(message!("it holds {count} layers: {list}. Choose one with {}", option("layer")).into()),
         (Some(wanted), _) => {
             let exact = names.iter().position(|name| *name == wanted);
             let found = exact.or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)));

@@ -30,13 +30,13 @@ impl Layer {
         }
         let assumption = placed.iter().find_map(|on| on.assumption.filter(|_| !on.outlines.is_empty()));
         for warning in self.warnings.iter().map(String::as_str).chain(assumption) {
-            engine.observer().warn(&format!("{}: {warning}", self.name));
+            engine.warn(format!("{}: {warning}", self.name));
         }
         Ok(placed)
     }
 
-    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        Error::in_file(self.name.as_ref(), cause)
+    pub(crate) fn fault(&self, cause: impl Into<crate::Message>) -> Error {
+        Error::in_file(&self.name, cause)
     }
 
     fn place_on(&self, image: &Info) -> Result<Placement> {

@@ -38,7 +38,7 @@ impl Context {
         let limits = adapter.handle.limits().or_worse_values_from(ceiling);
         let options = wgpu::DeviceDescriptor { required_limits: limits.clone(), ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.handle.request_device(&options))
-            .map_err(|error| Error::Device(format!("the GPU {} did not start: {error}", adapter.name)))?;
+            .map_err(|error| Error::device(format!("the GPU {} did not start: {error}", adapter.name)))?;
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
         device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(describe(&error)))));
@@ -131,7 +131,7 @@ impl Context {
     }
 
     fn error(&self, what: impl Display) -> Error {
-        Error::Device(format!("the GPU {} {what}", self.adapter.name))
+        Error::device(format!("the GPU {} {what}", self.adapter.name))
     }
 }
 

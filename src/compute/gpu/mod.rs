@@ -61,7 +61,7 @@ impl Gpu {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        Err(first_error.unwrap_or_else(|| Error::Device("no GPU was found; `texseg devices` says more".into())))
+        Err(first_error.unwrap_or_else(|| Error::device("no GPU was found; `texseg devices` says more")))
     }
 
     /// Starts one adapter.
@@ -77,7 +77,7 @@ impl Gpu {
     /// Starts one adapter as if it had no more than the limits in `ceiling`.
     fn within(adapter: &Adapter, ceiling: &wgpu::Limits) -> Result<Self> {
         match &adapter.unfit {
-            Some(reason) => Err(Error::Device(format!("the GPU {} cannot be used: {reason}", adapter.name))),
+            Some(reason) => Err(Error::device(format!("the GPU {} cannot be used: {reason}", adapter.name))),
             None => Ok(Self { context: Arc::new(Context::open(adapter, ceiling)?) }),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::survey::Survey;
+use crate::message::{message, option};
 use crate::class::{Class, colour_name, folded, pack_colour, parse_colour};
 use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
@@ -92,7 +93,7 @@ fn naming(files: &[Keys], engine: &Engine) -> Result<Naming> {
         (None, Some(_)) => Ok(Naming::Codes),
         (None, None) if palettes_agree(files) => Ok(Naming::Palette),
         (None, None) => {
-            engine.observer().warn("the masks' palettes differ, so each colour is a class, whatever its index");
+            engine.warn("the masks' palettes differ, so each colour is a class, whatever its index");
             Ok(Naming::Colours)
         }
     }
@@ -118,8 +119,8 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
         files.iter().filter(|file| file.drops_zero()).find_map(|file| Some((file, vivid(file)?)))
     {
         let (name, colour) = (&file.raster.info().name, colour_name(colour));
-        let advice = "If it is a class, give --unlabelled the colour that is not, or none";
-        engine.observer().warn(&format!("{name}: index 0 ({colour}) is taken as unlabelled. {advice}"));
+        let advice = message!("If it is a class, give {} the colour that is not, or none", option("unlabelled"));
+        engine.warn(message!("{name}: index 0 ({colour}) is taken as unlabelled. {}", advice));
     }
     files.iter_mut().filter(|file| file.drops_zero()).for_each(|file| file.keys.retain(|&key| key != 0));
     true
@@ -127,16 +128,16 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
 
 fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Engine) -> Result<()> {
     for value in values {
+ let given = option("unlabelled").set_to(value);
         if parse_colour(value).is_none() && files.iter().all(|file| file.raster.is_rgb()) {
-            return Err(Error::Usage(format!(
-                "--unlabelled {value}: the masks hold colours, so give one as '#RRGGBB'"
+            return Err(Error::usage(message!("{}: the masks hold colours, so give one as '#RRGGBB'", given
             )));
         }
         if parse_colour(value).is_some() && !files.iter().any(Keys::has_colours) {
-            return Err(Error::Usage(format!("--unlabelled {value}: the labels hold codes, so give a number")));
+            return Err(Error::usage(message!("{}: the labels hold codes, so give a number", given)));
         }
         if !files.iter().any(|file| file.keys.iter().any(|&key| file.is(key, value))) {
-            engine.observer().warn(&format!("--unlabelled {value}: no label has that value"));
+            engine.warn(message!("{}: no label has that value", given));
         }
     }
     for file in files.iter_mut() {
@@ -145,10 +146,8 @@ fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Eng
     let of_codes = files.iter().filter(|file| !file.raster.is_rgb());
     let promoted = of_codes.flat_map(|file| file.keys.iter().filter(|&&key| file.raster.is_nodata(key))).next();
     if let Some(nodata) = promoted.filter(|_| !values.is_empty()) {
-        let both = format!("--unlabelled {},{nodata}", values.join(","));
-        engine
-            .observer()
-            .warn(&format!("the labels' nodata, {nodata}, now counts as a class. To leave it out: {both}"));
+        let both = option("unlabelled").set_to(format!("{},{nodata}", values.join(",")));
+        engine.warn(message!("the labels' nodata, {nodata}, now counts as a class. To leave it out: {}", both));
     }
     Ok(())
 }

@@ -36,12 +36,12 @@ pub fn learn_target(examples: &Examples, options: &Options, protocol: Protocol) 
     let Protocol { target, wrong_labels, .. } = protocol;
     examples.check()?;
     if !(0.0..=0.5).contains(&wrong_labels) {
-        return Err(Error::Usage(format!("the share of wrong labels must be 0 to 0.5, not {wrong_labels}")));
+        return Err(Error::usage(format!("the share of wrong labels must be 0 to 0.5, not {wrong_labels}")));
     }
     let scales = Scale::fit(examples.features.view(), options);
     let (codes, members) = (encode(&scales, examples.features.view()), examples.by_class());
     let mut stream = Stream::new(&codes, &members, target.into(), wrong_labels, options.seed)
-        .ok_or_else(|| Error::Input("the target class has no examples".into()))?;
+        .ok_or_else(|| Error::input("the target class has no examples"))?;
     let mut motion = Motion::new(&mut stream, scales.len());
     let mut run = Run { curve: Vec::new(), distribution: None };
     for round in 0..=protocol.examples.div_ceil(ROUND) {

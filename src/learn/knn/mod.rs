@@ -48,7 +48,7 @@ impl Knn {
         // Each example's class takes up to 4 bytes more. A sixteenth is left for the rest of the model.
         let most = limits::MODEL_BYTES / 16 * 15 / (packed::size(width) + 4);
         if count as u64 > most {
-            return Err(Error::Input(format!(
+            return Err(Error::input(format!(
                 "nearest neighbours keeps every example, and a model holds at most {most} of {width} features, \
                  not {count}: use fewer examples or features, or another classifier"
             )));

@@ -26,7 +26,7 @@ impl Tree {
     pub(in crate::learn) fn fit(engine: &Engine, examples: &Examples, options: &Options) -> Result<Self> {
         let count = examples.classes.len();
         if count > Table::CAPACITY {
-            return Err(Error::Input(format!("a tree learns from at most {} examples, not {count}", Table::CAPACITY)));
+            return Err(Error::input(format!("a tree learns from at most {} examples, not {count}", Table::CAPACITY)));
         }
         engine.observer().begin("Growing the tree", count as u64);
         let search = Search { metric: options.metric, seed: options.seed, information: Information::up_to(count) };

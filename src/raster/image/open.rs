@@ -28,7 +28,7 @@ impl Image {
             nodata: options.nodata,
         };
         let image = match paths {
-            [] => return Err(Error::Usage("no image was given".into())),
+            [] => return Err(Error::usage("no image was given")),
             [path] => opener.open(path, *options)?,
             _ => opener.join(paths, *options)?,
         };

@@ -49,7 +49,7 @@ impl Input {
         Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
 
-    pub fn fault(&self, cause: impl Display) -> Error {
+    pub fn fault(&self, cause: impl Into<crate::Message>) -> Error {
         Error::in_file(&self.path, cause)
     }
 

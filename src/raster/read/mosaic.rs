@@ -78,7 +78,7 @@ impl Mosaic {
             (height, width) = (piece.rect.rows().end.max(height), piece.rect.cols().end.max(width));
         }
         let name = format!("{} and {} more", first.name, pieces.len() - 1);
-        check_size(height, width, first.bands).map_err(|cause| Error::Input(format!("{name}: {cause}")))?;
+        check_size(height, width, first.bands).map_err(|cause| Error::in_file(name, cause))?;
         let transform = first.georef.transform.map(|transform| transform.shifted(left as f64, top as f64));
         let info = Info { name, height, width, georef: Georef { transform, ..first.georef }, ..first };
         Ok(Self::new(info, pieces, None))
@@ -143,9 +143,9 @@ fn paste<T: Held>(array: &mut Array3<T>, place: Rect, from: &Pixels, bands: &[(u
 /// The row and column of `piece`'s first pixel on the grid of `first`.
 fn origin_on(first: &Info, piece: &Info) -> Result<(isize, isize)> {
     let refuse =
-        |cause: String| Error::Input(format!("{}: cannot be in one mosaic with {}: {cause}", piece.name, first.name));
+        |cause: String| Error::input(format!("{}: cannot be in one mosaic with {}: {cause}", piece.name, first.name));
     let grid = |info: &Info| {
-        let unplaced = || Error::Input(format!("{}: has no georeferencing to place it in a mosaic", info.name));
+        let unplaced = || Error::input(format!("{}: has no georeferencing to place it in a mosaic", info.name));
         info.georef.transform.ok_or_else(unplaced)
     };
     let (to_pixels, to_map) = (grid(first)?.inverse().unwrap_or(Affine::IDENTITY), grid(piece)?);

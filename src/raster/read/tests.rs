@@ -30,6 +30,6 @@ fn a_fault_of_the_system_is_not_taken_for_damage() {
             blocks.unwrap().read(Rect::of_size(8, 8))
         };
         assert!(matches!(read(Failing(|| io::Error::from_raw_os_error(5))), Err(Error::Io { .. })));
-        assert!(matches!(read(Failing(|| damaged("a wrong code"))), Err(Error::Input(_))));
+        assert!(matches!(read(Failing(|| damaged("a wrong code"))), Err(Error::Input { .. })));
     }
 }

@@ -153,7 +153,7 @@ impl Reader<'_, '_> {
         }
         let folder = self.input.path.parent().filter(|_| attribute(name, "relativeToVRT") == Some(1));
         let path = folder.unwrap_or(Path::new("")).join(text);
-        let member = (self.opener)(&path).map_err(|error| self.input.fault(error))?;
+        let member = (self.opener)(&path).map_err(|error| error.inside(&self.input.path))?;
         Ok((path, member))
     }
 

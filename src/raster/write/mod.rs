@@ -28,6 +28,7 @@ use self::store::Store;
 use super::read::description::world_files;
 use super::sample::flat_mut;
 use super::source::check_size;
+use crate::message::{message, option};
 use crate::class::Class;
 use crate::geo::Georef;
 use crate::output::{Output, remove_if_present};
@@ -123,7 +124,7 @@ impl Writer {
             _ => Store::create(&output, cog, fingerprint.as_deref()).map(Some),
         };
         let changed =
-            "cannot resume: the image, the model or the options have changed; run without --resume to start again";
+            message!("cannot resume: the image, the model or the options have changed; run without {} to start again", option("resume").on());
         let store = store.map_err(Error::io(output.path()))?.ok_or_else(|| Error::in_file(output.path(), changed))?;
         let writer = Self { kind, rect: Rect::of_size(height, width), counts: Mutex::new(counts), store, output };
         match writer.shortage().filter(|_| !writer.store.cog.compressed) {

@@ -38,13 +38,13 @@ impl Layer {
             Some(Format::GeoJson) => geojson::to_degrees(self).map(drop),
             Some(Format::Csv) => Ok(()),
             _ => {
-                return Err(Error::Usage(format!(
+                return Err(Error::usage(format!(
                     "{}: a layer's name must end in .geojson, .gpkg or .csv",
                     path.display()
                 )));
             }
         };
-        checked.map_err(|cause| Error::in_file(path, cause))
+        checked.map_err(|cause| Error::from_boxed(path, cause))
     }
 
     /// Writes it in the format that the output's extension names. GeoJSON is in WGS 84, as its standard asks; the
@@ -62,7 +62,7 @@ impl Layer {
             Some(Format::GeoJson) => text(geojson::write),
             _ => text(csv::write),
         };
-        written.map_err(|cause| Error::in_file(path, cause))?;
+        written.map_err(|cause| Error::from_boxed(path, cause))?;
         output.commit()
     }
 

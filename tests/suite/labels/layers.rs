@@ -43,7 +43,7 @@ fn each_fault_has_its_own_message() {
     let unknown = layer(&UTM.replace("32633", "99999"), &near);
     assert_fails(desk.open(&unknown, &image, Some("cover")), &["plots.geojson", "unknown projection EPSG:99999"]);
     assert_fails(desk.open(&layer(UTM, &near), &image, Some("kind")), &["no field \"kind\"", "cover: oak, bog"]);
-    assert_fails(desk.open(&layer(UTM, &near), &image, None), &["--field", "cover: oak, bog", "by: Ann, Bo"]);
+    assert_fails(desk.open(&layer(UTM, &near), &image, None), &["`field: NAME`", "cover: oak, bog", "by: Ann, Bo"]);
     assert_fails(desk.open(&desk.write("plots.kml", "<kml/>"), &image, None), &["ogr2ogr"]);
     assert_fails(desk.open(&desk.path("none.gpkg"), &image, None), &["none.gpkg"]);
 }

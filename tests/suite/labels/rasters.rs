@@ -135,8 +135,8 @@ fn a_folder_has_a_class_for_each_image_or_subfolder() {
     for name in ["b/1.png", "b/1.jpg", "c/ortho.tif", "c/plots.gpkg"] {
         desk.write(name, "");
     }
-    assert_fails(class_folder(&desk.path("b")), &["1.jpg and 1.png", "*.jpg --labels", "*.png -o"]);
-    assert_fails(class_folder(&desk.path("c")), &["ortho.tif --labels", "plots.gpkg"]);
+    assert_fails(class_folder(&desk.path("b")), &["1.jpg and 1.png", "*.jpg with `labels:", "*.png`"]);
+    assert_fails(class_folder(&desk.path("c")), &["ortho.tif with `labels:", "plots.gpkg"]);
 }
 
 #[test]

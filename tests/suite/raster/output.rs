@@ -16,7 +16,7 @@ fn an_output_appears_whole_or_not_at_all() {
     drop(output);
     assert!(names_in(folder.path()).is_empty());
     Output::claim(&path, false, &[]).unwrap().write("old").unwrap();
-    assert!(refusal(Output::claim(&path, false, &[])).contains("--overwrite"));
+    assert!(refusal(Output::claim(&path, false, &[])).contains("`overwrite: true`"));
     let output = Output::claim(&path, true, &[]).unwrap();
     assert!(refusal(Output::claim(&path, true, &[])).contains("already being written"));
     output.write("new").unwrap();

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 
 type Warnings = Arc<Mutex<Vec<String>>>;
 
-/// As `--device auto` and `--device gpu` would guard it.
+/// As `Device::Auto` and `Device::Gpu` would guard it.
 fn guard(gpu: impl Backend + 'static) -> (Guarded, Guarded, Warnings) {
     let (warnings, gpu) = (Warnings::default(), Arc::new(gpu));
     let log = Arc::clone(&warnings);
@@ -54,7 +54,7 @@ fn is_the_cpus<T: Answer>(found: Result<T>, (ready, tile): &(Ready<T>, Tile)) ->
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, cause: &str) {
     match outcome {
-        Err(Error::Device(message)) => assert!(message.contains(cause), "{message}"),
+        Err(Error::Device { message }) => assert!(message.to_string().contains(cause), "{message}"),
         _ => panic!("no device error"),
     }
 }
