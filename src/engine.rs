@@ -3,52 +3,15 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use clap::builder::RangedU64ValueParser;
-
 use crate::compute::Backend;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
 use crate::compute::gpu::{Adapter, Gpu};
-use crate::{Error, Mention, Message, Result};
+use crate::message::option;
+use crate::{Device, Error, Mention, Message, Resources, Result, limits};
 
 /// Loading a driver and compiling shaders can take this many seconds, so no shorter job gains from a GPU.
 const GPU_START_SECONDS: f64 = 1.0;
-
-/// Where the kernels run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Device {
-    /// A hardware GPU when the job repays starting it, else the CPU.
-    #[default]
-    Auto,
-    /// The CPU.
-    Cpu,
-    /// The best adapter, a software one included.
-    Gpu,
-}
-
-/// What an [`Engine`] may use.
-#[derive(Clone, Copy, Debug, clap::Args)]
-pub struct Resources {
-    /// Where the kernels run
-    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, display_order = 100)]
-    pub device: Device,
-    /// Worker threads [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024), display_order = 101)]
-    pub threads: Option<usize>,
-    /// Memory budget in bytes, such as 256M or 4G
-    #[arg(long, global = true, value_name = "SIZE", default_value = "512M", value_parser = parse_memory, display_order = 102)]
-    pub memory: usize,
-}
-
-fn parse_memory(text: &str) -> Result<usize, parse_size::Error> {
-    Ok(usize::try_from(parse_size::Config::new().with_binary().parse_size(text)?).unwrap_or(usize::MAX))
-}
-
-impl Default for Resources {
-    fn default() -> Self {
-        Self { device: Device::Auto, threads: None, memory: 512 << 20 }
-    }
-}
 
 /// Follows a job from any of its threads, and may stop it.
 pub trait Observer: Send + Sync {
@@ -84,6 +47,7 @@ pub struct Engine {
 impl Engine {
     /// Starts the worker threads. A GPU starts when a job first needs it.
     pub fn new(resources: Resources) -> Result<Self> {
+        limits::within(option("threads"), resources.threads.unwrap_or(1), 1..=limits::THREADS)?;
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(resources.threads.unwrap_or(0))
             .build()

@@ -107,7 +107,10 @@ impl Error {
         match cause.downcast::<io::Error>() {
             Ok(error) if error.raw_os_error().is_some() => Self::io(path)(*error),
             Ok(error) => Self::in_file(path, error.to_string()),
-            Err(other) => Self::in_file(path, other.downcast().map_or_else(|other| other.to_string().into(), |own| *own)),
+            Err(other) => Self::in_file(
+                path,
+                other.downcast::<Message>().map_or_else(|other| other.to_string().into(), |own| *own),
+            ),
         }
     }
 

@@ -66,7 +66,7 @@
 #[doc(hidden)]
 pub mod bench;
 mod class;
-#[doc(hidden)]
+#[cfg(feature = "cli")]
 pub mod cli;
 #[doc(hidden)]
 pub mod compare;
@@ -82,6 +82,7 @@ pub mod geo;
 pub mod labels;
 #[doc(hidden)]
 pub mod learn;
+mod lenient;
 pub mod limits;
 mod message;
 pub mod model;
@@ -91,6 +92,7 @@ pub mod raster;
 mod rect;
 #[doc(hidden)]
 pub mod report;
+mod resources;
 pub mod segment;
 pub mod stands;
 pub mod texture;
@@ -99,9 +101,10 @@ pub mod vector;
 mod workers;
 
 pub use class::{Class, NO_CLASS};
-pub use engine::{Device, Engine, Observer, Resources};
+pub use engine::{Engine, Observer};
 pub use error::{Error, Result};
 pub use message::{Mention, Message, Setting};
 pub use model::Model;
 pub use output::Output;
 pub use rect::Rect;
+pub use resources::{Device, Resources};

@@ -46,6 +46,8 @@ pub const SIDECAR_BYTES: u64 = 256 << 20;
 pub const VRT_DEPTH: usize = 3;
 /// Planes of levels, or distributions over them, in a default model.
 pub const PLANES: usize = 2 * BANDS;
+/// Worker threads.
+pub const THREADS: usize = 1024;
 /// Deflate shrinks nothing by more than this, so a file that claims more is damaged.
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 

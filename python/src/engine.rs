@@ -1,13 +1,14 @@
-//! Runs jobs without the GIL, and turns their errors, warnings and flags into Python's.
+//! Runs jobs without the GIL, and turns their errors, warnings and options into Python's.
 
 use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use clap::error::{ContextKind, ErrorKind};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyTypeError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 use texseg::{Error, Mention, Observer, Setting};
 
 /// How often a waiting call lets Python handle Ctrl-C.
@@ -40,8 +41,8 @@ impl Observer for Watch {
 #[pymethods]
 impl Engine {
     #[new]
-    fn new(flags: Vec<String>) -> PyResult<Self> {
-        texseg::Engine::new(parse(flags)?).map(Self).map_err(exception)
+    fn new(keywords: &str) -> PyResult<Self> {
+        texseg::Engine::new(parse(keywords)?).map(Self).map_err(exception)
     }
 }
 
@@ -95,16 +96,14 @@ pub fn exception(error: Error) -> PyErr {
     }
 }
 
-/// Reads keywords that were spelled as flags, so that they mean just what the command's do.
-pub fn parse<T: clap::Args>(flags: Vec<String>) -> PyResult<T> {
-    let command = T::augment_args(clap::Command::new("texseg").no_binary_name(true).disable_help_flag(true));
-    command.try_get_matches_from(flags).and_then(|matches| T::from_arg_matches(&matches)).map_err(|error| {
-        match (error.kind(), error.get(ContextKind::InvalidArg)) {
-            (ErrorKind::UnknownArgument, Some(flag)) => {
-                let keyword = flag.to_string().trim_start_matches('-').replace('-', "_");
-                PyTypeError::new_err(format!("unexpected keyword argument '{keyword}'"))
-            }
-            _ => PyValueError::new_err(error.to_string().trim_start_matches("error: ").trim_end().to_owned()),
-        }
+/// Reads the options of type `T` from a JSON object of keywords, and ignores the other keywords.
+pub fn parse<T: DeserializeOwned>(keywords: &str) -> PyResult<T> {
+    let keywords: Map<String, Value> =
+        serde_json::from_str(keywords).map_err(|error| PyValueError::new_err(error.to_string()))?;
+    T::deserialize(&keywords).map_err(|error| {
+        // Serde does not say which field it refused, so try each keyword alone.
+        let is_refused = |(name, value): &(&String, &Value)| T::deserialize(json!({ *name: value })).is_err();
+        let culprit = keywords.iter().find(is_refused).map(|(name, value)| format!("{name}={value}: "));
+        PyValueError::new_err(format!("{}{error}", culprit.unwrap_or_default()))
     })
 }

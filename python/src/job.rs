@@ -26,19 +26,12 @@ pub struct Job<'py> {
     engine: Bound<'py, Engine>,
     model: Option<Bound<'py, Model>>,
     image: Raster<'py>,
-    flags: Vec<String>,
+    /// A JSON object of the options.
+    keywords: String,
     /// The first row and column, and the rows and columns, of the part of the results that is wanted.
     window: Option<(isize, isize, usize, usize)>,
     /// The whole image's grey values, from [`merge`], where levels wait for them.
     census: Option<String>,
-}
-
-#[derive(clap::Args)]
-struct SegmentFlags {
-    #[command(flatten)]
-    region: RegionOptions,
-    #[command(flatten)]
-    options: SegmentOptions,
 }
 
 impl Job<'_> {
@@ -51,11 +44,11 @@ impl Job<'_> {
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
-        Provenance { files, settings: format!("{:?} {:?}", self.image.nodata, self.flags), resume: false }
+        Provenance { files, settings: format!("{:?} {:?}", self.image.nodata, self.keywords), resume: false }
     }
 
     fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
-        let SegmentFlags { region, options } = parse(self.flags.clone())?;
+        let (region, options): (RegionOptions, SegmentOptions) = (parse(&self.keywords)?, parse(&self.keywords)?);
         let model = &self.model.as_ref().ok_or_else(|| PyValueError::new_err("segmenting needs a model"))?.get().0;
         let model = self.histogram()?.map_or(Cow::Borrowed(model), |histogram| Cow::Owned(model.fitted(&histogram)));
         let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
@@ -68,7 +61,7 @@ impl Job<'_> {
     }
 
     fn measure<T: Send>(&self, work: impl FnOnce(&FeatureRun, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
-        let (options, histogram): (FeatureOptions, _) = (parse(self.flags.clone())?, self.histogram()?);
+        let (options, histogram): (FeatureOptions, _) = (parse(&self.keywords)?, self.histogram()?);
         let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
         let provenance = self.provenance(files);
         self.engine.get().run(self.engine.py(), |engine| {

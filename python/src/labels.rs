@@ -49,24 +49,11 @@ fn open_all(marks: &[Marks], layer: Option<&str>) -> PyResult<Vec<LabelSource>> 
     marks.iter().map(|marks| marks.open(layer)).collect::<Result<_>>().map_err(exception)
 }
 
-#[derive(clap::Args)]
-struct TrainFlags {
-    #[command(flatten)]
-    reading: Reading,
-    #[command(flatten)]
-    options: TrainOptions,
-}
-
 /// Without labels, the one image's path is a folder of classes.
 #[pyfunction]
-pub fn train(
-    py: Python,
-    engine: &Engine,
-    images: Vec<Raster>,
-    labels: Vec<Marks>,
-    flags: Vec<String>,
-) -> PyResult<Model> {
-    let TrainFlags { reading, options } = parse(flags)?;
+pub fn train(py: Python, engine: &Engine, images: Vec<Raster>, labels: Vec<Marks>, keywords: &str) -> PyResult<Model> {
+    let options: TrainOptions = parse(keywords)?;
+    let reading = Reading { nodata: images.first().and_then(|image| image.nodata), ..parse(keywords)? };
     if labels.is_empty() {
         let paths: Vec<PathBuf> = images.iter().flat_map(|image| image.paths.clone()).collect();
         return engine
@@ -86,14 +73,8 @@ pub fn train(
 
 /// The JSON that `texseg evaluate` prints.
 #[pyfunction]
-pub fn evaluate(
-    py: Python,
-    engine: &Engine,
-    maps: Vec<Marks>,
-    labels: Vec<Marks>,
-    flags: Vec<String>,
-) -> PyResult<String> {
-    let options: LabelOptions = parse(flags)?;
+pub fn evaluate(py: Python, engine: &Engine, maps: Vec<Marks>, labels: Vec<Marks>, keywords: &str) -> PyResult<String> {
+    let options: LabelOptions = parse(keywords)?;
     let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, options.layer.as_deref())?);
     engine.run(py, |engine| {
         let maps = maps.into_iter().map(|map| match map {

@@ -13,7 +13,7 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap_internal
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Job, Raster, split
+from ._inputs import Job, Raster, make_job
 from ._results import Product
 
 # The counts that one task of the histogram's reduction adds up.
@@ -36,9 +36,9 @@ def job(model: Any, samples: Any, image: Raster | None, keywords: Mapping[str, A
         raise ValueError("region does not go with a Dask array: slice the result, and only that part is computed")
     if samples.ndim not in (2, 3):
         raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")
-    resources, flags = split({"threads": 1, **keywords})
     image = replace(image or Raster(nodata=keywords.get("nodata")), chunk=(0, 0, samples.shape[-2], samples.shape[-1]))
-    return Job(resources, model, image.holding(np.zeros((*samples.shape[:-2], 1, 1), samples.dtype)), flags)
+    pixel = np.zeros((*samples.shape[:-2], 1, 1), samples.dtype)
+    return make_job(model, image.holding(pixel), {"threads": 1, **keywords})
 
 
 def cut(chunks: tuple[int, ...], results: int, reach: int) -> Axis:

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _native
 from ._inputs import engine, is_path, marks, raster, several, split
-from ._keywords import Features, Labels, Path, Training, flags
+from ._keywords import Features, Labels, Path, Training
 from ._model import FLOAT, Model
 from ._results import Product, job, produce
 
@@ -20,12 +20,12 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
     0 is unlabelled, unless that would leave one class, and so is anything masked.
     Without labels, `image` is a folder of classes.
     """
-    (resources, others), nodata = split(keywords), keywords.get("nodata")
+    (resources, others), nodata = split(keywords, Training), keywords.get("nodata")
     if not several(labels) and not is_path(image):
         raise ValueError("give labels, or one folder with an image or subfolder for each class")
     images = [raster(own, nodata) for own in several(image)]
     sources = [marks(own) for own in several(labels)]
-    return Model(_native.train(engine(resources, os.getpid()), images, sources, others + flags({"nodata": nodata})))
+    return Model(_native.train(engine(resources, os.getpid()), images, sources, others))
 
 
 def features(
@@ -56,7 +56,7 @@ def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keyword
 
     A plain array carries neither class names nor nodata, so pass the `model` that made it.
     """
-    resources, others = split(keywords)
+    resources, others = split(keywords, Labels)
     legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
     maps, sources = [marks(own, legend, nodata) for own in several(classes)], [marks(own) for own in several(labels)]
     return dict(json.loads(_native.evaluate(engine(resources, os.getpid()), maps, sources, others)))

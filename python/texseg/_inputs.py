@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._keywords import Resources, flags
+from ._keywords import Features, Resources, Segmenting, check, to_json
 
 Window = tuple[int, int, int, int]
 Legend = list[tuple[int, str, Sequence[int]]]
@@ -70,10 +70,10 @@ class Grid:
 class Job:
     """A model, or features, on an image. It pickles, and finds its engine in the process that runs it."""
 
-    resources: tuple[str, ...]
+    resources: str
     owner: Any
     image: Raster
-    flags: list[str]
+    keywords: str
     window: Window | None = None
     census: str | None = None
 
@@ -90,17 +90,22 @@ class Job:
 
 
 @functools.lru_cache(maxsize=8)
-def engine(resources: tuple[str, ...], _process: int) -> _native.Engine:
+def engine(resources: str, _process: int) -> _native.Engine:
     """One for each choice of resources. A forked child has no threads or GPU, so it makes its own."""
-    return _native.Engine(list(resources))
+    return _native.Engine(resources)
 
 
-def split(keywords: Mapping[str, Any]) -> tuple[tuple[str, ...], list[str]]:
-    """The flags for the engine, and the others. `nodata` goes with the image."""
+def split(keywords: Mapping[str, Any], allowed: type) -> tuple[str, str]:
+    """The engine's keywords and the job's, each as JSON. `nodata` is in neither, since it goes with the image."""
+    check(keywords, allowed)
     resources = {name: keywords.get(name) for name in Resources.__annotations__}
-    # Saved progress is known by its flags, so their order must be the same in every process.
-    others = sorted(keywords.keys() - {*resources, "nodata"})
-    return tuple(flags(resources)), flags({name: keywords[name] for name in others})
+    return to_json(resources), to_json({name: keywords[name] for name in keywords.keys() - {*resources, "nodata"}})
+
+
+def make_job(model: Any, image: Raster, keywords: Mapping[str, Any]) -> Job:
+    """The job that segments `image` with `model`, or that computes its features if `model` is None."""
+    resources, others = split(keywords, Features if model is None else Segmenting)
+    return Job(resources, model, image, others)
 
 
 def is_path(value: object) -> bool:

@@ -1,10 +1,9 @@
-"""The keywords of each call, which are the command's flags."""
+"""The keywords of each call. They have the names of the library's options."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
-
-import numpy as np
+from typing import Any, Literal, TypedDict
 
 Path = str | os.PathLike[str]
 
@@ -76,20 +75,21 @@ class Segmenting(Reading, total=False):
     layer: str
 
 
-SWITCHES = {"average", "prune"}
+def check(keywords: Mapping[str, object], allowed: type) -> None:
+    """Refuses a keyword that the TypedDict `allowed` does not have."""
+    for name in keywords.keys() - allowed.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument '{name}'")
 
 
-def flags(keywords: Mapping[str, object]) -> list[str]:
-    """Spells keywords as flags. `None` leaves the default."""
-    spelled = []
-    for name, value in keywords.items():
-        flag = "--" + name.replace("_", "-")
-        if name in SWITCHES:
-            spelled += [flag] if value else []
-        elif isinstance(value, bool | np.bool_):
-            spelled.append(f"{flag}={str(value).lower()}")
-        elif isinstance(value, list | tuple | range | np.ndarray):
-            spelled.append(f"{flag}={','.join(map(str, value))}")
-        elif value is not None:
-            spelled.append(f"{flag}={value}")
-    return spelled
+def _plain(value: Any) -> object:
+    """NumPy values, ranges and paths as types that JSON has."""
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, range) else os.fspath(value)
+
+
+def to_json(keywords: Mapping[str, object]) -> str:
+    """The keywords as the compiled module reads them. `None` leaves the default.
+
+    Saved progress is recognised by this text, so the keys are sorted.
+    """
+    given = {name: value for name, value in keywords.items() if value is not None}
+    return json.dumps(given, default=_plain, sort_keys=True, allow_nan=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Job, is_data_array, raster, split
+from ._inputs import Job, is_data_array, make_job, raster
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class Product:
 
 def job(model: Any, image: Any, keywords: Mapping[str, Any]) -> Job:
     """The job on an image that is in files or in memory."""
-    resources, flags = split(keywords)
-    return Job(resources, model, raster(image, keywords.get("nodata")), flags)
+    return make_job(model, raster(image, keywords.get("nodata")), keywords)
 
 
 def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any]) -> Any:

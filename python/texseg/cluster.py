@@ -21,7 +21,7 @@ from distributed import Client, KilledWorker, as_completed
 from . import _dask, _native, _results
 from ._inputs import Grid, Job, Window, several
 from ._keywords import Path as AnyPath
-from ._keywords import Segmenting
+from ._keywords import Segmenting, to_json
 from ._model import Model
 from ._vrt import vrt
 
@@ -45,9 +45,7 @@ def _write_piece(job: Job, window: Window, path: Path) -> None:
     # A retry may find that the first try got further than the scheduler knew.
     if not path.exists():
         # A worker runs one piece for each of its threads, so a piece takes only one unless more were asked for.
-        is_chosen = any(flag.startswith("--threads") for flag in job.resources)
-        threads = () if is_chosen else ("--threads=1",)
-        job = replace(job, window=window, resources=job.resources + threads)
+        job = replace(job, window=window, resources=to_json({"threads": 1, **json.loads(job.resources)}))
         _native.map_files(job, path, [None] * 3, False, True)
 
 
@@ -64,7 +62,7 @@ def _claim(output: Path, folder: Path, job: Job, grid: Grid, side: int, overwrit
         raise ValueError(f"{output}: is an input, which is never replaced")
     stats = [(Path(file).name, os.stat(file).st_size, os.stat(file).st_mtime_ns) for file in grid.files]
     model = hashlib.sha256(job.owner._native.json().encode()).hexdigest()
-    description = json.dumps([stats, model, sorted(job.flags), job.image.nodata, side])
+    description = json.dumps([stats, model, job.keywords, job.image.nodata, side])
     record = folder / "job.json"
     is_same = record.exists() and record.read_text() == description
     # A VRT is only a list of its pieces, so running the same job again mends it and loses nothing.
@@ -138,8 +136,9 @@ def main() -> None:
     parser.add_argument("--piece", type=int, default=PIECE, metavar="PIXELS", help="the side of a piece")
     for switch in ("overwrite", "json", "quiet"):
         parser.add_argument(f"--{switch}", action="store_true")
-    for flag in ("smooth", "min-confidence", "resolution", "device", "threads", "memory"):
-        parser.add_argument(f"--{flag}", help="as for texseg segment, on each piece")
+    types = {"smooth": str, "min-confidence": float, "resolution": str, "device": str, "threads": int, "memory": str}
+    for flag, kind in types.items():
+        parser.add_argument(f"--{flag}", type=kind, help="as for texseg segment, on each piece")
     parser.add_argument("--nodata", type=float)
     keywords = vars(parser.parse_args())
     address, image, path, output, as_json = map(keywords.pop, ("scheduler", "image", "model", "output", "json"))

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::flags::{LearningFlags, TextureFlags, TrainingFlags, parse};
 use super::session::Session;
-use super::training_flags::TrainingFlags;
 use crate::Result;
 use crate::compare::{CompareOptions, compare};
 use crate::report::{comparison_page, comparison_text};
+use crate::texture::FeatureSet;
+use crate::train::Kind;
 
 /// Cross-validate feature sets with classifiers, and test which differences are real
 #[derive(clap::Args)]
@@ -21,15 +23,39 @@ pub struct Compare {
     report: Option<PathBuf>,
     #[command(flatten)]
     inputs: TrainingFlags,
-    #[command(flatten, next_help_heading = "Comparison")]
-    options: CompareOptions,
+    /// The feature sets; join statistics into one set with +, as in energy+entropy
+    #[arg(long, value_name = "SET,...", value_delimiter = ',', default_value = "tdf,csf")]
+    #[arg(value_parser = parse_set, help_heading = "Comparison")]
+    sets: Vec<FeatureSet>,
+    /// The classifiers
+    #[arg(long, value_name = "NAME,...", value_enum, ignore_case = true, value_delimiter = ',')]
+    #[arg(default_value = "network,tree,knn,bayes", help_heading = "Comparison")]
+    classifiers: Vec<Kind>,
+    /// Make folds of whole polygons or blocks even where no windows overlap
+    #[arg(long, help_heading = "Comparison")]
+    group: bool,
+    #[command(flatten)]
+    texture: TextureFlags,
+    #[command(flatten)]
+    learning: LearningFlags,
+}
+
+fn parse_set(text: &str) -> Result<FeatureSet, String> {
+    parse(&text.replace('+', ","))
 }
 
 impl Compare {
     pub fn run(self, session: &Session) -> Result<()> {
-        let set = self.inputs.open(session)?;
+        let set = self.inputs.open(&session.engine)?;
         let report = self.report.map(|path| session.claim(&path, set.files())).transpose()?;
-        let comparison = compare(&session.engine, &set, &self.options)?;
+        let options = CompareOptions {
+            sets: self.sets,
+            classifiers: self.classifiers,
+            group: self.group,
+            texture: self.texture.into(),
+            learning: self.learning.into(),
+        };
+        let comparison = compare(&session.engine, &set, &options)?;
         if let Some(report) = report {
             report.write(comparison_page("Feature sets and classifiers", set.classes(), &comparison))?;
         }

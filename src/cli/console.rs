@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::{Mention, Observer, Setting};
+use super::flags::flag;
+use crate::{Mention, Observer};
 
 /// Work shorter than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -16,12 +17,6 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Writes a line to standard error. If that is closed there is nobody left to tell.
 pub fn say(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-/// Writes an option as its flag.
-pub fn flag(option: &Mention) -> String {
-    let flag = format!("--{}", option.name.replace('_', "-"));
-    if let Some(Setting::Text(value)) = &option.value { format!("{flag} {value}") } else { flag }
 }
 
 pub struct Console {

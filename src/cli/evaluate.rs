@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::flags::LabelFlags;
 use super::session::Session;
 use crate::Result;
 use crate::evaluate::{Evaluation, evaluate};
-use crate::labels::{ClassRaster, LabelOptions, Labels};
+use crate::labels::{ClassRaster, Labels};
 use crate::report::{Fact, evaluation_page, evaluation_text};
 
 /// Score class maps against labels
@@ -27,14 +28,14 @@ pub struct Evaluate {
     #[arg(long, required = true, num_args = 1.., value_name = "LABELS", value_hint = clap::ValueHint::FilePath, help_heading = "Labels")]
     labels: Vec<PathBuf>,
     #[command(flatten)]
-    options: LabelOptions,
+    options: LabelFlags,
 }
 
 impl Evaluate {
     pub fn run(self, session: &Session) -> Result<()> {
         let maps: Vec<ClassRaster> = self.maps.iter().map(|path| ClassRaster::open(path)).collect::<Result<_>>()?;
         let grids: Vec<_> = maps.iter().map(ClassRaster::info).collect();
-        let labels = Labels::open(&session.engine, &self.labels, &grids, &self.options)?;
+        let labels = Labels::open(&session.engine, &self.labels, &grids, &self.options.into())?;
         let inputs: Vec<PathBuf> = maps.iter().flat_map(ClassRaster::files).chain(labels.files()).cloned().collect();
         let report = self.report.as_ref().map(|path| session.claim(path, &inputs)).transpose()?;
         let evaluation = evaluate(&session.engine, &maps, &labels)?;

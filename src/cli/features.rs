@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::image_flags::ImageFlags;
+use super::flags::{ImageFlags, TextureFlags};
 use super::session::Session;
 use crate::Result;
 use crate::raster::Info;
@@ -28,14 +28,21 @@ pub struct Features {
     /// Go on from where an interrupted run stopped
     #[arg(long)]
     resume: bool,
+    /// Give each feature's mean over the four angles, as GRASS does
+    #[arg(long)]
+    average: bool,
+    /// Compute only every Nth row and column, from the first
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
     #[command(flatten)]
-    options: FeatureOptions,
+    texture: TextureFlags,
 }
 
 impl Features {
     pub fn run(self, session: &Session) -> Result<()> {
         let (image, provenance) = self.image.open(self.resume)?;
-        let run = FeatureRun::new(&session.engine, &image, &self.options)?;
+        let options = FeatureOptions { average: self.average, step: self.step, texture: self.texture.into() };
+        let run = FeatureRun::new(&session.engine, &image, &options)?;
         run.to_file(session.claim(&self.output, &provenance.files)?, self.compress, &provenance)?;
         let (Info { width, height, .. }, bands) = (run.grid(), run.names());
         session.print(&serde_json::json!({ "width": width, "height": height, "bands": bands }), || {

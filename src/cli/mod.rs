@@ -8,13 +8,12 @@ mod demo;
 mod devices;
 mod evaluate;
 mod features;
-mod image_flags;
+mod flags;
 mod inspect;
 mod segment;
 mod session;
 mod stands;
 mod train;
-mod training_flags;
 
 use std::ffi::OsString;
 
@@ -75,7 +74,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Session::start(&arguments.common).and_then(|session| arguments.command.run(&session)) {
         Ok(()) => 0,
         Err(error) => {
-            console::say(&format!("error: {}", error.message().spelled(console::flag)));
+            console::say(&format!("error: {}", error.message().spelled(flags::flag)));
             if error.is_usage() { 2 } else { 1 }
         }
     }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::ValueHint::FilePath;
 
-use super::image_flags::ImageFlags;
+use super::flags::{ImageFlags, RegionFlags, SegmentFlags};
 use super::session::Session;
 use crate::report::{aligned, number, percent};
-use crate::segment::{ClassArea, Outputs, RegionOptions, SegmentOptions, Segmentation, Summary};
+use crate::segment::{ClassArea, Outputs, Segmentation, Summary};
 use crate::{Model, Result};
 
 /// Give every pixel of an image a class
@@ -35,20 +35,20 @@ pub struct Segment {
     #[arg(long, value_name = "F.png", value_hint = FilePath)]
     preview: Option<PathBuf>,
     #[command(flatten)]
-    region: RegionOptions,
+    region: RegionFlags,
     /// Go on from where an interrupted run stopped
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
-    options: SegmentOptions,
+    options: SegmentFlags,
 }
 
 impl Segment {
     pub fn run(self, session: &Session) -> Result<()> {
         let (engine, model) = (&session.engine, Model::load(&self.model)?);
         let (image, mut provenance) = self.image.open(self.resume)?;
-        let mut segmentation = Segmentation::new(engine, &model, image, self.options)?;
-        segmentation.limit_to(&self.region, &mut provenance)?;
+        let mut segmentation = Segmentation::new(engine, &model, image, self.options.into())?;
+        segmentation.limit_to(&self.region.into(), &mut provenance)?;
         let inputs = [&provenance.files[..], &[self.model]].concat();
         let claim = |path: Option<PathBuf>| path.map(|path| session.claim(&path, &inputs)).transpose();
         let outputs = Outputs {

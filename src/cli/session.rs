@@ -8,13 +8,20 @@ use serde::Serialize;
 
 use super::console::Console;
 use crate::output::Output;
-use crate::{Engine, Error, Resources, Result};
+use crate::{Device, Engine, Error, Resources, Result};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct CommonFlags {
-    #[command(flatten)]
-    resources: Resources,
+    /// Where to compute
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, display_order = 100)]
+    device: Device,
+    /// Worker threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", display_order = 101)]
+    threads: Option<usize>,
+    /// Memory budget in bytes, such as 256M or 4G
+    #[arg(long, global = true, value_name = "SIZE", default_value = "512M", display_order = 102)]
+    memory: String,
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 103)]
     json: bool,
@@ -37,7 +44,9 @@ pub struct Session {
 impl Session {
     pub fn start(flags: &CommonFlags) -> Result<Self> {
         let console = Arc::new(Console::new(flags.quiet));
-        let engine = Engine::new(flags.resources)?.observed_by(console.clone());
+        let memory = Resources::parse_memory(&flags.memory)?;
+        let engine = Engine::new(Resources { device: flags.device, threads: flags.threads, memory })?
+            .observed_by(console.clone());
         Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, console })
     }
 

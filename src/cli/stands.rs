@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::ValueHint::FilePath;
 
-use super::image_flags::ImageFlags;
+use super::flags::{ImageFlags, SegmentFlags};
 use super::session::Session;
 use crate::report::{aligned, one_line};
-use crate::segment::SegmentOptions;
+
 use crate::stands::stands;
 use crate::vector::Layer;
 use crate::{Model, Result};
@@ -37,7 +37,7 @@ pub struct Stands {
     #[arg(long, short, value_name = "OUT", value_hint = FilePath)]
     output: PathBuf,
     #[command(flatten)]
-    options: SegmentOptions,
+    options: SegmentFlags,
 }
 
 impl Stands {
@@ -46,7 +46,7 @@ impl Stands {
         let mut layer = Layer::open(&self.polygons, self.layer.as_deref())?;
         layer.check_output(&self.output)?;
         let output = session.claim(&self.output, &[&provenance.files, layer.files(), &[self.model]].concat())?;
-        let found = stands(&session.engine, &model, image, &mut layer, self.options)?;
+        let found = stands(&session.engine, &model, image, &mut layer, self.options.into())?;
         let columns = found.annotate(&mut layer)?;
         layer.write(output)?;
 

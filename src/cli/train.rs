@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::flags::{LearningFlags, TextureFlags, TrainingFlags, parse};
 use super::session::Session;
-use super::training_flags::TrainingFlags;
 use crate::class::Class;
 use crate::confusion::Confusion;
 use crate::model::Smoothing;
 use crate::report::{Fact, aligned, one_line, percent};
-use crate::train::{TrainOptions, train};
+use crate::train::{Kind, TrainOptions, train};
 use crate::{Model, Result};
 
 /// A class that loses this share of its held-out pixels to one other is worth more examples.
@@ -30,7 +30,16 @@ pub struct Train {
     #[command(flatten)]
     inputs: TrainingFlags,
     #[command(flatten)]
-    options: TrainOptions,
+    texture: TextureFlags,
+    /// The classifier [default: network, or constraints with that preset]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Learning")]
+    classifier: Option<Kind>,
+    #[command(flatten)]
+    learning: LearningFlags,
+    /// The smoothing that the model stores: none, median:N, majority:N, field or field:N [default: auto chooses; none
+    /// for the other presets]
+    #[arg(long, value_name = "KIND", value_parser = parse::<Smoothing>, help_heading = "Learning")]
+    smooth: Option<Smoothing>,
 }
 
 #[derive(Serialize)]
@@ -58,10 +67,16 @@ struct TrainedClass<'a> {
 
 impl Train {
     pub fn run(self, session: &Session) -> Result<()> {
-        self.options.check()?;
-        let set = self.inputs.open(session)?;
+        let options = TrainOptions {
+            texture: self.texture.into(),
+            classifier: self.classifier,
+            learning: self.learning.into(),
+            smooth: self.smooth,
+        };
+        options.check()?;
+        let set = self.inputs.open(&session.engine)?;
         let output = session.claim(&self.output, set.files())?;
-        let model = train(&session.engine, &set, &self.options)?;
+        let model = train(&session.engine, &set, &options)?;
         model.save(output)?;
         let record = model.record();
         let trained = Trained {
@@ -74,7 +89,7 @@ impl Train {
             epochs: record.curve.as_ref().map(|curve| curve.training.len()),
             facts: model.facts(),
         };
-        session.print(&trained, || trained.text(self.inputs.reading.background.is_some()))
+        session.print(&trained, || trained.text(self.inputs.background.is_some()))
     }
 }
 

@@ -6,8 +6,8 @@ mod trials;
 pub use anova::{Anova, Effect};
 pub use trials::{Comparison, Entrants, MeasuredSet, Trial, run_trials};
 
-use crate::message::{message, option};
 use crate::learn::Kind;
+use crate::message::{message, option};
 use crate::texture::{FeatureSet, Preset, TextureOptions};
 use crate::train::{Learning, TrainingSet, Windows, training_seconds};
 use crate::{Engine, Error, Result};
@@ -16,34 +16,18 @@ use crate::{Engine, Error, Result};
 const WINDOWS: usize = 10_000;
 
 /// What to compare.
-#[derive(Clone, Debug, PartialEq, clap::Args)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CompareOptions {
-    /// The feature sets; join statistics into one set with +, as in energy+entropy
-    #[arg(long, value_name = "SET,...", value_delimiter = ',', default_value = "tdf,csf", value_parser = parse_set)]
+    /// The feature sets.
     pub sets: Vec<FeatureSet>,
-    /// The classifiers
-    #[arg(
-        long,
-        value_name = "NAME,...",
-        value_enum,
-        ignore_case = true,
-        value_delimiter = ',',
-        default_value = "network,tree,knn,bayes"
-    )]
+    /// The classifiers.
     pub classifiers: Vec<Kind>,
-    /// Make folds of whole polygons or blocks even where no windows overlap
-    #[arg(long)]
+    /// Whether to make folds of whole polygons or blocks even where no windows overlap.
     pub group: bool,
-    /// The windows and their levels. Without a preset, `classic`.
-    #[command(flatten)]
+    /// The windows and their grey levels. Without a preset, `classic`.
     pub texture: TextureOptions,
     /// How the classifiers learn.
-    #[command(flatten)]
     pub learning: Learning,
-}
-
-fn parse_set(text: &str) -> Result<FeatureSet> {
-    text.replace('+', ",").parse()
 }
 
 /// Cross-validates every classifier on every set, on one partition of the same windows.

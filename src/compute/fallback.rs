@@ -44,7 +44,9 @@ impl OnFault {
             return Ok(None);
         }
         match (work(), self) {
-            (Err(Error::Device { message: cause }), Self::Fail) => Err(Error::device(message!("{}; try {}", cause, option("device").set_to("cpu")))),
+            (Err(Error::Device { message: cause }), Self::Fail) => {
+                Err(Error::device(message!("{}; try {}", cause, option("device").set_to("cpu"))))
+            }
             (Err(Error::Device { message: cause }), Self::UseCpu { warn, given_up }) => {
                 if !given_up.swap(true, Ordering::Relaxed) {
                     warn(&format!("{cause}; going on with the CPU"));

@@ -81,11 +81,7 @@ impl<'a> Matching<'a> {
             Naming::Names | Naming::Colours => {
                 let order: Vec<String> =
                     labels.iter().map(|class| format!("{} = {}", class.code, class.name)).collect();
-                engine.warn(format!(
-                    "{}: it names no classes, so {} is assumed",
-                    map.info().name,
-                    order.join(", ")
-                ));
+                engine.warn(format!("{}: it names no classes, so {} is assumed", map.info().name, order.join(", ")));
                 Rule::Code
             }
             _ if labels.iter().all(has_name) && shared(Rule::Name) == labels.len() => Rule::Name,

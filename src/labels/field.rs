@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::options::parse_code;
 use super::{Naming, Unlabelled};
-use crate::message::{message, option};
 use crate::class::{Class, folded, natural_order};
+use crate::message::{message, option};
 use crate::vector::{Layer, Value};
 use crate::{Engine, Result, limits};
 
@@ -62,8 +62,11 @@ impl Classes {
         }
         let (list, naming) = classes(found.into_values().collect());
         if let Some((layer, stray)) = layers.first().zip(stray_among_codes(&list)) {
-            engine.warn(message!("{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
-                 If it means no class, pass it to {}", &layer.name, option("unlabelled")
+            engine.warn(message!(
+                "{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
+                 If it means no class, pass it to {}",
+                &layer.name,
+                option("unlabelled")
             ));
         }
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
@@ -163,7 +166,11 @@ fn only_field(layer: &Layer) -> Result<Option<usize>> {
     if best > 0 && fits.iter().filter(|(fit, _)| *fit == best).count() == 1 {
         return Ok(Some(index));
     }
-    Err(layer.fault(message!("say which field holds the class, with {}. {}", option("field").set_to("NAME"),  list_fields(layer))))
+    Err(layer.fault(message!(
+        "say which field holds the class, with {}. {}",
+        option("field").set_to("NAME"),
+        list_fields(layer)
+    )))
 }
 
 fn list_fields(layer: &Layer) -> String {

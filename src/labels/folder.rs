@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Labels, Naming, Placed};
-use crate::message::{message, option};
 use crate::class::{Class, folded, natural_order};
+use crate::message::{message, option};
 use crate::raster::Info;
 use crate::{Error, Result, limits};
 
@@ -134,5 +134,8 @@ fn images(folder: &Path, entries: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn not_classes(folder: &Path, cause: &str, images: &Path, labels: &Path) -> Error {
     let (images, labels) = (images.display(), option("labels").set_to(labels.display()));
-    Error::in_file(folder, message!("{cause}, so it is not a folder of classes. Try the images {images} with {}", labels))
+    Error::in_file(
+        folder,
+        message!("{cause}, so it is not a folder of classes. Try the images {images} with {}", labels),
+    )
 }

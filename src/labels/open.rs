@@ -53,7 +53,11 @@ impl Labels {
                 raster.info().name,
                 layer.name
             ))),
-            (Some(raster), None) if options.field.is_some() || options.layer.is_some() => Err(Error::usage(message!("{} and {} are for vector layers, but {} is a raster", option("field"), option("layer"), &raster.info().name
+            (Some(raster), None) if options.field.is_some() || options.layer.is_some() => Err(Error::usage(message!(
+                "{} and {} are for vector layers, but {} is a raster",
+                option("field"),
+                option("layer"),
+                &raster.info().name
             ))),
             (Some(_), None) => masks::labels(rasters, images, options, engine),
             (None, _) => drawn::labels(&layers, images, options, engine),
@@ -65,6 +69,8 @@ fn check_count(files: usize, are_layers: bool, images: usize) -> Result<()> {
     if images > 0 && (files == images || (files == 1 && are_layers)) {
         return Ok(());
     }
-    Err(Error::usage(message!("{} takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}", option("labels")
+    Err(Error::usage(message!(
+        "{} takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}",
+        option("labels")
     )))
 }

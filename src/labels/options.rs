@@ -2,26 +2,28 @@
 
 use std::str::FromStr;
 
+use serde::Deserialize;
+
 use crate::class::parse_colour;
+use crate::lenient;
 use crate::raster::Info;
 
 /// How to read labels. The defaults suit most files.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Labels")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
 pub struct LabelOptions {
-    /// The attribute that holds the class [default: the only one that fits]
-    #[arg(long, value_name = "NAME")]
+    /// The attribute that holds the class. By default, the only one that fits.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub field: Option<String>,
-    /// The layer to read, where a file holds several
-    #[arg(long, value_name = "NAME")]
+    /// The layer to read, where a file holds several.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub layer: Option<String>,
-    /// What means no class; separate several with commas [default: a label raster's nodata, or else 0]
-    #[arg(long, alias = "unlabeled", value_name = "VALUE|#RRGGBB|none", allow_negative_numbers = true)]
+    /// The values that mean no class. By default, a label raster's nodata, or else 0.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub unlabelled: Option<Unlabelled>,
     /// The images as their files hold them, where labels are wanted on averaged or cropped grids. A label raster
     /// with no georeferencing lies on these. Empty when the grids are the files' own.
-    #[arg(skip)]
-    #[doc(hidden)]
+    #[serde(skip)]
     pub native: Vec<Info>,
 }
 

@@ -34,7 +34,9 @@ impl Region {
                 let layer = Layer::new(&format!("the region {text}"), image.georef.crs.clone(), &[], [feature])?;
                 Self::of_layer(&layer, image, engine)
             }
-            _ => Err(Error::usage(message!("{}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer", option("region").set_to(text)
+            _ => Err(Error::usage(message!(
+                "{}: expected xmin,ymin,xmax,ymax, least first, or a polygon layer",
+                option("region").set_to(text)
             ))),
         }
     }

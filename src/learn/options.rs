@@ -6,7 +6,7 @@ use super::network::Hidden;
 use crate::texture::{Feature, Quantity};
 
 /// A kind of classifier.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// A network trained by RPROP.
@@ -35,7 +35,7 @@ impl std::fmt::Display for Kind {
 }
 
 /// What the search for a tree makes as small as it can.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Metric {
     /// The expected number of tests for an example.

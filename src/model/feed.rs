@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::grey::Grey;
-use crate::message::{message, option};
 use crate::compute::{Bands, Channel, CountLevels, Counts, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
+use crate::message::{message, option};
 use crate::raster::{Info, Pixels, SampleType, Samples};
 use crate::texture::{Quantizer, Texture};
 use crate::{Error, Result};
@@ -179,8 +179,14 @@ fn given_levels(grey: &Grey, pixels: &Pixels, count: usize, name: &str) -> Resul
     let is_level = |value: f64| f64::from(value as u8) == value && value < count as f64;
     match values.indexed_iter().find(|&(place, &value)| !is_level(value) && is_valid(place)) {
         None => Ok(values.mapv(|value| value as u8)),
-        Some((_, value)) => Err(Error::in_file(name, message!("with {} the values must be the levels 0 to {}, but one is {value}", option("quantize").set_to("none"), (count - 1).to_string()
-        ))),
+        Some((_, value)) => Err(Error::in_file(
+            name,
+            message!(
+                "with {} the values must be the levels 0 to {}, but one is {value}",
+                option("quantize").set_to("none"),
+                (count - 1).to_string()
+            ),
+        )),
     }
 }
 

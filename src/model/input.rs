@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{Message, message, option};
 use crate::limits::within;
+use crate::message::{Message, message, option};
 use crate::raster::{Averaged, Info, SampleType, Source};
 use crate::{Engine, Error, Result, limits};
 
@@ -35,7 +35,10 @@ impl FromStr for Resolution {
             ("auto", _) => Ok(Self::Auto),
             ("native", _) => Ok(Self::Native),
             (_, Ok(metres)) if metres > 0.0 && metres.is_finite() => Ok(Self::Metres(metres)),
-            _ => Err(Error::usage(message!("{} takes metres, such as 0.5, or native, not {text:?}", option("resolution")))),
+            _ => Err(Error::usage(message!(
+                "{} takes metres, such as 0.5, or native, not {text:?}",
+                option("resolution")
+            ))),
         }
     }
 }
@@ -103,9 +106,7 @@ impl Input {
     pub(super) fn validate(&self) -> Result<()> {
         within("the number of bands", self.bands, 1..=limits::BANDS)?;
         match self.pixel_metres {
-            Some((height, width)) if !(height > 0.0 && width > 0.0) => {
-                Err(Error::input("its pixels have no size"))
-            }
+            Some((height, width)) if !(height > 0.0 && width > 0.0) => Err(Error::input("its pixels have no size")),
             _ => Ok(()),
         }
     }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{message, option};
 use crate::compute::{Filter, FilterKind, Pass, Plan, Scorer};
 use crate::limits::within;
+use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
 /// How a class map is smoothed, written as on the command line: `none`, `median:25`, `majority:25`, `field:49`.
@@ -81,8 +81,12 @@ impl std::str::FromStr for Smoothing {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let unknown =
-            || Error::usage(message!("{} takes none, median:N, majority:N, field or field:N, not {text:?}", option("smooth")));
+        let unknown = || {
+            Error::usage(message!(
+                "{} takes none, median:N, majority:N, field or field:N, not {text:?}",
+                option("smooth")
+            ))
+        };
         let (kind, side) = text.split_once(':').map_or((text, None), |(kind, side)| (kind, Some(side)));
         let side = side.map(|side| side.trim().parse().map_err(|_| unknown())).transpose()?;
         match (kind.trim().to_lowercase().as_str(), side) {

@@ -31,8 +31,10 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         let (valid, Info { name, height, width, .. }) = (valid.into(), &self.info);
         let (rows, columns) = valid.dim();
         if (rows, columns) != (*height, *width) {
-            return Err(Error::in_file(name, format!("it is {width} x {height} pixels, but its mask is {columns} x {rows}"
-            )));
+            return Err(Error::in_file(
+                name,
+                format!("it is {width} x {height} pixels, but its mask is {columns} x {rows}"),
+            ));
         }
         Ok(Self { valid: Some(valid), ..self })
     }

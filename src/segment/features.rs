@@ -2,13 +2,14 @@
 
 use ndarray::{Array3, ArrayView3, s};
 use parking_lot::Mutex;
+use serde::Deserialize;
 
 use super::census::{census, fitted};
 use super::rasters::{Provenance, Rasters};
 use super::tiling::{Demand, Tiling};
-use crate::message::option;
 use crate::compute::Extraction;
 use crate::limits::within;
+use crate::message::option;
 use crate::model::feed::Feed;
 use crate::model::{Census, Grey};
 use crate::output::Output;
@@ -20,16 +21,15 @@ use crate::{Engine, Rect, Result, limits};
 const TILE_BYTES: usize = 16 << 20;
 
 /// What to export.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct FeatureOptions {
-    /// Give each feature's mean over the four angles, as GRASS does
-    #[arg(long)]
+    /// Whether to give each feature's mean over the four angles, as GRASS does.
     pub average: bool,
-    /// Compute only every Nth row and column, from the first
-    #[arg(long, value_name = "N")]
+    /// Compute only every Nth row and column, from the first.
     pub step: Option<usize>,
-    /// Without a preset, `classic` with `--quantize image --set csf`.
-    #[command(flatten)]
+    /// The features. Without a preset they start from [`Preset::Classic`], with [`Quantizer::Image`] and the set `csf`.
+    #[serde(flatten)]
     pub texture: TextureOptions,
 }
 

@@ -5,40 +5,15 @@ use parking_lot::Mutex;
 
 use super::census::{census, histogram};
 use super::tiling::{Demand, Tiling};
-use super::{Layers, Map, Provenance};
-use crate::message::{message, option};
+use super::{Layers, Map, Provenance, RegionOptions, SegmentOptions};
+
 use crate::class::{Class, NO_CLASS};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
 use crate::labels::Region;
 use crate::model::feed::Feed;
-use crate::model::{Census, Grey, Resolution, Smoothing};
+use crate::model::{Census, Grey};
 use crate::raster::{Info, Source, Writer};
-use crate::{Engine, Error, Model, Rect, Result};
-
-/// How to segment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
-pub struct SegmentOptions {
-    /// none, median:N, majority:N, field or field:N [default: the model's own]
-    #[arg(long, value_name = "KIND")]
-    pub smooth: Option<Smoothing>,
-    /// Leave pixels unclassified where the confidence is below this, from 0 to 1
-    #[arg(long, value_name = "P")]
-    pub min_confidence: Option<f32>,
-    /// The pixel size to work at; a finer image is averaged down [default: the model's]
-    #[arg(long, value_name = "METRES|native", default_value = "auto", hide_default_value = true)]
-    pub resolution: Resolution,
-}
-
-/// The part of an image that gets classes. By default, all of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
-pub struct RegionOptions {
-    /// Only this box, in the image's coordinates, or the polygons of this layer
-    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
-    pub region: Option<String>,
-    /// The layer of --region, where its file holds several
-    #[arg(long, value_name = "NAME", requires = "region")]
-    pub layer: Option<String>,
-}
+use crate::{Engine, Model, Rect, Result};
 
 /// A model that is ready to run on an image.
 pub struct Segmentation<'a> {
@@ -52,10 +27,7 @@ pub struct Segmentation<'a> {
 impl<'a> Segmentation<'a> {
     /// Checks that the model suits the image, and brings the image to the model's scale. It reads no pixel.
     pub fn new(engine: &'a Engine, model: &'a Model, image: impl Source + 'a, options: SegmentOptions) -> Result<Self> {
-        if let Some(least) = options.min_confidence.filter(|least| !(0.0..=1.0).contains(least)) {
-            return Err(Error::usage(message!("{} must be from 0 to 1, not {least}", option("min_confidence"))));
-        }
-        options.smooth.map(Smoothing::checked).transpose()?;
+        options.check()?;
         let image = model.input().adapt(engine, image, options.resolution)?;
         Ok(Self { engine, model, image, options, region: None })
     }
@@ -66,12 +38,9 @@ impl<'a> Segmentation<'a> {
     }
 
     /// Gives classes only to a region. They are the classes that a whole run would give.
-    pub fn limit_to(
-        &mut self,
-        RegionOptions { region, layer }: &RegionOptions,
-        provenance: &mut Provenance,
-    ) -> Result<()> {
-        let Some(region) = region else { return Ok(()) };
+    pub fn limit_to(&mut self, options: &RegionOptions, provenance: &mut Provenance) -> Result<()> {
+        options.check()?;
+        let RegionOptions { region: Some(region), layer } = options else { return Ok(()) };
         let parsed = self.region.insert(Region::parse(region, layer.as_deref(), self.image.info(), self.engine)?);
         provenance.files.extend_from_slice(parsed.files());
         provenance.settings += &format!(" {region} {layer:?}");

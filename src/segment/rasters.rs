@@ -51,7 +51,10 @@ impl Rasters {
         for (output, content) in outputs {
             let saved = output.has_saved_progress();
             if saved && !go_on {
-                engine.warn(message!("{}: an interrupted run saved its progress, which {} would use; starting again", output.path().display().to_string(), option("resume").on()
+                engine.warn(message!(
+                    "{}: an interrupted run saved its progress, which {} would use; starting again",
+                    output.path().display().to_string(),
+                    option("resume").on()
                 ));
             }
             let writer = Writer::create(output, grid.height, grid.width, &grid.georef, content, options)?;
@@ -74,7 +77,8 @@ impl Rasters {
     pub fn seal(mut self, engine: &Engine, fill: impl FnOnce(&Self) -> Result<()>) -> Result<Vec<Sealed>> {
         let filled = fill(&self);
         // Faulty input fails again until it is changed, and then the progress is of no use.
-        self.worth_keeping = !matches!(filled, Err(Error::Input { .. } | Error::Usage { .. } | Error::OutOfRange { .. }));
+        self.worth_keeping =
+            !matches!(filled, Err(Error::Input { .. } | Error::Usage { .. } | Error::OutOfRange { .. }));
         filled?;
         let writers = std::mem::take(&mut self.writers);
         engine.install(|| writers.into_iter().map(|(writer, _)| writer.seal()).collect())

@@ -4,8 +4,8 @@ mod count;
 
 use serde::Serialize;
 
-use crate::message::{message, option};
 use crate::class::Class;
+use crate::message::{message, option};
 use crate::model::Features;
 use crate::raster::Source;
 use crate::segment::{SegmentOptions, Segmentation};
@@ -78,9 +78,11 @@ pub fn stands(
     };
     let counts = match voting {
         Some(_) if options.smooth.is_some() || options.min_confidence.is_some() => {
-            return Err(Error::usage(
-                message!("{} and {} are for pixels, but this model's windows vote", option("smooth"), option("min_confidence")),
-            ));
+            return Err(Error::usage(message!(
+                "{} and {} are for pixels, but this model's windows vote",
+                option("smooth"),
+                option("min_confidence")
+            )));
         }
         Some(texture) => count::votes(engine, model, texture, segmentation.image(), &outlines)?,
         None => count::pixels(&segmentation, &outlines)?,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const ANGLES: [(u16, isize, isize); 4] = [(0, 0, 1), (45, -1, 1), (90, -1, 0), (135, -1, -1)];
 
 /// Which pairs of pixels a window counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pairs {
     /// Those with both pixels inside it.

@@ -1,13 +1,13 @@
-//! The texture flags, and the presets that they override.
+//! The texture options, and the presets that they override.
 
 use serde::{Deserialize, Serialize};
 
 use super::{FeatureSet, Matrices, Pairs, Quantizer, Texture};
 use crate::message::{message, option};
-use crate::{Error, Result};
+use crate::{Error, Result, lenient};
 
 /// A set of choices that go together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     /// Features, windows and smoothing are chosen on held-out labels.
@@ -22,38 +22,32 @@ pub enum Preset {
 }
 
 /// What to measure. Whatever is left out comes from the preset.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
-#[command(next_help_heading = "Texture")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct TextureOptions {
-    /// The choices that the other options override
-    #[arg(long, value_enum, ignore_case = true)]
+    /// A named set of defaults, which the other options override.
     pub preset: Option<Preset>,
-    /// The side of the window in pixels, 2 to 255
-    #[arg(long, value_name = "N")]
+    /// The side of the window in pixels, 2 to 255.
     pub window: Option<usize>,
-    /// The number of grey levels, 2 to 64
-    #[arg(long, value_name = "N")]
+    /// The number of grey levels, 2 to 64.
     pub levels: Option<usize>,
-    /// Where the levels come from
-    #[arg(long, value_enum, ignore_case = true)]
+    /// How pixel values become grey levels.
     pub quantize: Option<Quantizer>,
-    /// The values that --quantize linear spans, or that local takes as usual [default: from the image]
-    #[arg(long, value_name = "LOW,HIGH", value_delimiter = ',', allow_hyphen_values = true)]
+    /// The lowest and highest pixel value that [`Quantizer::Linear`] spans, or that [`Quantizer::Local`] is scaled
+    /// for. By default they come from the image.
+    #[serde(deserialize_with = "lenient::some_numbers")]
     pub range: Option<Vec<f64>>,
-    /// The distances between the pixels of a pair
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    /// The distances between the two pixels of a pair.
+    #[serde(deserialize_with = "lenient::some_numbers")]
     pub distances: Option<Vec<usize>>,
-    /// One matrix for all four angles (--pooled=false: one for each)
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    /// Whether all four angles share one co-occurrence matrix (GLCM).
     pub pooled: Option<bool>,
-    /// Which pairs a window counts
-    #[arg(long, value_enum, ignore_case = true)]
+    /// Which pairs of pixels a window counts.
     pub pairs: Option<Pairs>,
-    /// tdf, csf, haralick, sullins, or statistics such as energy,entropy
-    #[arg(long, value_name = "NAME,...")]
+    /// The features.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub set: Option<FeatureSet>,
-    /// Use this band alone, counted from 1 [default: the mean of the first three]
-    #[arg(long, value_name = "N")]
+    /// The one band to use, counted from 1. By default, the mean of the first three.
     pub band: Option<usize>,
 }
 

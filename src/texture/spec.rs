@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::histogram::linear_cuts;
 use super::{FeatureSet, Histogram, Matrices, Pairs};
-use crate::message::{message, option};
 use crate::limits::within;
+use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
 /// Where levels come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Quantizer {
     /// Equalizing each window on its own.
@@ -102,7 +102,11 @@ impl Texture {
         within("the number of features", self.feature_count(), 1..=limits::FEATURES)?;
         let by_window = matches!(self.quantizer, Quantizer::Window | Quantizer::Margin);
         let fault = if by_window && pairs == Pairs::Anchored {
-            message!("{} needs levels that do not depend on the window: add {} or image", option("pairs").set_to("anchored"), option("quantize").set_to("training"))
+            message!(
+                "{} needs levels that do not depend on the window: add {} or image",
+                option("pairs").set_to("anchored"),
+                option("quantize").set_to("training")
+            )
         } else if self.range.is_some() && !matches!(self.quantizer, Quantizer::Linear | Quantizer::Local) {
             message!("{} goes with {} or local", option("range"), option("quantize").set_to("linear"))
         } else if self.range.is_some_and(|[low, high]| !(low <= high && (high - low).is_finite())) {

@@ -1,9 +1,9 @@
 //! Which of the labels' classes a model learns.
 
 use super::survey::Block;
-use crate::message::{message, option};
 use crate::class::{Class, NO_CLASS, folded};
 use crate::labels::Labels;
+use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
 /// The classes that have pixels, with the background among them, and the new index of each label.
@@ -32,8 +32,14 @@ pub fn settle(
                     .for_each(|(class, _)| class.name = name.into());
             }
             _ if !found[usize::from(NO_CLASS)] => {
-                return Err(Error::in_file(source, message!("no ground is left unlabelled for {}; name a code or colour with {}", option("background"), option("unlabelled")
-                )));
+                return Err(Error::in_file(
+                    source,
+                    message!(
+                        "no ground is left unlabelled for {}; name a code or colour with {}",
+                        option("background"),
+                        option("unlabelled")
+                    ),
+                ));
             }
             named => labelled.push((named.unwrap_or(own), NO_CLASS)),
         }
@@ -46,18 +52,23 @@ pub fn settle(
     for (class, label) in &labelled {
         match classes.iter().position(|kept| kept == class) {
             Some(place) => index[usize::from(*label)] = place as u8,
-            None => {
-                engine.warn(format!("class {:?} lies on none of the images, and is left out", class.name))
-            }
+            None => engine.warn(format!("class {:?} lies on none of the images, and is left out", class.name)),
         }
     }
     match &classes[..] {
         [] => Err(Error::in_file(source, "no pixel is labelled")),
-        [only] => Err(Error::in_file(source, message!("there is only one class, {}; label another, or add {} to learn all unlabelled ground as one", format!("{:?}", only.name), option("background").set_to("NAME")
-        ))),
-        _ if classes.len() > limits::CLASSES => Err(Error::in_file(source, format!("the background takes it over the limit of {} classes",
-            limits::CLASSES
-        ))),
+        [only] => Err(Error::in_file(
+            source,
+            message!(
+                "there is only one class, {}; label another, or add {} to learn all unlabelled ground as one",
+                format!("{:?}", only.name),
+                option("background").set_to("NAME")
+            ),
+        )),
+        _ if classes.len() > limits::CLASSES => Err(Error::in_file(
+            source,
+            format!("the background takes it over the limit of {} classes", limits::CLASSES),
+        )),
         _ => Ok((classes, index)),
     }
 }

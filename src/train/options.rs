@@ -1,50 +1,47 @@
 //! The choices that a user may make about training.
 
-use crate::message::{message, option};
+use serde::Deserialize;
+
 use crate::learn::network::Hidden;
 use crate::learn::{self, Kind, Metric};
+use crate::message::{message, option};
 use crate::model::Smoothing;
 use crate::texture::{Pairs, Preset, Quantizer, Texture, TextureOptions};
-use crate::{Error, Result};
+use crate::{Error, Result, lenient};
 
 /// What to measure and how to learn from it. The defaults leave every choice to `auto`.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct TrainOptions {
     /// The features.
-    #[command(flatten)]
+    #[serde(flatten)]
     pub texture: TextureOptions,
-    /// The classifier [default: network, or constraints with that preset]
-    #[arg(long, value_enum, ignore_case = true, help_heading = "Learning")]
+    /// The classifier. By default a network, or constraint motion with that preset.
     pub classifier: Option<Kind>,
     /// How it learns.
-    #[command(flatten)]
+    #[serde(flatten)]
     pub learning: Learning,
-    /// The smoothing that the model stores: none, median:N, majority:N, field or field:N [default: auto chooses; none
-    /// for the other presets]
-    #[arg(long, value_name = "KIND", help_heading = "Learning")]
+    /// The smoothing that the model stores. By default [`Preset::Auto`] chooses one, and the other presets use none.
     pub smooth: Option<Smoothing>,
 }
 
 /// How classifiers learn.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
-#[command(next_help_heading = "Learning")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct Learning {
-    /// A network's hidden units, or cv to choose 3 to 10 by cross-validation
-    #[arg(long, value_name = "N|cv")]
+    /// A network's hidden units.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub hidden: Option<Hidden>,
-    /// What the search for a tree makes small
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    /// What the search for a decision tree minimizes.
     pub metric: Metric,
-    /// Prune a tree by description length
-    #[arg(long)]
+    /// Whether a decision tree is pruned by minimum description length.
     pub prune: bool,
-    /// Fixes every random choice
-    #[arg(long, value_name = "N", default_value_t)]
+    /// The seed of every random choice.
     pub seed: u64,
 }
 
 impl TrainOptions {
-    /// Refuses flags that are out of range or cannot go together, before anything is read.
+    /// Refuses options that are out of range or cannot go together, before anything is read.
     pub fn check(&self) -> Result<()> {
         let (preset, mut flags) = (self.texture.preset.unwrap_or_default(), self.texture.clone());
         if preset == Preset::Auto && flags.quantize.is_none() && flags.range.is_none() {
@@ -67,13 +64,17 @@ impl TrainOptions {
 }
 
 impl Learning {
-    /// Refuses flags that none of these classifiers takes.
+    /// Refuses options that none of these classifiers takes.
     pub(crate) fn check(&self, kinds: &[Kind]) -> Result<()> {
         if self.hidden.is_some() && !kinds.contains(&Kind::Network) {
             return Err(Error::usage(message!("{} goes with the classifier network", option("hidden"))));
         }
         if (self.prune || self.metric != Metric::default()) && !kinds.contains(&Kind::Tree) {
-            return Err(Error::usage(message!("{} and {} go with the classifier tree", option("prune"), option("metric"))));
+            return Err(Error::usage(message!(
+                "{} and {} go with the classifier tree",
+                option("prune"),
+                option("metric")
+            )));
         }
         Ok(())
     }

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde::Deserialize;
+
 use super::survey::{Block, survey};
-use crate::message::{Message, message, option};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
+use crate::message::{Message, message, option};
 use crate::model::{Input, Resolution};
 use crate::raster::{Image, Info, OpenOptions, Source};
 use crate::segment::OVERHEAD;
-use crate::{Engine, Error, Rect, Result, workers};
+use crate::{Engine, Error, Rect, Result, lenient, workers};
 
 /// The most rows that training reads at a time, and the bytes that one such task may hold.
 const TASK_ROWS: usize = 1536;
@@ -27,19 +29,19 @@ pub enum Labelling {
 }
 
 /// How to read training images and their labels.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
 pub struct Reading {
-    /// The pixel size to learn at; finer images are averaged down [default: the coarsest image's]
-    #[arg(long, value_name = "METRES|native", default_value = "auto", hide_default_value = true)]
+    /// The pixel size to learn at. Finer images are averaged down to it.
+    #[serde(deserialize_with = "lenient::parsed")]
     pub resolution: Resolution,
-    /// Pixels with this value in every band are no part of an image
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    /// Pixels with this value in every band are no part of an image.
     pub nodata: Option<f64>,
     /// How to read the labels.
-    #[command(flatten)]
+    #[serde(flatten)]
     pub labels: LabelOptions,
-    /// Learn all unlabelled ground as one more class, of this name
-    #[arg(long, value_name = "NAME")]
+    /// The name of one more class, which is learnt from all the unlabelled ground.
+    #[serde(deserialize_with = "lenient::some_parsed")]
     pub background: Option<String>,
 }
 
@@ -64,9 +66,10 @@ impl TrainingSet<'static> {
                 (paths, Labelling::Images(classes))
             }
             _ if labels.is_empty() => {
-                return Err(Error::usage(
-                    message!("give {}, or one folder with an image or subfolder for each class", option("labels")),
-                ));
+                return Err(Error::usage(message!(
+                    "give {}, or one folder with an image or subfolder for each class",
+                    option("labels")
+                )));
             }
             _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
         };
@@ -197,7 +200,7 @@ impl<'a> TrainingSet<'a> {
     pub(super) fn unusable(&self, class: usize, cause: impl Into<Message>) -> Error {
         let image = self.blocks.iter().find(|block| block.count(class as u8) > 0).map_or(0, |block| block.image);
         let name = &self.classes[class].name;
-Error::in_file(&self.info(image).name, message!("class {name:?} {}", cause))
+        Error::in_file(&self.info(image).name, message!("class {name:?} {}", cause))
     }
 }
 

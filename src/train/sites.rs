@@ -4,9 +4,9 @@ use ndarray::Array2;
 use parking_lot::Mutex;
 
 use super::{TrainingSet, lot};
-use crate::message::{message, option};
 use crate::class::NO_CLASS;
 use crate::labels::{LabelKind, LabelTile, NO_OBJECT, Shape};
+use crate::message::{message, option};
 use crate::packing::{Fitter, pack};
 use crate::{Engine, Rect, Result};
 
@@ -139,7 +139,10 @@ pub fn sites(
         }
     }
     if let Some(class) = missing().iter().position(|&missing| missing) {
-        let cause = message!("has no room for a window of {side} x {side}; give a smaller {}, or larger outlines", option("window"));
+        let cause = message!(
+            "has no room for a window of {side} x {side}; give a smaller {}, or larger outlines",
+            option("window")
+        );
         return Err(set.unusable(class, cause));
     }
     let mut draw = draw.into_inner();

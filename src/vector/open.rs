@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Fault, Feature, Layer, csv, geojson, geopackage, shapefile};
-use crate::message::{message, option};
 use crate::geo::Crs;
+use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
 /// The formats that texseg reads.

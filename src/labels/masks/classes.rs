@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::survey::Survey;
-use crate::message::{message, option};
 use crate::class::{Class, colour_name, folded, pack_colour, parse_colour};
 use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
 use crate::labels::{ClassRaster, Naming, Unlabelled};
+use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
 /// The classes of several label rasters.
@@ -128,10 +128,9 @@ fn drop_zero(files: &mut [Keys], engine: &Engine) -> bool {
 
 fn drop_values(files: &mut [Keys], Unlabelled(values): &Unlabelled, engine: &Engine) -> Result<()> {
     for value in values {
- let given = option("unlabelled").set_to(value);
+        let given = option("unlabelled").set_to(value);
         if parse_colour(value).is_none() && files.iter().all(|file| file.raster.is_rgb()) {
-            return Err(Error::usage(message!("{}: the masks hold colours, so give one as '#RRGGBB'", given
-            )));
+            return Err(Error::usage(message!("{}: the masks hold colours, so give one as '#RRGGBB'", given)));
         }
         if parse_colour(value).is_some() && !files.iter().any(Keys::has_colours) {
             return Err(Error::usage(message!("{}: the labels hold codes, so give a number", given)));

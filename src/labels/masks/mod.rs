@@ -12,9 +12,9 @@ use self::classes::Classes;
 use self::survey::{Survey, bit};
 use super::resample::Resampler;
 use super::{ClassRaster, LabelOptions, Labels, Placed};
-use crate::message::{message, option};
 use crate::class::NO_CLASS;
 use crate::geo::Grid;
+use crate::message::{message, option};
 use crate::raster::Info;
 use crate::vector::image_extent;
 use crate::{Engine, Rect, Result};
@@ -57,7 +57,10 @@ pub(super) fn labels(
     let Classes { list, naming, zero_by_default, indices } =
         Classes::of(&surveyed, options.unlabelled.as_ref(), engine)?;
     if let Some((raster, _)) = surveyed.first().filter(|_| list.is_empty()) {
-        return Err(raster.fault(message!("every pixel is unlabelled. If that value is a class, pass {}", option("unlabelled").set_to("none"))));
+        return Err(raster.fault(message!(
+            "every pixel is unlabelled. If that value is a class, pass {}",
+            option("unlabelled").set_to("none")
+        )));
     }
     let masks = surveyed.into_iter().zip(resamplers).zip(indices).map(|(((raster, survey), resampler), indices)| {
         let keys = survey.keys.iter().enumerate().filter(|(_, key)| indices.contains_key(key));

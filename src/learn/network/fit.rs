@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 
 use super::{Activation, Curve, Network, Schedule, Shape, Standard};
-use crate::message::{message, option};
 use crate::compute::cpu::Cpu;
 use crate::compute::{Backend, Batch, Learner, Rprop};
 use crate::learn::{Classify, Examples};
+use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
 /// The cap only ends runs whose held-out loss creeps down for ever.
@@ -35,7 +35,11 @@ impl std::str::FromStr for Hidden {
         match text.parse() {
             Ok(units @ 1..=limits::HIDDEN_UNITS) => Ok(Self::Units(units)),
             _ if text.eq_ignore_ascii_case("cv") => Ok(Self::CrossValidated),
-            _ => Err(Error::usage(message!("{} takes 1 to {} or cv, not {text:?}", option("hidden"), limits::HIDDEN_UNITS.to_string()))),
+            _ => Err(Error::usage(message!(
+                "{} takes 1 to {} or cv, not {text:?}",
+                option("hidden"),
+                limits::HIDDEN_UNITS.to_string()
+            ))),
         }
     }
 }

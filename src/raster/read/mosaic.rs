@@ -78,7 +78,7 @@ impl Mosaic {
             (height, width) = (piece.rect.rows().end.max(height), piece.rect.cols().end.max(width));
         }
         let name = format!("{} and {} more", first.name, pieces.len() - 1);
-        check_size(height, width, first.bands).map_err(|cause| Error::in_file(name, cause))?;
+        check_size(height, width, first.bands).map_err(|cause| Error::in_file(&name, cause))?;
         let transform = first.georef.transform.map(|transform| transform.shifted(left as f64, top as f64));
         let info = Info { name, height, width, georef: Georef { transform, ..first.georef }, ..first };
         Ok(Self::new(info, pieces, None))

@@ -14,7 +14,6 @@ mod store;
 
 use std::io;
 
-use indicatif::HumanBytes;
 use ndarray::{Array3, ArrayView2, ArrayView3, s};
 use parking_lot::Mutex;
 
@@ -28,9 +27,9 @@ use self::store::Store;
 use super::read::description::world_files;
 use super::sample::flat_mut;
 use super::source::check_size;
-use crate::message::{message, option};
 use crate::class::Class;
 use crate::geo::Georef;
+use crate::message::{message, option};
 use crate::output::{Output, remove_if_present};
 use crate::{Error, Rect, Result, limits};
 
@@ -123,8 +122,10 @@ impl Writer {
             }
             _ => Store::create(&output, cog, fingerprint.as_deref()).map(Some),
         };
-        let changed =
-            message!("cannot resume: the image, the model or the options have changed; run without {} to start again", option("resume").on());
+        let changed = message!(
+            "cannot resume: the image, the model or the options have changed; run without {} to start again",
+            option("resume").on()
+        );
         let store = store.map_err(Error::io(output.path()))?.ok_or_else(|| Error::in_file(output.path(), changed))?;
         let writer = Self { kind, rect: Rect::of_size(height, width), counts: Mutex::new(counts), store, output };
         match writer.shortage().filter(|_| !writer.store.cog.compressed) {
@@ -151,7 +152,7 @@ impl Writer {
         let (all, left) = (cog.tile_count() as u64, (cog.tile_count() - self.store.done()) as u64);
         // Summaries add a sixteenth, and compressed tiles are copied once more at the end.
         let need = (left + left / 16 + if cog.compressed { all } else { 0 }) * cog.tile_bytes() as u64;
-        (need > free).then(|| format!("{} of disk, and {} is free", HumanBytes(need), HumanBytes(free)))
+        (need > free).then(|| format!("{} of disk, and {} is free", gibibytes(need), gibibytes(free)))
     }
 
     /// Whether all of `rect` is written, by this run or the one that it resumes.
@@ -263,7 +264,7 @@ fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress
         }
     };
     if cog.tile_count() > limits::BLOCKS {
-        let size = HumanBytes(cog.tile_count() as u64 * cog.tile_bytes() as u64);
+        let size = gibibytes(cog.tile_count() as u64 * cog.tile_bytes() as u64);
         return Err(format!(
             "it would hold {size} in {} tiles, over the limit of {} tiles",
             cog.tile_count(),
@@ -291,4 +292,9 @@ impl Sealed {
         self.output.commit_with(&SIDECARS.map(|suffix| (suffix, self.aux_xml.take())))?;
         Ok(self.written)
     }
+}
+
+/// A size on disk, for messages.
+fn gibibytes(bytes: u64) -> String {
+    format!("{:.2} GiB", bytes as f64 / f64::from(1 << 30))
 }

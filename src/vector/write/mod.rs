@@ -20,7 +20,7 @@ impl Layer {
     /// field stays as it is and the new column gets a number: `class_2`.
     pub fn add_column(&mut self, name: &str, values: impl IntoIterator<Item = Value>) -> Result<String> {
         let name = Names::of(self).claim(name);
-        let column = self.add_field(&name, None).map_err(|cause| self.fault(cause))?;
+        let column = self.add_field(&name, None).map_err(|cause| Error::from_boxed(&self.name, cause))?;
         for (feature, value) in self.features.iter_mut().zip(values) {
             feature.values.resize(column, Value::Null);
             feature.values.push(value);

@@ -37,10 +37,13 @@ pub fn source<T: Sample>(image: &Array3<T>) -> ArraySource<'_, T> {
     ArraySource::new("image", image.view()).unwrap()
 }
 
-/// Options as the command reads them.
-pub fn flags<T: clap::Args>(flags: &str) -> T {
-    let command = T::augment_args(clap::Command::new("test").no_binary_name(true));
-    T::from_arg_matches(&command.get_matches_from(flags.split_whitespace())).unwrap()
+/// Options from text that is written like the command's flags, such as `--window 7 --average`.
+pub fn flags<T: serde::de::DeserializeOwned>(flags: &str) -> T {
+    let entries = flags.split("--").skip(1).map(|flag| {
+        let (name, value) = flag.trim().split_once([' ', '=']).unwrap_or((flag.trim(), "true"));
+        (name.replace('-', "_"), serde_json::from_str(value).unwrap_or(serde_json::Value::from(value)))
+    });
+    serde_json::from_value(entries.collect()).unwrap()
 }
 
 /// Trains on class indices, with `NO_CLASS` where there is no label.

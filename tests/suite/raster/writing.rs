@@ -165,7 +165,7 @@ fn outputs_that_cannot_fit_or_would_harm_an_input_are_refused_at_once() {
         refusal(Writer::create(output, side, side, &placed(0.0, 0.0), content, &resuming("job", false, false)))
     };
     if fs4::available_space(folder.path()).unwrap() < 7 << 40 {
-        assert!(create(claim(&path), 100_000, 200).contains("TiB of disk"));
+        assert!(create(claim(&path), 100_000, 200).contains("GiB of disk"));
     }
     assert!(create(claim(&path), 1_000_000, 200).contains("over the limit"));
     assert!(names_in(folder.path()).is_empty());

@@ -1,0 +1,44 @@
+//! The flags that say how to apply a model, and where.
+
+use super::parse;
+use crate::model::{Resolution, Smoothing};
+use crate::segment::{RegionOptions, SegmentOptions};
+
+#[derive(clap::Args)]
+pub struct SegmentFlags {
+    /// How to smooth the map: none, median:N, majority:N, field or field:N [default: the model's own]
+    #[arg(long, value_name = "KIND", value_parser = parse::<Smoothing>)]
+    smooth: Option<Smoothing>,
+    /// Leave pixels unclassified where the confidence is below this, from 0 to 1
+    #[arg(long, value_name = "P")]
+    min_confidence: Option<f32>,
+    /// The pixel size to work at; a finer image is averaged down [default: the model's]
+    #[arg(long, value_name = "METRES|native", value_parser = parse::<Resolution>)]
+    resolution: Option<Resolution>,
+}
+
+impl From<SegmentFlags> for SegmentOptions {
+    fn from(flags: SegmentFlags) -> Self {
+        Self {
+            smooth: flags.smooth,
+            min_confidence: flags.min_confidence,
+            resolution: flags.resolution.unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RegionFlags {
+    /// Only this box, in the image's coordinates, or the polygons of this layer
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
+    region: Option<String>,
+    /// The layer of --region, where its file holds several
+    #[arg(long, value_name = "NAME", requires = "region")]
+    layer: Option<String>,
+}
+
+impl From<RegionFlags> for RegionOptions {
+    fn from(RegionFlags { region, layer }: RegionFlags) -> Self {
+        Self { region, layer }
+    }
+}

@@ -1,0 +1,41 @@
+//! The arguments that name labelled images.
+
+use std::path::PathBuf;
+
+use super::{LabelFlags, parse};
+use crate::model::Resolution;
+use crate::train::{Reading, TrainingSet};
+use crate::{Engine, Result};
+
+#[derive(clap::Args)]
+pub struct TrainingFlags {
+    /// Images, or one folder with an image or a subfolder for each class
+    #[arg(required = true, value_name = "IMAGE", value_hint = clap::ValueHint::AnyPath)]
+    images: Vec<PathBuf>,
+    /// One label raster or vector layer for each image, in order, or one layer for all
+    #[arg(long, num_args = 1.., value_name = "LABELS", value_hint = clap::ValueHint::FilePath, help_heading = "Labels")]
+    labels: Vec<PathBuf>,
+    /// The pixel size to learn at; finer images are averaged down [default: the coarsest image's]
+    #[arg(long, value_name = "METRES|native", value_parser = parse::<Resolution>)]
+    resolution: Option<Resolution>,
+    /// Pixels with this value in every band are no part of an image
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    nodata: Option<f64>,
+    #[command(flatten)]
+    label_flags: LabelFlags,
+    /// Learn all unlabelled ground as one more class, of this name
+    #[arg(long, value_name = "NAME")]
+    pub background: Option<String>,
+}
+
+impl TrainingFlags {
+    pub fn open(&self, engine: &Engine) -> Result<TrainingSet<'static>> {
+        let reading = Reading {
+            resolution: self.resolution.unwrap_or_default(),
+            nodata: self.nodata,
+            labels: self.label_flags.clone().into(),
+            background: self.background.clone(),
+        };
+        TrainingSet::open(engine, &self.images, &self.labels, &reading)
+    }
+}
