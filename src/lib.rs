@@ -1,4 +1,4 @@
-//! Segments large aerial mosaics by texture.
+//! Segments large aerial mosaics by texture, with grey-level co-occurrence matrix (GLCM) features.
 //!
 //! An [`Engine`] holds the threads, memory and device. [`train::train`] turns a [`train::TrainingSet`] into a [`Model`],
 //! and a [`segment::Segmentation`] runs that on any [`raster::Source`]: files or an array.
@@ -56,31 +56,29 @@
 //! # Ok::<(), texseg::Error>(())
 //! ```
 //!
-//! [`segment::FeatureRun`] exports texture features, and [`stands::stands`] classifies polygons. Each options type has a
-//! field for each of its command's flags. What these pages leave out serves the command, the Python package and the
-//! tests, and may change in any release.
+//! [`segment::FeatureRun`] exports texture features, and [`stands::stands`] classifies polygons. Options are plain structs
+//! whose defaults suit most jobs. An [`Error`] has fields to match on. The default cargo feature `cli` adds the command;
+//! a program that only calls the library can turn it off.
 //!
 //! Tiles take and free large buffers, so a program runs faster with a global allocator that keeps them, such as
 //! `mimalloc`.
 
-#[doc(hidden)]
+#![deny(missing_docs)]
+
 pub mod bench;
 mod class;
 #[cfg(feature = "cli")]
 pub mod cli;
-#[doc(hidden)]
 pub mod compare;
 #[doc(hidden)]
 pub mod compute;
 mod confusion;
-#[doc(hidden)]
 pub mod demo;
 mod engine;
 mod error;
 pub mod evaluate;
 pub mod geo;
 pub mod labels;
-#[doc(hidden)]
 pub mod learn;
 mod lenient;
 pub mod limits;
@@ -90,7 +88,6 @@ mod output;
 mod packing;
 pub mod raster;
 mod rect;
-#[doc(hidden)]
 pub mod report;
 mod resources;
 pub mod segment;

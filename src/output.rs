@@ -46,13 +46,11 @@ impl Output {
     }
 
     /// Where to build it before [`commit`](Self::commit).
-    #[doc(hidden)]
     pub fn temporary(&self) -> PathBuf {
         self.folder.join("output")
     }
 
     /// Whether an interrupted run left work that can be resumed.
-    #[doc(hidden)]
     pub fn has_saved_progress(&self) -> bool {
         self.journal().exists()
     }

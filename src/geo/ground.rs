@@ -19,7 +19,6 @@ enum Surface {
 
 impl Georef {
     /// What measures its pixels. `None` if it has no grid or no known unit.
-    #[doc(hidden)]
     pub fn ground(&self) -> Option<Ground> {
         let crs = self.crs.as_ref()?;
         let earth = crs.projection().ok().map(Box::new);

@@ -14,12 +14,10 @@ mod wkt;
 
 pub use affine::Affine;
 pub use crs::Crs;
-#[doc(hidden)]
 pub use crs::Reprojection;
 pub use geokeys::GeoKeys;
 pub use grid::Georef;
 pub(crate) use grid::{Grid, ToPixels};
-#[doc(hidden)]
 pub use ground::Ground;
 
 /// An x and a y: easting and northing, longitude and latitude, or column and row.

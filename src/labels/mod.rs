@@ -16,26 +16,20 @@ use ndarray::{Array2, s};
 
 pub use self::class_raster::{ClassRaster, Legend};
 pub(crate) use self::class_raster::{Indexed, is_uniform, tile_size};
-#[doc(hidden)]
 pub use self::drawn::Object;
 pub use self::folder::ImageClasses;
-#[doc(hidden)]
 pub use self::folder::class_folder;
 pub use self::open::LabelSource;
 pub use self::options::{LabelOptions, Unlabelled};
-#[doc(hidden)]
 pub use self::region::Region;
 use crate::class::{Class, NO_CLASS};
-#[doc(hidden)]
 pub use crate::vector::Shape;
 use crate::{Rect, Result};
 
 /// The object of a pixel that has no class.
-#[doc(hidden)]
 pub const NO_OBJECT: u32 = u32::MAX;
 
 /// How an image is labelled.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelKind {
     /// All of it is of the class with this index.
@@ -47,7 +41,6 @@ pub enum LabelKind {
 }
 
 /// The labels of a rectangle of an image.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelTile {
     /// Each pixel's index in [`Labels::classes`], or [`NO_CLASS`], as outside the image.
@@ -99,7 +92,6 @@ impl Labels {
     }
 
     /// How an image is labelled.
-    #[doc(hidden)]
     pub fn kind(&self, image: usize) -> LabelKind {
         match self.images[image].1 {
             Placed::Whole(class) => LabelKind::WholeImage(class),
@@ -109,19 +101,16 @@ impl Labels {
     }
 
     /// The polygons, lines and points that cover pixels of an image, sorted by id.
-    #[doc(hidden)]
     pub fn objects(&self, image: usize) -> &[Object] {
         if let Placed::Drawn(drawn) = &self.images[image].1 { &drawn.objects } else { &[] }
     }
 
     /// How many pixels of an image are left out because two classes claim them.
-    #[doc(hidden)]
     pub fn contested(&self, image: usize) -> u64 {
         if let Placed::Drawn(drawn) = &self.images[image].1 { drawn.contested } else { 0 }
     }
 
     /// `false` if `rect` surely holds no label. It reads nothing.
-    #[doc(hidden)]
     pub fn touches(&self, image: usize, rect: Rect) -> bool {
         let (whole, placed) = &self.images[image];
         rect.intersect(whole).is_some_and(|rect| match placed {
@@ -132,7 +121,6 @@ impl Labels {
     }
 
     /// The labels of `rect`, which may reach outside the image.
-    #[doc(hidden)]
     pub fn read(&self, image: usize, rect: Rect) -> Result<LabelTile> {
         let (whole, placed) = &self.images[image];
         let mut classes = Array2::from_elem((rect.height, rect.width), NO_CLASS);
@@ -149,7 +137,6 @@ impl Labels {
     }
 
     /// Lets label rasters keep up to `bytes` of decoded blocks, in all, between reads.
-    #[doc(hidden)]
     pub fn set_cache(&self, bytes: usize) {
         (0..self.images())
             .filter_map(|image| self.raster(image))

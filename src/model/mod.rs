@@ -15,12 +15,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-#[doc(hidden)]
 pub use self::census::Census;
 pub use self::describe::Fact;
-#[doc(hidden)]
 pub use self::features::Features;
-#[doc(hidden)]
 pub use self::grey::Grey;
 pub use self::input::{Input, Resolution};
 pub use self::smoothing::Smoothing;
@@ -62,7 +59,6 @@ pub(crate) struct Parts {
 }
 
 /// How training went. Segmenting does not use it.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     /// The examples of each class that the classifier learnt from.
@@ -152,7 +148,6 @@ impl Model {
     }
 
     /// What it measures.
-    #[doc(hidden)]
     pub fn features(&self) -> &Features {
         &self.parts.features
     }
@@ -173,13 +168,11 @@ impl Model {
     }
 
     /// How training went.
-    #[doc(hidden)]
     pub fn record(&self) -> &Record {
         &self.parts.record
     }
 
     /// The grey values whose histogram over the whole of `image` its levels wait for, if they do.
-    #[doc(hidden)]
     pub fn awaited_histogram(&self, image: &Info) -> Result<Option<Grey>> {
         match self.features() {
             Features::Texture(texture) if texture.needs_histogram() => Grey::of(image, texture.band).map(Some),
@@ -188,7 +181,6 @@ impl Model {
     }
 
     /// The model for one image, whose grey values have this histogram. Pieces of it then need no second pass.
-    #[doc(hidden)]
     pub fn fitted(&self, histogram: &Histogram) -> Self {
         match self.features() {
             Features::Texture(texture) => self.with_texture(texture.fitted(histogram)),

@@ -14,15 +14,11 @@ mod validity;
 mod write;
 
 pub use array::ArraySource;
-#[doc(hidden)]
 pub use averaged::Averaged;
-#[doc(hidden)]
 pub use cropped::Cropped;
 pub use image::{Image, OpenOptions};
-#[doc(hidden)]
 pub use preview::write_preview;
 pub use sample::Sample;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
 pub(crate) use write::SIDECARS;
-#[doc(hidden)]
 pub use write::{CodeTable, Content, Resume, Sealed, WriteOptions, Writer, Written, write_picture};

@@ -85,13 +85,11 @@ impl<'a> FeatureRun<'a> {
     }
 
     /// The grey values whose histogram over the whole image the levels wait for, if they do.
-    #[doc(hidden)]
     pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
         self.texture.needs_histogram().then(|| Grey::of(self.image.info(), self.texture.band)).transpose()
     }
 
     /// The part of that histogram under one rectangle of the [`grid`](Self::grid).
-    #[doc(hidden)]
     pub fn census(&self, rect: Rect) -> Result<Census> {
         let step = self.step as isize;
         let under = Rect::new(rect.top * step, rect.left * step, rect.height * self.step, rect.width * self.step);
@@ -99,13 +97,11 @@ impl<'a> FeatureRun<'a> {
     }
 
     /// Supplies that histogram, which saves a pass over the image.
-    #[doc(hidden)]
     pub fn fit(&mut self, histogram: &Histogram) {
         self.texture = self.texture.fitted(histogram);
     }
 
     /// How far from a pixel the values that decide its features can lie, in pixels of the [`grid`](Self::grid).
-    #[doc(hidden)]
     pub fn reach(&self) -> Result<usize> {
         Ok(Feed::for_texture(&self.texture.fitted(&Histogram::of([0.0])), self.image.info())?
             .1

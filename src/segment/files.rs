@@ -73,7 +73,6 @@ impl Segmentation<'_> {
     }
 
     /// As [`to_files`](Self::to_files), for the part of any rectangle that lies on the grid.
-    #[doc(hidden)]
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
         outputs.check()?;
         let grid = Cropped::new(&*self.image, area)?.info().clone();

@@ -53,7 +53,6 @@ pub struct TextureOptions {
 
 impl TextureOptions {
     /// The texture that these options make of a named preset. `auto` counts as `classic`.
-    #[doc(hidden)]
     pub fn texture(&self, preset: Preset) -> Result<Texture> {
         let (window, levels, quantizer, set) = match preset {
             Preset::Auto | Preset::Classic => (32, 8, Quantizer::Window, "tdf"),

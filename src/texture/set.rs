@@ -88,13 +88,11 @@ impl FeatureSet {
     }
 
     /// What is measured once on a window's levels.
-    #[doc(hidden)]
     pub fn first_order(&self) -> &[FirstOrder] {
         &self.first_order
     }
 
     /// What is measured on each matrix.
-    #[doc(hidden)]
     pub fn measures(&self) -> &[Measure] {
         &self.measures
     }
@@ -105,7 +103,6 @@ impl FeatureSet {
     }
 
     /// The number of features of a window.
-    #[doc(hidden)]
     pub fn len(&self, matrices: &Matrices) -> usize {
         self.first_order.len() + matrices.count() * self.per_matrix(matrices)
     }
@@ -116,7 +113,6 @@ impl FeatureSet {
     }
 
     /// The features of a window in order. With `average`, each is the mean over the angles.
-    #[doc(hidden)]
     pub fn features(&self, matrices: &Matrices, average: bool) -> Vec<Feature> {
         let angles = if matrices.pooled || average { vec![None] } else { ANGLES.map(|angle| Some(angle.0)).to_vec() };
         let quantities = self.quantities(matrices.levels);
@@ -135,7 +131,6 @@ impl FeatureSet {
     }
 
     /// The names of [`features`](Self::features).
-    #[doc(hidden)]
     pub fn names(&self, matrices: &Matrices, average: bool) -> Vec<String> {
         self.features(matrices, average).iter().map(Feature::to_string).collect()
     }

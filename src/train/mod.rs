@@ -13,7 +13,6 @@ mod windows;
 pub use options::{Learning, TrainOptions};
 pub(crate) use presets::training_seconds;
 pub use set::{Labelling, Reading, TrainingSet};
-#[doc(hidden)]
 pub use windows::{Measured, Windows};
 
 pub use crate::learn::network::Hidden;

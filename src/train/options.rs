@@ -80,7 +80,6 @@ impl Learning {
     }
 
     /// For a classifier of this kind on the features of `texture`.
-    #[doc(hidden)]
     pub fn options(&self, kind: Kind, preset: Preset, texture: &Texture) -> learn::Options {
         learn::Options {
             kind,

@@ -20,10 +20,8 @@ mod write;
 pub(crate) use geometry::envelope;
 pub use geometry::{Geometry, Shape};
 pub use layer::{Feature, Field, Layer, Value};
-#[doc(hidden)]
 pub use outline::Outline;
 pub(crate) use outline::{OutlineIndex, Span};
-#[doc(hidden)]
 pub use place::Placement;
 pub(crate) use place::image_extent;
 

@@ -21,7 +21,6 @@ pub struct Placement {
 impl Layer {
     /// Lays the features on each image, and fails if none reaches any. On an image with no place on the ground,
     /// coordinates are columns and rows.
-    #[doc(hidden)]
     pub fn place(&self, images: &[&Info], engine: &Engine) -> Result<Vec<Placement>> {
         let placed: Vec<_> =
             engine.install(|| images.iter().map(|image| self.place_on(image)).collect::<Result<_>>())?;
