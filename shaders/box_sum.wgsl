@@ -104,8 +104,11 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
             if sweep.window > NARROW {
                 scan(thread);
             }
-            for (var at = thread; at < width; at += THREADS) {
-                finish(layer, row, left + at, at);
+            // Every thread takes the same number of turns, or FXC refuses the barrier that follows.
+            for (var first = 0; first < width; first += THREADS) {
+                if first + thread < width {
+                    finish(layer, row, left + first + thread, first + thread);
+                }
             }
             workgroupBarrier();
         }

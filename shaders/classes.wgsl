@@ -5,7 +5,7 @@
 var<uniform> classes_area: Area;
 var<storage, read_write> classes: array<u32>;
 
-@compute @workgroup_size(32, 8)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn write_classes(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(classes_area, thread, 4);
     if at.inside {

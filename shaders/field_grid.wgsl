@@ -31,7 +31,7 @@ fn evidence_of(probability: vec4f) -> vec4i {
     return vec4i(round(SCORE_SCALE * log(1.0 + probability * (100.0 / CERTAIN))));
 }
 
-@compute @workgroup_size(32, 4)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn reduce_to_grid(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(valid_area, thread, 1);
     if !at.inside {

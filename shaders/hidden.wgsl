@@ -2,7 +2,7 @@
 
 var<storage> hidden: array<vec4f>;
 
-@compute @workgroup_size(32, 4)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn score_hidden(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);
     if at.inside {

@@ -50,7 +50,7 @@ fn level_of(row: i32, col: i32) -> u32 {
     return select(NO_LEVEL, u32(level), is_valid(row, col));
 }
 
-@compute @workgroup_size(32, 8)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn cut_levels(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(levels_area, thread, 4);
     if at.inside {

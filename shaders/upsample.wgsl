@@ -1,10 +1,20 @@
 // A pixel's class, from scores interpolated between the centres of cells of side 2^SHIFT.
 
 var<uniform> choices_area: Area;
-// A layer for each four of the CLASSES classes. Scores are never negative, and those past the last class are 0.
+// A layer for each four of the CLASSES classes, or each eight if PACKED.
+// Scores are never negative, and those past the last class are 0.
 var<storage> choices: array<vec4i>;
 
 const GRID = 1 << SHIFT;
+
+// The scores of classes `4 * quad` onwards, in the cell at this place in their layer.
+fn scores_at(at: i32, quad: i32) -> vec4i {
+    if PACKED {
+        let classes = unpack_octet(choices[at]);
+        return select(classes.first, classes.second, (quad & 1) == 1);
+    }
+    return choices[at];
+}
 
 fn class_at(row: i32, col: i32) -> u32 {
     let from_centre = vec2(row, col) - GRID / 2;
@@ -14,12 +24,12 @@ fn class_at(row: i32, col: i32) -> u32 {
     var best = vec4(-1);
     var winners = vec4i();
     for (var quad = 0; quad < (CLASSES + 3) / 4; quad++) {
-        let at = place(choices_area, quad, cell.x, cell.y);
-        var scores = choices[at];
+        let at = place(choices_area, select(quad, quad >> 1u, PACKED), cell.x, cell.y);
+        var scores = scores_at(at, quad);
         if GRID > 1 {
             let below = at + choices_area.pitch;
-            scores = near.x * (near.y * scores + far.y * choices[at + 1])
-                + far.x * (near.y * choices[below] + far.y * choices[below + 1]);
+            scores = near.x * (near.y * scores + far.y * scores_at(at + 1, quad))
+                + far.x * (near.y * scores_at(below, quad) + far.y * scores_at(below + 1, quad));
         }
         winners = select(winners, 4 * quad + vec4(0, 1, 2, 3), scores > best);
         best = max(best, scores);

@@ -39,6 +39,7 @@ pub struct Engine {
     resources: Resources,
     pool: Arc<rayon::ThreadPool>,
     observer: Arc<dyn Observer>,
+    adapters: Arc<OnceLock<Vec<Adapter>>>,
     /// Once looked for: the GPU if there is one, or why it did not start.
     gpu: Arc<OnceLock<Result<Option<Gpu>, Message>>>,
     gpu_given_up: Arc<AtomicBool>,
@@ -56,6 +57,7 @@ impl Engine {
             resources,
             pool: Arc::new(pool),
             observer: Arc::new(()),
+            adapters: Arc::default(),
             gpu: Arc::default(),
             gpu_given_up: Arc::default(),
         })
@@ -86,40 +88,70 @@ impl Engine {
         &*self.observer
     }
 
-    /// Where to run a job that would take one core about `cpu_seconds`.
+    /// Where to train networks that would take one core about `cpu_seconds`.
     ///
-    /// A GPU's first results are checked against the CPU. After a fault, [`Device::Auto`] warns once and goes on
-    /// with the CPU, and [`Device::Gpu`] fails.
-    #[doc(hidden)]
+    /// A GPU's results are checked against the CPU. After a fault, [`Device::Auto`] warns once and goes on with the CPU,
+    /// and [`Device::Gpu`] fails.
     pub fn backend(&self, cpu_seconds: f64) -> Result<Arc<dyn Backend>> {
-        let cpu = Cpu::best();
-        let on_fault = match self.resources.device {
-            Device::Gpu => OnFault::Fail,
-            Device::Auto if cpu_seconds / self.threads() as f64 > GPU_START_SECONDS => {
-                let (observer, given_up) = (Arc::clone(&self.observer), Arc::clone(&self.gpu_given_up));
-                OnFault::UseCpu { warn: Arc::new(move |message| observer.warn(message)), given_up }
-            }
-            Device::Auto | Device::Cpu => return Ok(Arc::new(cpu)),
-        };
-        Ok(match on_fault.attempt(|| self.gpu())?.flatten() {
-            Some(gpu) => Arc::new(Guarded { gpu: Arc::new(gpu), cpu, on_fault }),
-            None => Arc::new(cpu),
+        let gpu = || if self.repays_gpu(cpu_seconds) { self.gpu() } else { Ok(None) };
+        Ok(match self.on_fault().attempt(gpu)?.flatten() {
+            Some(gpu) => Arc::new(gpu),
+            None => Arc::new(Cpu::best()),
         })
     }
 
-    /// Starts the GPU on first use. Having none is an error only if one was asked for.
-    fn gpu(&self) -> Result<Option<Gpu>> {
+    /// What a job does when the GPU fails.
+    pub(crate) fn on_fault(&self) -> OnFault {
+        if self.device() == Device::Gpu {
+            return OnFault::Fail;
+        }
+        let (observer, given_up) = (Arc::clone(&self.observer), Arc::clone(&self.gpu_given_up));
+        OnFault::UseCpu { warn: Arc::new(move |message| observer.warn(message)), given_up }
+    }
+
+    /// Whether a GPU should be tried for a job that would take one core `cpu_seconds`.
+    pub(crate) fn repays_gpu(&self, cpu_seconds: f64) -> bool {
+        let seconds = cpu_seconds / self.threads() as f64;
+        let card = || self.adapters().iter().find(|adapter| !adapter.software);
+        match self.device() {
+            Device::Cpu => false,
+            Device::Gpu => true,
+            // Even listing the adapters loads their drivers, so a short job does not look.
+            Device::Auto => {
+                seconds > GPU_START_SECONDS
+                    && card().is_some_and(|card| seconds > GPU_START_SECONDS + card.compile_seconds())
+            }
+        }
+    }
+
+    fn adapters(&self) -> &[Adapter] {
+        self.adapters.get_or_init(Adapter::all)
+    }
+
+    /// The GPU, which is started on first use. Having none is an error only if one was asked for.
+    pub(crate) fn gpu(&self) -> Result<Option<Guarded>> {
         let start = || {
-            let (adapters, asked_for) = (Adapter::all(), self.resources.device == Device::Gpu);
+            let (adapters, asked_for) = (self.adapters(), self.resources.device == Device::Gpu);
             let wanted = asked_for || adapters.iter().any(|adapter| !adapter.software);
-            wanted.then(|| Gpu::best_of(&adapters, asked_for).map_err(|error| error.message())).transpose()
+            wanted.then(|| Gpu::best_of(adapters, asked_for).map_err(|error| error.message())).transpose()
         };
-        self.gpu.get_or_init(start).clone().map_err(Error::device)
+        let gpu = self.gpu.get_or_init(start).clone().map_err(Error::device)?;
+        Ok(gpu.map(|gpu| Guarded { gpu: Arc::new(gpu), cpu: Cpu::best(), on_fault: self.on_fault() }))
+    }
+
+    /// An engine that runs on a GPU which is already open.
+    pub(crate) fn on_gpu(&self, gpu: &Gpu) -> Self {
+        let resources = Resources { device: Device::Gpu, ..self.resources };
+        Self { resources, gpu: Arc::new(Ok(Some(gpu.clone())).into()), ..self.clone() }
+    }
+
+    /// The same engine, held to the CPU.
+    pub(crate) fn on_cpu(&self) -> Self {
+        Self { resources: Resources { device: Device::Cpu, ..self.resources }, ..self.clone() }
     }
 
     /// Runs `work` so that its parallel iterators use this engine's threads.
-    #[doc(hidden)]
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
 

@@ -70,7 +70,6 @@ mod class;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod compare;
-#[doc(hidden)]
 pub mod compute;
 mod confusion;
 pub mod demo;
@@ -78,6 +77,7 @@ mod engine;
 mod error;
 pub mod evaluate;
 pub mod geo;
+mod kernels;
 pub mod labels;
 pub mod learn;
 mod lenient;

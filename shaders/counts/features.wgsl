@@ -32,7 +32,7 @@ fn take_tdf(at: Spot, first: i32, own: Summary) {
     }
 }
 
-@compute @workgroup_size(32, 4)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn measure(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(counts_area, thread, 1);
     if at.inside {

@@ -14,7 +14,7 @@ fn square(top: i32, left: i32, side: i32) -> vec4u {
     return vec4(upper, level_at(0, bottom, left), level_at(0, bottom, right));
 }
 
-@compute @workgroup_size(32, 8)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn find_pairs(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(pairs_area, thread, 1);
     if !at.inside {

@@ -10,7 +10,7 @@ var<uniform> bits_area: Area;
 var<storage, read_write> bits: array<vec4u>;
 var<storage, read_write> valid_bits: array<u32>;
 
-@compute @workgroup_size(32, 8)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn read_values(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(values_area, thread, 1);
     if at.inside {

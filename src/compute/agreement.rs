@@ -2,7 +2,7 @@
 
 use ndarray::{Array3, Axis, s};
 
-use super::{Backend, Batch, CERTAIN, Segmented};
+use super::{Backend, Batch, Segmented};
 use crate::class::NO_CLASS;
 use crate::{Rect, Result};
 
@@ -14,7 +14,7 @@ pub(crate) trait Answer: Sized {
     /// The share of its values that differ from the other's by more than rounding.
     fn disagreement(&self, other: &Self) -> f64;
 
-    /// Whether pixels differ, so that no constant answer could match it.
+    /// Whether its pixels differ from each other, so that no constant answer could match it.
     fn varies(&self) -> bool;
 }
 
@@ -29,17 +29,27 @@ fn sampled<T: Clone>(planes: &Array3<T>, part: Rect, step: usize) -> Array3<T> {
     planes.slice(s![.., cells(part.rows()), cells(part.cols())]).to_owned()
 }
 
+/// Probabilities that differ by more than this do so by more than rounding.
+const PROBABILITY_TOLERANCE: f32 = 2e-3;
+
 impl Answer for Segmented {
     fn part(&self, part: Rect, core: Rect, _: usize) -> Self {
-        let probabilities = self.probabilities.as_ref().map(|all| sampled(all, part, core.height / all.dim().1));
-        Self { classes: self.classes.slice(s![part.rows(), part.cols()]).to_owned(), probabilities }
+        Self {
+            classes: self.classes.slice(s![part.rows(), part.cols()]).to_owned(),
+            confidence: self.confidence.as_ref().map(|all| all.slice(s![part.rows(), part.cols()]).to_owned()),
+            probabilities: self.probabilities.as_ref().map(|all| sampled(all, part, core.height / all.dim().1)),
+        }
     }
 
     fn disagreement(&self, other: &Self) -> f64 {
+        let far =
+            |(own, other): (&f32, &f32)| own.is_nan() != other.is_nan() || (own - other).abs() > PROBABILITY_TOLERANCE;
         let classes = share(self.classes.iter().zip(&other.classes).map(|(own, other)| own != other));
-        let pair = self.probabilities.as_ref().zip(other.probabilities.as_ref());
-        let far = |(own, other): (&u16, &u16)| i32::from(own.abs_diff(*other)) > CERTAIN / 1000;
-        classes.max(pair.map_or(0.0, |(own, other)| share(own.iter().zip(other).map(far))))
+        let confidence = self.confidence.as_ref().zip(other.confidence.as_ref());
+        let probabilities = self.probabilities.as_ref().zip(other.probabilities.as_ref());
+        classes
+            .max(confidence.map_or(0.0, |(own, other)| share(own.iter().zip(other).map(far))))
+            .max(probabilities.map_or(0.0, |(own, other)| share(own.iter().zip(other).map(far))))
     }
 
     fn varies(&self) -> bool {

@@ -1,23 +1,20 @@
 //! A GPU that is checked against the CPU, and that the CPU can stand in for.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::{Array3, Axis};
 
-use super::agreement::{Answer, training_disagreement};
+use super::agreement::training_disagreement;
 use super::cpu::Cpu;
-use super::{ALIGNMENT, Backend, Batch, Epoch, Extraction, Kernel, Learner, Plan, Segmented, Tile, Trainer};
+use super::spot_check::{SpotChecked, wrong_answer};
+use super::{ALIGNMENT, Backend, Batch, Epoch, Extraction, Kernel, Learner, Plan, Segmented, Trainer};
 use crate::message::{message, option};
-use crate::{Error, Rect, Result};
+use crate::{Error, Result};
 
-/// The side of the part of a tile that the CPU computes again.
-const CHECKED_SIDE: usize = 64;
-/// Tiles are checked until one has varied results, or this many have not.
-const MOST_CHECKS: usize = 16;
 /// The examples that the CPU trains on again.
 const CHECKED_EXAMPLES: usize = 256;
-/// More disagreement than this is no matter of rounding, even over so few pixels or examples.
+/// A larger relative error in a gradient is no matter of rounding, even over so few examples.
 const TOLERANCE: f64 = 0.05;
 
 /// Is told why work moves to the CPU.
@@ -57,12 +54,14 @@ impl OnFault {
         }
     }
 
-    fn has_given_up(&self) -> bool {
+    /// Whether a fault has moved all work to the CPU.
+    pub fn has_given_up(&self) -> bool {
         matches!(self, Self::UseCpu { given_up, .. } if given_up.load(Ordering::Relaxed))
     }
 }
 
-/// The back end that jobs get when they run on a GPU.
+/// The back end that jobs get when they run on a GPU. Its kernels fail on a wrong answer, and its trainers apply
+/// `on_fault` themselves.
 #[derive(Clone)]
 pub(crate) struct Guarded {
     pub gpu: Arc<dyn Backend>,
@@ -71,26 +70,6 @@ pub(crate) struct Guarded {
 }
 
 impl Guarded {
-    /// `step` is the kernel's: its core may be cut at multiples of it.
-    fn kernel<T: Answer + 'static>(
-        &self,
-        step: usize,
-        make: impl Fn(&dyn Backend) -> Result<Box<dyn Kernel<T>>>,
-    ) -> Result<Box<dyn Kernel<T>>> {
-        let cpu = make(&self.cpu)?;
-        Ok(match self.on_fault.attempt(|| make(&*self.gpu))? {
-            Some(gpu) => Box::new(GuardedKernel { guard: self.clone(), gpu, cpu, step, checks: AtomicUsize::new(0) }),
-            None => cpu,
-        })
-    }
-
-    fn judge(&self, disagreement: f64) -> Result<()> {
-        if disagreement <= TOLERANCE {
-            return Ok(());
-        }
-        Err(Error::device(format!("the GPU {} gave a wrong answer in a check against the CPU", self.gpu.name())))
-    }
-
     /// Trains for one epoch on a few of the examples, on both devices.
     fn check_training(&self, batch: &Batch) -> Result<()> {
         let count = batch.classes.len();
@@ -108,25 +87,22 @@ impl Guarded {
         let classes: Vec<u8> = picked.iter().map(|&at| batch.classes[at]).collect();
         let learners = batch.learners.iter().map(learner).collect();
         let few = Batch { inputs: inputs.view(), classes: &classes, learners, rprop: batch.rprop };
-        self.judge(training_disagreement(&few, &self.cpu, &*self.gpu)?)
+        let agrees = training_disagreement(&few, &self.cpu, &*self.gpu)? <= TOLERANCE;
+        if agrees { Ok(()) } else { Err(wrong_answer(&self.gpu.name())) }
     }
 }
 
 impl Backend for Guarded {
     fn name(&self) -> String {
-        if self.is_gpu() { self.gpu.name() } else { self.cpu.name() }
-    }
-
-    fn is_gpu(&self) -> bool {
-        !self.on_fault.has_given_up()
+        if self.on_fault.has_given_up() { self.cpu.name() } else { self.gpu.name() }
     }
 
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
-        self.kernel(ALIGNMENT, |backend| backend.segmenter(plan))
+        SpotChecked::kernel(&*self.gpu, &self.cpu, ALIGNMENT, |backend| backend.segmenter(plan))
     }
 
     fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
-        self.kernel(extraction.step, |backend| backend.extractor(extraction))
+        SpotChecked::kernel(&*self.gpu, &self.cpu, extraction.step, |backend| backend.extractor(extraction))
     }
 
     fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {
@@ -135,38 +111,6 @@ impl Backend for Guarded {
             Some(trainer) => Box::new(GuardedTrainer { guard: self.clone(), batch, trainer, runs: Some(Vec::new()) }),
             None => self.cpu.trainer(batch)?,
         })
-    }
-}
-
-struct GuardedKernel<T> {
-    guard: Guarded,
-    gpu: Box<dyn Kernel<T>>,
-    cpu: Box<dyn Kernel<T>>,
-    step: usize,
-    checks: AtomicUsize,
-}
-
-impl<T: Answer> GuardedKernel<T> {
-    /// Computes the middle of the tile again on the CPU. No result leaves the GPU before one such check has passed.
-    fn check(&self, tile: &Tile, answer: &T) -> Result<()> {
-        if self.checks.load(Ordering::Relaxed) >= MOST_CHECKS {
-            return Ok(());
-        }
-        let core = tile.core();
-        let (height, width) = (core.height.min(CHECKED_SIDE), core.width.min(CHECKED_SIDE));
-        let start = |spare: usize| (spare / 2 / self.step * self.step) as isize;
-        let middle = Rect::new(start(core.height - height), start(core.width - width), height, width);
-        let right = self.cpu.run(&tile.piece(middle))?;
-        self.guard.judge(right.disagreement(&answer.part(middle, core, self.step)))?;
-        self.checks.fetch_add(if right.varies() { MOST_CHECKS } else { 1 }, Ordering::Relaxed);
-        Ok(())
-    }
-}
-
-impl<T: Answer> Kernel<T> for GuardedKernel<T> {
-    fn run(&self, tile: &Tile) -> Result<T> {
-        let checked = || self.gpu.run(tile).and_then(|answer| self.check(tile, &answer).map(|()| answer));
-        self.guard.on_fault.attempt(checked)?.map_or_else(|| self.cpu.run(tile), Ok)
     }
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod agreement;
 mod classify;
 mod counts;
 pub mod cpu;
+mod edge_aware;
 pub(crate) mod fallback;
 mod folded;
 pub mod gpu;
@@ -11,6 +12,8 @@ mod levels;
 mod network;
 mod pieces;
 mod plan;
+mod spot_check;
+mod stage;
 pub(crate) mod synthetic;
 mod tallies;
 mod tile;
@@ -19,11 +22,14 @@ mod training;
 pub use classify::{Classify, Judge};
 pub use counts::{CountLevels, Counts, Extraction};
 pub(crate) use counts::{FirstLayer, Pairing};
+pub use edge_aware::{EdgeAware, EdgeRound, GUIDE_CHANNELS, GuideBand};
 pub use folded::{Folded, Lookup, Tap, UnitGroup};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;
 pub use network::{Activation, Block, Dense, Network, Shape};
-pub use plan::{CERTAIN, Filter, FilterKind, Pass, Plan, SCORE_SCALE, Scorer};
+pub use pieces::Strips;
+pub use plan::{CERTAIN, Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, Plan, SCORE_SCALE, Scorer};
+pub use stage::{Product, Stage, Step};
 pub use tallies::{Tallies, Tally};
 pub use tile::{ALIGNMENT, Bands, Segmented, Tile};
 pub use training::{Batch, Epoch, Learner, Rprop};
@@ -34,11 +40,6 @@ use crate::Result;
 pub trait Backend: Send + Sync {
     /// The instruction set or the adapter, in words.
     fn name(&self) -> String;
-
-    /// Whether it is a GPU, which wants large tiles and several in flight, even from one worker thread.
-    fn is_gpu(&self) -> bool {
-        false
-    }
 
     /// Readies the kernels that turn tiles into classes.
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>>;
@@ -55,15 +56,21 @@ pub trait Kernel<Output>: Send + Sync {
     /// Computes the core of `tile`.
     fn run(&self, tile: &Tile) -> Result<Output>;
 
+    /// The same for a tile that was read in strips. A GPU uploads them without joining them first.
+    fn run_strips(&self, strips: Strips) -> Result<Output> {
+        self.run(&strips.joined())
+    }
+
     /// Computes `tile` that many times, with one transfer each way. For benchmarks.
     fn repeat(&self, tile: &Tile, times: usize) -> Result<Output> {
         (1..times).try_for_each(|_| self.run(tile).map(drop))?;
         self.run(tile)
     }
 
-    /// The most pixels that a tile may have, halo included.
-    fn largest_tile(&self) -> usize {
-        usize::MAX
+    /// If all of it runs on a GPU: the height and width of the cores that suit the card, for tiles with the bands and
+    /// the halo of `like`.
+    fn gpu_tile_size(&self, _like: &Tile) -> Result<Option<(usize, usize)>> {
+        Ok(None)
     }
 }
 

@@ -1,29 +1,29 @@
-//! Everything that the kernels do to a tile, as plain data.
+//! Everything that the kernels do to a tile, as plain data. `stage` turns it into a list of stages.
 //!
-//! The scorer gives each of its cells class probabilities `p`, rounded to whole parts of [`CERTAIN`].
+//! The scorer gives each of its cells class probabilities `p`, in fixed point with [`CERTAIN`] standing for 1.
+//! With a `grid` of 1 and no smoothing on it, a pixel's class is the scorer's own. Otherwise:
 //!
-//! When `grid` is 1 and `field` is empty, a pixel's class is the scorer's own. Otherwise, on the grid:
-//!
-//! 1. A grid cell is valid if one of its pixels is, and so is a scorer's cell. `p` is the rounded mean over the
-//!    valid scorer's cells in it, or 0.
-//! 2. `u = round(SCORE_SCALE * ln(1 + 100 * p / CERTAIN))`, which is `ln(p + 0.01)` but for a constant.
-//! 3. With `mean` taken over the valid cells of a pass's window, the first pass sets `s = round(gain * mean(u))`
-//!    and each later one `s = u + round(gain * mean(q) * SCORE_SCALE / CERTAIN)`, where
-//!    `q = round(CERTAIN * softmax(s / SCORE_SCALE))` of the pass before. Without passes `s = u`.
+//! 1. A cell is valid if one of its pixels is. A grid cell's `p` is the rounded mean over the valid scorer's cells
+//!    in it, or 0.
+//! 2. Edge-aware smoothing filters `p`, and its result is the score `s`.
+//! 3. The mean-field CRF starts from the unary term `u = round(SCORE_SCALE * ln(1 + 100 * p / CERTAIN))`, which is
+//!    `ln(p + 0.01)` plus a constant. With `mean` taken over the valid cells of a pass's window, the first pass sets
+//!    `s = round(gain * mean(u))`, and each later one `s = u + round(gain * mean(q) * SCORE_SCALE / CERTAIN)`, where
+//!    `q = round(CERTAIN * softmax(s / SCORE_SCALE))` of the pass before. With no smoothing, `s = u`.
 //!    `s` and `q` are 0 in an invalid cell.
-//! 4. `s` is interpolated bilinearly between cell centres, in whole numbers, and each pixel takes the largest.
+//! 4. `s` is interpolated bilinearly between cell centres, in integers, and each pixel takes the class that leads.
 //!
-//! The filter then runs on the classes. Every tie goes to the lowest class.
+//! The median or majority filter then runs on the classes. Every tie goes to the lowest class.
 
 use std::sync::Arc;
 
-use super::{CountLevels, Counts, Folded};
+use super::{CountLevels, Counts, EdgeAware, Folded};
 use crate::compute::Classify;
 
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
 pub const CERTAIN: i32 = 32_767;
 
-/// One nat of evidence in fixed point.
+/// A log-probability of 1 in fixed point.
 pub const SCORE_SCALE: i32 = 1024;
 
 /// From values to class probabilities.
@@ -77,9 +77,9 @@ impl Scorer {
     }
 }
 
-/// One pass of the mean field.
+/// One pass of the mean-field CRF.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pass {
+pub struct MeanFieldPass {
     /// The window's side in grid cells: odd.
     pub window: usize,
     /// The weight of the neighbours: at most 50.
@@ -104,6 +104,36 @@ pub struct Filter {
     pub window: usize,
 }
 
+/// How class probabilities are smoothed on the grid.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum GridSmoothing {
+    /// Not at all.
+    #[default]
+    None,
+    /// By these passes of a mean-field CRF with a Potts prior.
+    MeanField(Vec<MeanFieldPass>),
+    /// By a filter that follows the image's edges.
+    EdgeAware(EdgeAware),
+}
+
+/// What is wanted beside the classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Layers {
+    /// For each pixel, the probability of the class that it got.
+    pub confidence: bool,
+    /// For each pixel, the probability of every class.
+    pub probabilities: bool,
+}
+
+impl Layers {
+    /// Confidence and probabilities.
+    pub const ALL: Self = Self { confidence: true, probabilities: true };
+
+    pub(crate) fn any(self) -> bool {
+        self.confidence || self.probabilities
+    }
+}
+
 /// The work for each tile.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -113,43 +143,35 @@ pub struct Plan {
     pub scorer: Scorer,
     /// The side of the grid's cells: 1, 2, 4 or 8 pixels, and no less than the scorer's.
     pub grid: usize,
-    /// The passes of the mean field.
-    pub field: Vec<Pass>,
-    /// The last stage.
+    /// The smoothing of the probabilities.
+    pub smoothing: GridSmoothing,
+    /// The filter on the classes.
     pub filter: Option<Filter>,
-    /// Asks for probabilities: the rounded mean of `p` over the valid cells of a window of this odd side, in cells.
-    pub probabilities: Option<usize>,
+    /// What is wanted beside the classes.
+    pub layers: Layers,
+    /// The probabilities in those layers are means of `p` over the valid cells of a window of this odd side, in cells.
+    pub posterior_window: usize,
 }
 
 impl Plan {
+    /// The scorer alone: classes, with no smoothing.
+    pub fn plain(scorer: Scorer, classes: usize) -> Self {
+        let (smoothing, layers) = Default::default();
+        Self { classes, grid: scorer.cell(), scorer, smoothing, filter: None, layers, posterior_window: 1 }
+    }
+
     /// Whether classes come from the grid, not straight from the scorer.
     pub fn decides_on_grid(&self) -> bool {
-        self.grid > 1 || !self.field.is_empty()
+        self.grid > 1 || self.smoothing != GridSmoothing::None
     }
 
-    /// The pixels around the core that need classes before the filter: a multiple of `grid`.
-    pub fn class_margin(&self) -> usize {
-        self.filter.map_or(0, |filter| (filter.window / 2).next_multiple_of(self.grid))
+    /// Whether any stage reads the scorer's probabilities.
+    pub fn needs_probabilities(&self) -> bool {
+        self.decides_on_grid() || self.layers.any()
     }
 
-    /// The pixels around the core that need scores: a multiple of `grid`.
-    pub fn score_margin(&self) -> usize {
-        let cells = usize::from(self.grid > 1) + self.field.iter().map(|pass| pass.window / 2).sum::<usize>();
-        let for_probabilities = self.probabilities.map_or(0, |window| window / 2 * self.grid);
-        (self.class_margin() + cells * self.grid).max(for_probabilities)
-    }
-
-    /// The most bytes that the kernels hold on the host for each pixel of a tile, beside its samples.
-    pub fn pixel_bytes(&self) -> usize {
-        let planes = if let Scorer::Folded(folded) = &self.scorer { folded.planes.len() } else { 6 };
-        let on_grid = |side: usize, copies: usize| (2 * copies * self.classes).div_ceil(side * side);
-        let needs_grid = self.decides_on_grid() || self.probabilities.is_some();
-        let grids = on_grid(self.scorer.cell(), 1) + on_grid(self.grid, 4);
-        6 + planes + if needs_grid { grids } else { 0 }
-    }
-
-    /// The pixels around the core that a tile must hold.
-    pub fn halo(&self) -> usize {
-        self.score_margin() + self.scorer.reach()
+    /// The power to which probabilities are raised before they are normalized into posteriors.
+    pub fn sharpening(&self) -> f32 {
+        if let GridSmoothing::EdgeAware(filter) = &self.smoothing { filter.sharpening } else { 1.0 }
     }
 }

@@ -38,11 +38,6 @@ pub(crate) fn local(channel: Channel, window: usize) -> LevelPlane {
     LevelPlane { channel, rule: LevelRule::Local { window, floor: 16, cuts: vec![-0.97, -0.43, 0.0, 0.43, 0.97] } }
 }
 
-/// A plan with no smoothing.
-pub(crate) fn plain(scorer: Scorer, classes: usize) -> Plan {
-    Plan { classes, grid: scorer.cell(), scorer, field: Vec::new(), filter: None, probabilities: None }
-}
-
 /// Weights whose sums stay near 1 for inputs of size `1 / gain`.
 fn weights(shape: &Shape, gain: f32, random: &mut Rng) -> Vec<f32> {
     let mut weights = Vec::new();
@@ -124,7 +119,7 @@ impl FoldedSizes {
             bias: (0..lanes).map(|_| random.f32() - 0.5).collect(),
             network: Network { weights: weights(&shape, 1.0, &mut random), shape },
         };
-        plain(Scorer::Folded(Arc::new(folded)), classes)
+        Plan::plain(Scorer::Folded(Arc::new(folded)), classes)
     }
 }
 
@@ -147,7 +142,7 @@ pub(crate) fn network_on(counts: Counts, hidden: usize, classes: usize) -> Plan 
     let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
     let network = Network { weights: weights(&shape, 40.0, &mut Rng::with_seed(3)), shape };
     let means = vec![1.0 / counts.matrices.cells() as f32; inputs];
-    plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(network) }, classes)
+    Plan::plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(network) }, classes)
 }
 
 /// Examples whose classes can be told apart, but not perfectly.

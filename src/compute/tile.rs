@@ -41,6 +41,15 @@ impl Tile {
         Rect::of_size(height, width)
     }
 
+    /// The bytes in all the samples of one pixel.
+    pub fn pixel_bytes(&self) -> usize {
+        match &self.bands {
+            Bands::U8(bands) => bands.dim().0,
+            Bands::U16(bands) => 2 * bands.dim().0,
+            Bands::Ranks(_) => 4,
+        }
+    }
+
     /// The pixels to compute, in the tile's coordinates.
     pub fn core(&self) -> Rect {
         let (all, halo) = (self.rect(), self.halo);
@@ -53,6 +62,8 @@ impl Tile {
 pub struct Segmented {
     /// Class indices, and `NO_CLASS` where a pixel is invalid.
     pub classes: Array2<u8>,
-    /// If the plan asks for them: classes by rows by columns of its grid, out of [`CERTAIN`](super::CERTAIN).
-    pub probabilities: Option<Array3<u16>>,
+    /// If the plan asks for it: the probability of each pixel's class, and NaN where the pixel is invalid.
+    pub confidence: Option<Array2<f32>>,
+    /// If the plan asks for them: classes by rows by columns of its grid. Those of an invalid cell mean nothing.
+    pub probabilities: Option<Array3<f32>>,
 }

@@ -100,6 +100,11 @@ impl Feed {
         Ok((feed, Counts { levels, matrices: texture.matrices.clone(), set: texture.set.clone() }))
     }
 
+    /// Whether each pixel is converted by itself, so that a tile can be converted in parts. Ranks compare all its pixels.
+    pub fn is_per_pixel(&self) -> bool {
+        !matches!(self, Self::Ranked(_))
+    }
+
     /// The bytes that it holds for each pixel, beside the samples.
     pub fn pixel_bytes(&self) -> usize {
         match self {

@@ -23,7 +23,7 @@ pub use self::input::{Input, Resolution};
 pub use self::smoothing::Smoothing;
 use self::{feed::Feed, recipe::Recipe};
 use crate::class::Class;
-use crate::compute::{CountLevels, Folded, Scorer};
+use crate::compute::{CountLevels, Folded, Layers, Plan, Scorer};
 use crate::confusion::Confusion;
 use crate::learn::Classifier;
 use crate::learn::network::{Curve, Network};
@@ -191,6 +191,11 @@ impl Model {
     /// With its own texture under other levels.
     pub(crate) fn with_texture(&self, texture: Texture) -> Self {
         Self { parts: Parts { features: Features::Texture(texture), ..self.parts.clone() }, folded: OnceLock::new() }
+    }
+
+    /// The work for each tile: `scorer`, then `smoothing` or else the model's own, and the `layers`.
+    pub(crate) fn plan(&self, scorer: Scorer, smoothing: Option<Smoothing>, layers: Layers) -> Result<Plan> {
+        Ok(smoothing.unwrap_or(self.smoothing()).plan(scorer, self.classes().len(), layers))
     }
 
     /// What the host and the kernels each do to `image`. No histogram may be awaited.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compute::{Filter, FilterKind, Pass, Plan, Scorer};
+use crate::compute::{Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, Plan, Scorer};
 use crate::limits::within;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
@@ -46,8 +46,8 @@ impl Smoothing {
         }
     }
 
-    /// The work of smoothing what `scorer` finds, and of giving probabilities if they are wanted.
-    pub(crate) fn plan(self, scorer: Scorer, classes: usize, probabilities: bool) -> Plan {
+    /// The work of smoothing what `scorer` finds, and of giving the `layers`.
+    pub(crate) fn plan(self, scorer: Scorer, classes: usize, layers: Layers) -> Plan {
         let filter = match self {
             Self::Median(window) => Some(Filter { kind: FilterKind::Median, window }),
             Self::Majority(window) => Some(Filter { kind: FilterKind::Majority, window }),
@@ -58,7 +58,8 @@ impl Smoothing {
             _ => (scorer.cell(), Vec::new()),
         };
         let finest = field.last().map(|pass| pass.window).or(filter.map(|filter| (filter.window / grid) | 1));
-        Plan { classes, scorer, grid, field, filter, probabilities: probabilities.then_some(finest.unwrap_or(1)) }
+        let smoothing = if field.is_empty() { GridSmoothing::None } else { GridSmoothing::MeanField(field) };
+        Plan { classes, scorer, grid, smoothing, filter, layers, posterior_window: finest.unwrap_or(1) }
     }
 }
 
@@ -66,15 +67,15 @@ impl Smoothing {
 const USUAL_FIELD: usize = 49;
 
 /// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
-fn field(side: usize, cell: usize) -> (usize, Vec<Pass>) {
+fn field(side: usize, cell: usize) -> (usize, Vec<MeanFieldPass>) {
     let grid = (1 << (side / 10).max(1).ilog2()).clamp(cell, 8);
     // A small field is for thin classes, so it also pulls less hard.
     let pull = (16.0 * (side as f32 / USUAL_FIELD as f32).powi(2)).clamp(2.0, 16.0);
     let window = |share: f32| ((side as f32 * share / grid as f32) as usize | 1).max(3);
     // A wider start leaves edges further from their places, and repeated passes walk them back.
     let shares: &[f32] = if side > USUAL_FIELD { &[1.0, 0.68, 0.68, 0.35, 0.35] } else { &[1.0, 0.68, 0.35] };
-    let later = shares.iter().map(|&share| Pass { window: window(share), gain: pull });
-    (grid, [Pass { window: window(1.0), gain: pull.min(6.0) }].into_iter().chain(later).collect())
+    let later = shares.iter().map(|&share| MeanFieldPass { window: window(share), gain: pull });
+    (grid, [MeanFieldPass { window: window(1.0), gain: pull.min(6.0) }].into_iter().chain(later).collect())
 }
 
 impl std::str::FromStr for Smoothing {

@@ -8,6 +8,7 @@ use super::census::{census, fitted};
 use super::rasters::{Provenance, Rasters};
 use super::tiling::{Demand, Tiling};
 use crate::compute::Extraction;
+use crate::kernels::Kernels;
 use crate::limits::within;
 use crate::message::option;
 use crate::model::feed::Feed;
@@ -149,8 +150,9 @@ impl<'a> FeatureRun<'a> {
         let texture = fitted(self.engine, self.image, &self.texture)?;
         let (feed, counts) = Feed::for_texture(&texture, self.image.info())?;
         let (halo, bands, step) = (counts.reach(), self.names().len(), self.step);
-        let backend = self.engine.backend((area.area() * step) as f64 * counts.seconds_per_pixel())?;
-        let kernel = backend.extractor(&Extraction { counts, average: self.average, step })?;
+        let (seconds_per_pixel, extraction) =
+            (counts.seconds_per_pixel(), Extraction { counts, average: self.average, step });
+        let kernels = Kernels::new(self.engine, seconds_per_pixel, move |backend| backend.extractor(&extraction))?;
 
         // A part is what is computed at once. Features are large, so it is often less than a tile.
         let block_bytes = 4 * bands * Writer::BLOCK.min(area.height) * Writer::BLOCK.min(area.width);
@@ -159,28 +161,34 @@ impl<'a> FeatureRun<'a> {
             halo,
             pixel_bytes: feed.pixel_bytes() + 4,
             tile_bytes: block_bytes * (part_width / Writer::BLOCK) * if step > 1 { 2 } else { 1 } + (8 << 20),
-            largest: kernel.largest_tile(),
-            gpu: backend.is_gpu(),
+            ..Demand::READING
         };
-        let measure = |part: Rect| {
+        let read = |part: Rect| {
             let [height, width] = [part.height, part.width].map(|side| (side - 1) * step + 1);
             let core = Rect::new(part.top * step as isize, part.left * step as isize, height, width);
-            kernel.run(&feed.tile(self.image.read(core.grown(halo))?, halo)?)
+            feed.tile(self.image.read(core.grown(halo))?, halo)
         };
-        let mut tiling = Tiling::new(self.engine, self.image, area, demand)?;
-        tiling.retain(|tile| !done(tile));
-        tiling.run(self.engine, "Measuring", |tile| {
-            tile.tiles(Writer::BLOCK, part_width).try_for_each(|part| {
-                if step == 1 {
-                    return take(part, measure(part)?.view());
-                }
-                let mut features = Array3::zeros((bands, part.height, part.width));
-                for piece in part.tiles(Writer::BLOCK.div_ceil(step), part_width.div_ceil(step)) {
-                    let place = piece.within(&part);
-                    features.slice_mut(s![.., place.rows(), place.cols()]).assign(&measure(piece)?);
-                    self.engine.advance(0)?;
-                }
-                take(part, features.view())
+        // Features are large, so the devices are timed on no more than a block.
+        let sample = |side: usize| {
+            let side = side.min(Writer::BLOCK).div_ceil(step);
+            read(Rect { height: side, width: side, ..area })
+        };
+        kernels.run(area.area() * step, sample, |kernel| {
+            let mut tiling = Tiling::new(self.engine, self.image, area, demand)?;
+            tiling.retain(|tile| !done(tile));
+            tiling.run(self.engine, "Measuring", |tile| {
+                tile.tiles(Writer::BLOCK, part_width).try_for_each(|part| {
+                    if step == 1 {
+                        return take(part, kernel.run(&read(part)?)?.view());
+                    }
+                    let mut features = Array3::zeros((bands, part.height, part.width));
+                    for piece in part.tiles(Writer::BLOCK.div_ceil(step), part_width.div_ceil(step)) {
+                        let place = piece.within(&part);
+                        features.slice_mut(s![.., place.rows(), place.cols()]).assign(&kernel.run(&read(piece)?)?);
+                        self.engine.advance(0)?;
+                    }
+                    take(part, features.view())
+                })
             })
         })
     }

@@ -90,19 +90,13 @@ impl Segmentation<'_> {
         let options = WriteOptions { compress: true, resume: Some(provenance.resume(&job)?) };
         let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
         let mut sealed = rasters.seal(self.engine, |rasters| {
-            self.stream(
-                area,
-                layers,
-                |tile| !rasters.have(tile.within(&area)),
-                |block, map| {
-                    let block = block.within(&area);
-                    let confidence = map.confidence.as_ref().filter(|_| layers.confidence);
-                    let confidence = confidence.map(|plane| plane.view().insert_axis(Axis(0)));
-                    let planes = confidence.into_iter().chain(map.probabilities.as_ref().map(|planes| planes.view()));
-                    (1..).zip(planes).try_for_each(|(index, planes)| rasters.get(index).write_floats(block, planes))?;
-                    rasters.get(0).write_classes(block, map.classes.view())
-                },
-            )
+            self.predictor(layers)?.stream(area, &|tile| !rasters.have(tile.within(&area)), &|block, map| {
+                let block = block.within(&area);
+                let confidence = map.confidence.as_ref().map(|plane| plane.view().insert_axis(Axis(0)));
+                let planes = confidence.into_iter().chain(map.probabilities.as_ref().map(|planes| planes.view()));
+                (1..).zip(planes).try_for_each(|(index, planes)| rasters.get(index).write_floats(block, planes))?;
+                rasters.get(0).write_classes(block, map.classes.view())
+            })
         })?;
         let classes = sealed.remove(0);
         outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;

@@ -7,14 +7,17 @@ mod job;
 mod join;
 mod map;
 mod options;
+mod predictor;
 mod rasters;
 mod tiling;
 
+pub use crate::compute::Layers;
 pub(crate) use census::fitted;
 pub use features::{FeatureOptions, FeatureRun};
 pub use files::{ClassArea, Outputs, Summary};
 pub use job::Segmentation;
-pub use map::{Layers, Map};
+pub use map::Map;
 pub use options::{RegionOptions, SegmentOptions};
+pub use predictor::Predictor;
 pub use rasters::Provenance;
 pub(crate) use tiling::OVERHEAD;

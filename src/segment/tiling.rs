@@ -1,17 +1,16 @@
 //! How an image is cut into tiles that fit the memory budget, and the order that they are read in.
 
+use crate::kernels::IN_FLIGHT;
 use crate::raster::{Source, Writer};
-use crate::{Engine, Rect, Result, workers};
+use crate::{Engine, Error, Rect, Result, workers};
 
 /// What the program takes before any job.
 pub(crate) const OVERHEAD: usize = 12 << 20;
 /// Tiles of a tiled file are read in panels about this wide, so that the row of blocks above is still cached.
 const PANEL: usize = 8192;
-/// A GPU stays busy with this many tiles in flight: one going up, one computed and one coming down.
-const IN_FLIGHT: usize = 3;
 const UNIT: usize = Writer::BLOCK;
 
-/// What one tile of a job takes.
+/// What one tile of a job takes on the host.
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
     /// The pixels read around its core.
@@ -20,33 +19,37 @@ pub struct Demand {
     pub pixel_bytes: usize,
     /// Bytes whatever its size.
     pub tile_bytes: usize,
-    /// The most pixels that the kernels take, halo included.
-    pub largest: usize,
-    /// Whether they run on a GPU.
-    pub gpu: bool,
+    /// Bytes for each thread that is writing one of its blocks.
+    pub block_bytes: usize,
+    /// If it is computed on a GPU, the height and width that suit the card.
+    pub gpu_tile: Option<(usize, usize)>,
 }
 
 impl Demand {
     /// For reading alone.
-    pub const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, largest: usize::MAX, gpu: false };
+    pub const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, block_bytes: 0, gpu_tile: None };
 }
 
 /// Tiles, and how many are worked on at once.
+///
+/// On the CPU, each thread reads, computes and writes a tile of its own. A GPU needs few and large tiles however many
+/// threads there are, so there a pool of helpers shares the reading and writing of each.
 pub struct Tiling {
     tiles: Vec<Rect>,
     workers: usize,
+    helpers: usize,
 }
 
 impl Tiling {
     /// Cuts `area` into whole blocks of a [`Writer`], and gives `image` the memory that the tiles leave.
     pub fn new(engine: &Engine, image: &dyn Source, area: Rect, demand: Demand) -> Result<Self> {
-        let info = image.info();
+        let (info, on_gpu) = (image.info(), demand.gpu_tile.is_some());
         let stripped = info.block.1 >= info.width && info.block.1 > 1;
         let read = |(height, width): (usize, usize)| {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
         };
         let tiles_bytes = |size, workers: usize| {
-            workers * (read(size) * (info.pixel_bytes() + demand.pixel_bytes) + demand.tile_bytes)
+            workers * (read(size) * (info.pixel_bytes() + demand.pixel_bytes) + demand.tile_bytes + demand.block_bytes)
         };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
         let panel = |width: usize| if stripped { area.width.max(1) } else { PANEL.next_multiple_of(width) };
@@ -60,30 +63,43 @@ impl Tiling {
 
         // The allocator holds on to some of what was freed.
         let budget = (engine.memory() - OVERHEAD) / 8 * 7;
-        let mut workers = engine.threads() + if demand.gpu { IN_FLIGHT - 1 } else { 0 };
-        let side = if demand.gpu { 2048 } else { (20 * demand.halo).next_multiple_of(UNIT).clamp(1024, 2048) };
-        let mut size = (side, side);
-        let halved = |side: usize| (side / 2).next_multiple_of(UNIT);
+        let mut workers = if on_gpu { IN_FLIGHT } else { engine.threads() };
+        let side = (20 * demand.halo).next_multiple_of(UNIT).clamp(1024, 2048);
+        let mut size = demand.gpu_tile.unwrap_or((side, side));
+        let smaller = |side: usize| if on_gpu { side - UNIT } else { (side / 2).next_multiple_of(UNIT) };
         while size != (UNIT, UNIT) {
             let (tiles, cache) = (tiles_bytes(size, workers.min(count(size))), cache(size).max(least_cache(size.0)));
-            let starved = !demand.gpu && workers > 1 && count(size) < 3 * workers;
+            let starved = !on_gpu && workers > 1 && count(size) < 3 * workers;
             if tiles + cache > budget && cache > tiles && size.0 > UNIT {
-                size.0 = halved(size.0);
-            } else if tiles + cache.min(budget / 2).max(least_cache(size.0)) > budget
-                || read(size) > demand.largest
-                || starved
-            {
-                size = if size.0 >= size.1 { (halved(size.0), size.1) } else { (size.0, halved(size.1)) };
+                size.0 = smaller(size.0);
+            } else if tiles + cache.min(budget / 2).max(least_cache(size.0)) > budget || starved {
+                size = if size.0 >= size.1 { (smaller(size.0), size.1) } else { (size.0, smaller(size.1)) };
             } else {
                 break;
             }
         }
-        let spare = budget.saturating_sub(cache(size).min(budget / 2).max(least_cache(size.0)));
+        let mut spare = budget.saturating_sub(cache(size).min(budget / 2).max(least_cache(size.0)));
+        let mut helpers = 0;
+        if on_gpu {
+            let for_blocks = spare.saturating_sub(tiles_bytes(size, IN_FLIGHT));
+            helpers = engine.threads().min(IN_FLIGHT + for_blocks / demand.block_bytes.max(1));
+            spare = spare.saturating_sub(helpers.saturating_sub(IN_FLIGHT) * demand.block_bytes);
+            // While some tiles are on the card, others must be there for the helpers to read and write.
+            workers += helpers / 3;
+        }
         workers = workers.min(count(size)).min(spare / tiles_bytes(size, 1)).max(1);
-        let left = budget.saturating_sub(tiles_bytes(size, workers));
+        let left =
+            budget.saturating_sub(tiles_bytes(size, workers) + helpers.saturating_sub(workers) * demand.block_bytes);
         image.set_cache(left.min(cache(size) + tiles_bytes(size, workers)).max(least_cache(size.0)));
         let panels = area.tiles(area.height.max(1), panel(size.1));
-        Ok(Self { tiles: panels.flat_map(|panel| panel.tiles(size.0, size.1)).collect(), workers })
+        Ok(Self { tiles: panels.flat_map(|panel| panel.tiles(size.0, size.1)).collect(), workers, helpers })
+    }
+
+    /// For a GPU's tiles, starts the threads that read and write them. They are not the engine's own, since the caller
+    /// may be one of those, and would then wait for itself.
+    pub fn helpers(&self) -> Result<Option<rayon::ThreadPool>> {
+        let pool = (self.helpers > 0).then(|| rayon::ThreadPoolBuilder::new().num_threads(self.helpers).build());
+        pool.transpose().map_err(|error| Error::usage(format!("cannot start the worker threads: {error}")))
     }
 
     /// Leaves out the tiles that are not `wanted`.
@@ -91,7 +107,7 @@ impl Tiling {
         self.tiles.retain(|&tile| wanted(tile));
     }
 
-    /// Each worker reads, computes and writes its own tile, so the three overlap.
+    /// Runs `work` on each tile, in the order that keeps decoded blocks in the cache.
     pub fn run(&self, engine: &Engine, stage: &str, work: impl Fn(Rect) -> Result<()> + Sync) -> Result<()> {
         engine.observer().begin(stage, self.tiles.iter().map(|tile| tile.area() as u64).sum());
         let step = |&tile: &Rect| work(tile).and_then(|()| engine.advance(tile.area() as u64));

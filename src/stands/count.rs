@@ -1,5 +1,7 @@
 //! Counts each polygon's classes, by the votes of its windows or pixel by pixel.
 
+use std::collections::HashSet;
+
 use ndarray::Axis;
 use parking_lot::Mutex;
 
@@ -57,11 +59,15 @@ pub fn pixels(segmentation: &Segmentation, outlines: &[Outline]) -> Result<Vec<C
     let index = OutlineIndex::new(outlines);
     let counts = Vec::from_iter(outlines.iter().map(|_| Mutex::new(vec![0; segmentation.classes().len()])));
     let area = outlines.iter().map(Outline::bounds).reduce(|a, b| a.union(&b)).unwrap_or_default();
-    segmentation.stream(
+    let counted = Mutex::new(HashSet::new());
+    segmentation.predictor(Layers::default())?.stream(
         area,
-        Layers::default(),
-        |tile| index.near(tile).next().is_some(),
-        |block, map| {
+        &|tile| index.near(tile).next().is_some(),
+        &|block, map| {
+            // When the CPU takes over from a GPU, some blocks come a second time.
+            if !counted.lock().insert(block) {
+                return Ok(());
+            }
             for near in index.near(block) {
                 let mut counts = counts[near].lock();
                 ndarray::azip!((&class in &map.classes, &inside in &outlines[near].mask(block)) {

@@ -12,10 +12,10 @@ fn engine(device: Device) -> Engine {
 
 #[test]
 fn the_device_rule_holds() {
-    assert!(!engine(Device::Cpu).backend(1e6).unwrap().is_gpu());
-    assert!(!engine(Device::Auto).backend(0.1).unwrap().is_gpu());
+    let on_cpu = |device, seconds| engine(device).backend(seconds).unwrap().name().starts_with("CPU");
+    assert!(on_cpu(Device::Cpu, 1e6) && on_cpu(Device::Auto, 0.1));
     let Some(best) = needs("a GPU adapter", Adapter::all().into_iter().next()) else { return };
-    assert_eq!(engine(Device::Auto).backend(1e6).unwrap().is_gpu(), !best.software);
+    assert_eq!(on_cpu(Device::Auto, 1e6), best.software);
     assert_eq!(engine(Device::Gpu).backend(0.0).unwrap().name(), best.name);
 }
 

@@ -23,8 +23,8 @@ pub fn backends() -> Vec<Box<dyn Backend>> {
 
 /// A software adapter takes a second for each random case, so it gets one in three.
 pub fn backends_for(seed: u64) -> Vec<Box<dyn Backend>> {
-    let slow = GPU.as_ref().is_some_and(|gpu| gpu.adapter().software);
-    backends().into_iter().filter(|backend| !(slow && backend.is_gpu()) || seed.is_multiple_of(3)).collect()
+    let slow = GPU.as_ref().filter(|gpu| gpu.adapter().software).map(Backend::name);
+    backends().into_iter().filter(|backend| slow != Some(backend.name()) || seed.is_multiple_of(3)).collect()
 }
 
 pub fn counts(texture: &Texture) -> Counts {

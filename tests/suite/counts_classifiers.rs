@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use ndarray::{Array2, s};
 use texseg::compute::cpu::Cpu;
-use texseg::compute::{Backend, CERTAIN, Plan, Scorer};
+use texseg::compute::{Backend, Layers, Plan, Scorer};
 use texseg::learn::network::{Activation, Network, Shape};
 use texseg::learn::{self, Classifier, Classify, Examples, Kind, Options};
 use texseg::texture::{FeatureSet, Matrices, Pairs};
@@ -46,18 +46,19 @@ impl Sample {
         classifier.weigh(Cpu::best().level(), self.features.view(), &mut vec![0; self.pixels.len()], &mut expected);
         let (kind, classifier) = (classifier.kind(), Arc::new(classifier));
         let scorer = Scorer::Counts { counts: counts(texture), means: self.means.clone(), classifier };
-        let plan = Plan { classes, scorer, grid: 1, field: Vec::new(), filter: None, probabilities: Some(1) };
+        let plan = Plan { layers: Layers::ALL, ..Plan::plain(scorer, classes) };
         let core = Rect::of_size(image.nrows().next_multiple_of(16), image.ncols().next_multiple_of(16));
         let tile = tile(image, core, plan.halo());
         for backend in backends {
             let found = backend.segmenter(&plan).unwrap().run(&tile).unwrap();
-            let alone = backend.segmenter(&Plan { probabilities: None, ..plan.clone() }).unwrap().run(&tile).unwrap();
+            let alone =
+                backend.segmenter(&Plan { layers: Layers::default(), ..plan.clone() }).unwrap().run(&tile).unwrap();
             assert_eq!(alone.classes, found.classes, "{kind} on {}, {texture:?}", backend.name());
             for (&(row, col), expected) in self.pixels.iter().zip(expected.chunks(classes)) {
                 let context = format!("{kind} at ({row}, {col}) on {}, {texture:?}", backend.name());
                 let probabilities = found.probabilities.as_ref().unwrap().slice(s![.., row, col]);
                 for (&found, expected) in probabilities.iter().zip(expected) {
-                    assert!((f32::from(found) / CERTAIN as f32 - expected).abs() < tolerance, "{context}");
+                    assert!((found - expected).abs() < tolerance, "{context}");
                 }
                 let chosen = expected[usize::from(found.classes[(row, col)])];
                 assert!(expected.iter().all(|other| chosen > other - tolerance), "{context}");

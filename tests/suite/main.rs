@@ -6,6 +6,7 @@ mod counts;
 mod counts_classifiers;
 mod counts_command;
 mod counts_reference;
+mod edge_aware;
 mod evaluate;
 mod fuzz_harness;
 mod fuzzed;

@@ -8,12 +8,12 @@ use super::box_sum::{Columns, Coverage, row_of, share, where_invalid};
 use super::cells;
 use super::head::{put, to_fixed};
 use super::math::{RUN, Run, ZEROS, ln, round, rounded, softmax, to_halves, vectors, widened};
-use crate::compute::{CERTAIN, Pass, SCORE_SCALE};
+use crate::compute::{CERTAIN, MeanFieldPass, SCORE_SCALE};
 
 /// Class probabilities on a grid.
 pub struct Grid {
     /// Classes by rows by columns, out of `CERTAIN`, and 0 in an invalid cell.
-    probabilities: Array3<u16>,
+    pub probabilities: Array3<u16>,
     /// 1 for a valid cell. `None` when all are.
     valid: Option<Array2<u8>>,
 }
@@ -45,19 +45,28 @@ impl Grid {
         Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
     }
 
-    /// The mean probabilities over a window, for the cells at least `margin` from the edge.
-    pub fn local_means(&self, level: Level, window: usize, margin: usize) -> Array3<u16> {
-        let skip = margin - window / 2;
+    /// With other probabilities, which may lack some cells on every side.
+    pub fn with_probabilities(self, probabilities: Array3<u16>) -> Self {
+        let margin = (self.probabilities.dim().1 - probabilities.dim().1) / 2;
+        Self { probabilities, valid: self.valid_inset(margin).map(|valid| valid.to_owned()) }
+    }
+
+    /// The mean probabilities over a window, for the middle `rows` rows and the columns as far from the edge.
+    pub fn local_means(&self, level: Level, window: usize, rows: usize) -> Array3<u16> {
+        let skip = (self.probabilities.dim().1 - rows) / 2 - window / 2;
         let (probabilities, valid) = (inset(self.probabilities.view(), skip), self.valid_inset(skip));
+        if window == 1 {
+            return probabilities.to_owned();
+        }
         dispatch!(level, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, evidence: None, soft: false, masked: false }))
     }
 
     /// Each class's final score, for the cells that the passes' windows leave.
-    pub fn scores(&self, level: Level, passes: &[Pass]) -> Array3<u16> {
+    pub fn scores(&self, level: Level, passes: &[MeanFieldPass]) -> Array3<u16> {
         let evidence = dispatch!(level, simd => evidence(simd, &self.probabilities));
         let mut state: Option<Array3<u16>> = None;
         let mut margin = 0;
-        for (index, &Pass { window, gain }) in passes.iter().enumerate() {
+        for (index, &MeanFieldPass { window, gain }) in passes.iter().enumerate() {
             let valid = self.valid_inset(margin);
             margin += window / 2;
             let soft = index + 1 < passes.len();

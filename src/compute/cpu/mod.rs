@@ -3,6 +3,7 @@
 pub(crate) mod box_sum;
 mod cells;
 pub mod counts;
+mod edge_aware;
 mod field;
 pub(crate) mod filter;
 mod folded;
@@ -13,6 +14,7 @@ pub(crate) mod levels;
 mod lookups;
 pub(crate) mod math;
 mod positions;
+mod posteriors;
 pub(crate) mod product;
 pub(crate) mod scores;
 pub(crate) mod segmenter;

@@ -10,9 +10,9 @@ use super::field::{Grid, inset};
 use super::folded::FoldedScorer;
 use super::levels::valid_in;
 use super::scores::Scores;
-use super::upsample;
+use super::{edge_aware, posteriors, upsample};
 use crate::class::NO_CLASS;
-use crate::compute::{Kernel, Plan, Scorer, Segmented, Tile};
+use crate::compute::{Kernel, Plan, Product, Scorer, Segmented, Stage, Step, Tile};
 use crate::{Rect, Result};
 
 pub struct Segmenter {
@@ -50,46 +50,79 @@ impl Kernel<Segmented> for Segmenter {
     }
 }
 
-/// Runs `plan` on a tile, with `score` filling in the scores of an area.
+/// Runs the stages of `plan` on a tile, with `score` filling in the scores of an area.
 pub fn segment(
     level: Level,
     plan: &Plan,
     tile: &Tile,
-    score: impl FnOnce(Rect, &mut Scores) -> Result<()>,
+    mut score: impl FnMut(Rect, &mut Scores) -> Result<()>,
 ) -> Result<Segmented> {
-    let (cell, margin, class_margin) = (plan.scorer.cell(), plan.score_margin(), plan.class_margin());
-    let area = tile.core().grown(margin);
-    let (height, width) = (area.height / cell, area.width / cell);
-    let needs_grid = plan.decides_on_grid() || plan.probabilities.is_some();
-    let mut scores = Scores {
-        classes: (!plan.decides_on_grid()).then(|| Array2::zeros((height, width))),
-        probabilities: needs_grid.then(|| Array3::zeros((plan.classes, height, width))),
-    };
-    score(area, &mut scores)?;
+    const ORDER: &str = "a stage follows those that make its inputs";
+    let (core, cell) = (tile.core(), plan.scorer.cell());
+    // Every product is centred on the core, so its size says which area it covers.
+    let area_of = |rows: usize, side: usize| core.grown((rows * side - core.height) / 2);
+    let (mut votes, mut cells, mut grid, mut scores, mut classes) = (None, None, None::<Grid>, None, None);
+    let (mut posteriors, mut confidence) = (None, None);
+    for Step { stage, margin } in plan.steps() {
+        let area = core.grown(margin);
+        match stage {
+            Stage::Score(_) => {
+                let (height, width) = (area.height / cell, area.width / cell);
+                let mut found = Scores {
+                    classes: (!plan.decides_on_grid()).then(|| Array2::zeros((height, width))),
+                    probabilities: plan.needs_probabilities().then(|| Array3::zeros((plan.classes, height, width))),
+                };
+                score(area, &mut found)?;
+                (votes, cells) = (found.classes, found.probabilities);
+            }
+            Stage::Pool => {
+                let cells = cells.take().expect(ORDER);
+                let valid = valid_in(tile, area_of(cells.dim().1, cell));
+                grid = Some(Grid::new(level, cells, valid, cell).reduced(level, plan.grid / cell));
+            }
+            Stage::EdgeAware(filter) => {
+                let before = grid.take().expect(ORDER);
+                let place = (area_of(before.probabilities.dim().1, plan.grid), plan.grid);
+                let smoothed = edge_aware::smooth(level, filter, tile, place, before.probabilities.view());
+                grid = Some(before.with_probabilities(smoothed));
+            }
+            Stage::MeanField(passes) => scores = Some(grid.as_ref().expect(ORDER).scores(level, passes)),
+            Stage::Decide(from) => {
+                let mut decided = if from == Product::Votes {
+                    cropped(votes.take().expect(ORDER), area.height)
+                } else {
+                    let planes = scores.as_ref().unwrap_or_else(|| &grid.as_ref().expect(ORDER).probabilities);
+                    let rows = area.grown(stage.halo(plan)).height / plan.grid;
+                    upsample::decide(level, inset(planes.view(), (planes.dim().1 - rows) / 2), plan.grid)
+                };
+                if let Some(valid) = valid_in(tile, area) {
+                    dispatch!(level, simd => blank_invalid(simd, &mut decided, valid));
+                }
+                classes = Some(decided);
+            }
+            Stage::Filter(filter) => {
+                let unfiltered = classes.take().expect(ORDER);
+                classes = Some(super::filter::apply(level, &filter, plan.classes, unfiltered.view(), stage.halo(plan)));
+            }
+            Stage::Posteriors => {
+                let means =
+                    grid.take().expect(ORDER).local_means(level, plan.posterior_window, area.height / plan.grid);
+                posteriors = Some(posteriors::normalized(level, means.view(), plan.sharpening()));
+            }
+            Stage::Confidence => {
+                let (classes, posteriors) = classes.as_ref().zip(posteriors.as_ref()).expect(ORDER);
+                confidence = Some(posteriors::confidence(classes.view(), posteriors, plan.grid));
+            }
+        }
+    }
+    let probabilities = posteriors.filter(|_| plan.layers.probabilities);
+    Ok(Segmented { classes: classes.expect(ORDER), confidence, probabilities })
+}
 
-    let grid = scores.probabilities.map(|p| Grid::new(level, p, valid_in(tile, area), cell));
-    let grid = grid.map(|grid| grid.reduced(level, plan.grid / cell));
-    let probabilities =
-        grid.as_ref().zip(plan.probabilities).map(|(grid, window)| grid.local_means(level, window, margin / plan.grid));
-    let mut classes = match (scores.classes, grid) {
-        (Some(classes), _) if margin == class_margin => classes,
-        (Some(classes), _) => {
-            let skip = margin - class_margin;
-            classes.slice(s![skip..height - skip, skip..width - skip]).to_owned()
-        }
-        (None, grid) => {
-            let scores = grid.expect("a plan that decides on the grid has one").scores(level, &plan.field);
-            let wanted = (tile.core().height + 2 * class_margin) / plan.grid + 2 * usize::from(plan.grid > 1);
-            upsample::decide(level, inset(scores.view(), (scores.dim().1 - wanted) / 2), plan.grid)
-        }
-    };
-    if let Some(valid) = valid_in(tile, tile.core().grown(class_margin)) {
-        dispatch!(level, simd => blank_invalid(simd, &mut classes, valid));
-    }
-    if let Some(filter) = &plan.filter {
-        classes = super::filter::apply(level, filter, plan.classes, classes.view(), class_margin);
-    }
-    Ok(Segmented { classes, probabilities })
+/// The middle `rows` rows, and the columns as far from the edge.
+fn cropped(classes: Array2<u8>, rows: usize) -> Array2<u8> {
+    let ((height, width), skip) = (classes.dim(), (classes.nrows() - rows) / 2);
+    if skip == 0 { classes } else { classes.slice(s![skip..height - skip, skip..width - skip]).to_owned() }
 }
 
 #[simd]

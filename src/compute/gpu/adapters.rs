@@ -3,6 +3,9 @@
 use serde::Serialize;
 use wgpu::{Backend, DeviceType};
 
+/// About how long FXC takes over the slowest shader of a model. The others compile beside it.
+const FXC_SECONDS: f64 = 3.0;
+
 /// One graphics adapter, as one driver offers it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Adapter {
@@ -36,6 +39,11 @@ impl Adapter {
             (kind(info.device_type).0, info.backend == Backend::Dx12)
         });
         found.into_iter().map(Self::describe).collect()
+    }
+
+    /// How much longer than usual a job's shaders take to compile. On DirectX 12 they go through FXC, which is slow.
+    pub(crate) fn compile_seconds(&self) -> f64 {
+        if self.handle.get_info().backend == Backend::Dx12 { FXC_SECONDS } else { 0.0 }
     }
 
     fn describe(handle: wgpu::Adapter) -> Self {

@@ -5,8 +5,6 @@ use super::job::{Dispatch, Job};
 use super::shader::{LOOP_BUDGET, Shader, Source, WORKGROUPS, shared, wgsl};
 use crate::{Rect, Result};
 
-const THREADS: usize = 128;
-
 shared! {
     struct Sweep { window: i32, rows: i32 }
 }
@@ -25,14 +23,15 @@ pub(super) struct Summands {
 /// How a workgroup's strip is shared among its threads.
 #[derive(Clone, Copy)]
 struct Strip {
+    threads: usize,
     lanes: usize,
     columns: usize,
 }
 
 impl Strip {
     /// Wide enough that three quarters of its columns give results, if `memory` allows.
-    fn new(Summands { lanes, window, .. }: Summands, memory: usize) -> Self {
-        let mut strip = Self { lanes, columns: (4 * (window - 1)).div_ceil(THREADS).max(2) };
+    fn new(Summands { lanes, window, .. }: Summands, threads: usize, memory: usize) -> Self {
+        let mut strip = Self { threads, lanes, columns: (4 * (window - 1)).div_ceil(threads).max(2) };
         while strip.bytes() > memory {
             strip.columns -= 1;
         }
@@ -40,11 +39,11 @@ impl Strip {
     }
 
     fn segments(self) -> usize {
-        (THREADS / self.lanes).min(16)
+        (self.threads / self.lanes).min(16)
     }
 
     fn length(self) -> usize {
-        (THREADS * self.columns + 1).div_ceil(self.segments()) | 1
+        (self.threads * self.columns + 1).div_ceil(self.segments()) | 1
     }
 
     fn bytes(self) -> usize {
@@ -61,14 +60,16 @@ pub(super) struct BoxSum {
 
 impl BoxSum {
     /// The start of a stage's source, which must go on to define `load` and `store`.
-    pub fn source() -> Source {
-        Source::new("box_sum").with(wgsl!("box_sum")).with(wgsl!("square"))
+    pub fn source(name: &'static str) -> Source {
+        Source::new("box_sum").named(name).with(wgsl!("box_sum")).with(wgsl!("square"))
     }
 
     pub fn new(context: &Context, source: Source, summands: Summands) -> Result<Self> {
-        let strip = Strip::new(summands, context.workgroup_memory());
+        // The widest windows leave room for no more threads than this.
+        let threads = if summands.window > 128 { 128 } else { context.workgroup };
+        let strip = Strip::new(summands, threads, context.workgroup_memory());
         let source = source
-            .constant("THREADS", THREADS)
+            .constant("THREADS", strip.threads)
             .constant("LANES", strip.lanes)
             .constant("COLUMNS", strip.columns)
             .constant("SEGMENTS", strip.segments())
@@ -84,7 +85,7 @@ impl BoxSum {
         window: usize,
         bind: impl for<'b> FnOnce(Dispatch<'b, 'a>) -> Dispatch<'b, 'a>,
     ) {
-        let strips = area.width.div_ceil(THREADS * self.strip.columns - window + 1);
+        let strips = area.width.div_ceil(self.strip.threads * self.strip.columns - window + 1);
         // A workgroup reads a window's rows before its first result, so it is short only to keep the card busy.
         let filling = area.height * strips * layers / WORKGROUPS;
         let rows = filling.clamp(window / 2 + 8, 4 * window + 32).min(self.most_rows(window));
@@ -110,8 +111,8 @@ mod tests {
     fn the_widest_window_fits_the_least_workgroup_memory() {
         let window = *limits::WINDOW.end();
         for lanes in 1..=9 {
-            let strip = Strip::new(Summands { lanes, window, store_turns: 0 }, 16 << 10);
-            assert!(THREADS * strip.columns >= window + THREADS, "{lanes} lanes");
+            let strip = Strip::new(Summands { lanes, window, store_turns: 0 }, 128, 16 << 10);
+            assert!(128 * strip.columns >= window + 128, "{lanes} lanes");
         }
     }
 }

@@ -1,42 +1,41 @@
-//! Buffers, and the pool that lends them to one tile after another.
+//! Buffers on the card.
+//!
+//! A job's working buffers are only numbered slots while it is recorded, and get their memory when it is submitted.
+//! So the memory that a tile needs is known before any is taken, and all tiles can share the same allocations.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
 /// Sizes are multiples of this, the largest element that shaders read.
 const GRAIN: usize = 16;
-/// Idle buffers beyond this many bytes are freed, oldest first.
-const IDLE_BYTES: u64 = 1 << 30;
 
-/// What a buffer is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Storage,
-    Uniform,
-    ReadBack,
+/// Where a buffer's bytes are.
+#[derive(Clone)]
+pub(super) enum Location {
+    /// In an allocation of its own, which outlives jobs.
+    Lasting(wgpu::Buffer),
+    /// In this slot of a job.
+    Slot(usize),
 }
 
-impl Role {
-    fn usage(self) -> BufferUsages {
-        BufferUsages::COPY_DST
-            | match self {
-                Self::Storage => BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-                Self::Uniform => BufferUsages::UNIFORM,
-                Self::ReadBack => BufferUsages::MAP_READ,
-            }
-    }
-}
-
-/// The first bytes of an allocation on the device. Clones share it.
+/// Some bytes on the card. Clones share them.
 #[derive(Clone)]
 pub(super) struct Buffer {
-    handle: Arc<wgpu::Buffer>,
+    pub location: Location,
     bytes: usize,
+    /// A slot is free for another buffer once every clone of this is dropped.
+    _lease: Option<Arc<()>>,
 }
 
 impl Buffer {
+    /// A buffer that keeps `bytes` from one job to the next.
+    pub fn lasting(device: &wgpu::Device, queue: &wgpu::Queue, bytes: &[u8]) -> Self {
+        let handle = allocate(device, padded(bytes.len()));
+        queue.write_buffer(&handle, 0, bytes);
+        Self { location: Location::Lasting(handle), bytes: bytes.len(), _lease: None }
+    }
+
     /// The bytes that were asked for.
     pub fn bytes(&self) -> usize {
         self.bytes
@@ -46,74 +45,81 @@ impl Buffer {
     pub fn padded(&self) -> u64 {
         padded(self.bytes)
     }
-
-    pub fn handle(&self) -> &wgpu::Buffer {
-        &self.handle
-    }
-
-    pub fn slice(&self) -> wgpu::BufferSlice<'_> {
-        self.handle.slice(..self.padded())
-    }
-
-    /// The same allocation for another use, if nothing else holds it and the size suits.
-    pub fn reused(&self, bytes: usize) -> Option<Self> {
-        let free = Arc::strong_count(&self.handle) == 1 && suits(&self.handle, bytes);
-        free.then(|| Self { handle: Arc::clone(&self.handle), bytes })
-    }
-
-    /// Fills it ahead of the next submission.
-    pub fn write(&self, queue: &wgpu::Queue, bytes: &[u8]) {
-        let size = wgpu::BufferSize::new(self.padded()).expect("buffers are not empty");
-        // `None` is a fault, which the device reports.
-        if let Some(mut staging) = queue.write_buffer_with(&self.handle, 0, size) {
-            staging.slice(..bytes.len()).copy_from_slice(bytes);
-            staging.slice(bytes.len()..).fill(0);
-        }
-    }
 }
 
-fn padded(bytes: usize) -> u64 {
+pub(super) fn padded(bytes: usize) -> u64 {
     bytes.max(1).next_multiple_of(GRAIN) as u64
 }
 
-/// Whether `bytes` fit, without tying up a much larger buffer.
-fn suits(buffer: &wgpu::Buffer, bytes: usize) -> bool {
-    (padded(bytes)..=4 * padded(bytes)).contains(&buffer.size())
+pub(super) fn allocate(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
+    let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
 }
 
-/// The buffers that no job is using.
-pub(super) struct Pool {
-    device: wgpu::Device,
-    idle: Mutex<Vec<Arc<wgpu::Buffer>>>,
-}
+/// The working buffers of one job: the size of each, and the lease that says whether it is in use.
+#[derive(Default)]
+pub(super) struct Slots(Vec<(u64, Arc<()>)>);
 
-impl Pool {
-    pub fn new(device: wgpu::Device) -> Self {
-        Self { device, idle: Mutex::default() }
-    }
-
-    /// A new buffer of zeros.
-    pub fn create(&self, role: Role, bytes: usize) -> Buffer {
-        let (size, usage) = (padded(bytes), role.usage());
-        let options = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
-        Buffer { handle: Arc::new(self.device.create_buffer(&options)), bytes }
-    }
-
-    /// A buffer with any contents.
-    pub fn take(&self, role: Role, bytes: usize) -> Buffer {
-        let mut idle = self.idle.lock();
-        let suitable = (0..idle.len()).filter(|&at| idle[at].usage() == role.usage() && suits(&idle[at], bytes));
-        let found = suitable.min_by_key(|&at| idle[at].size()).map(|at| idle.remove(at));
-        drop(idle);
-        found.map_or_else(|| self.create(role, bytes), |handle| Buffer { handle, bytes })
-    }
-
-    /// Takes back buffers that the device has finished with.
-    pub fn give(&self, buffers: impl Iterator<Item = Buffer>) {
-        let mut idle = self.idle.lock();
-        idle.extend(buffers.map(|buffer| buffer.handle));
-        while idle.iter().map(|buffer| buffer.size()).sum::<u64>() > IDLE_BYTES {
-            idle.remove(0);
+impl Slots {
+    /// A buffer in the free slot whose size is nearest, if within a factor of four, or else in a new one.
+    pub fn take(&mut self, bytes: usize) -> Buffer {
+        let size = padded(bytes);
+        let suits =
+            |(own, lease): &(u64, Arc<()>)| Arc::strong_count(lease) == 1 && own.max(&size) / own.min(&size) < 4;
+        let free = (0..self.0.len()).filter(|&slot| suits(&self.0[slot]));
+        let slot = free.min_by_key(|&slot| self.0[slot].0.abs_diff(size)).unwrap_or(self.0.len());
+        if slot == self.0.len() {
+            self.0.push(Default::default());
         }
+        self.lease(slot, bytes)
+    }
+
+    /// A buffer in a slot that no earlier dispatch has written, as an upload needs.
+    pub fn take_new(&mut self, bytes: usize) -> Buffer {
+        self.0.push(Default::default());
+        self.lease(self.0.len() - 1, bytes)
+    }
+
+    /// A buffer in this slot, which grows to hold it.
+    pub fn lease(&mut self, slot: usize, bytes: usize) -> Buffer {
+        let (size, lease) = &mut self.0[slot];
+        *size = padded(bytes).max(*size);
+        Buffer { location: Location::Slot(slot), bytes, _lease: Some(Arc::clone(lease)) }
+    }
+
+    pub fn sizes(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|(size, _)| *size)
+    }
+}
+
+/// The card's allocations for slots. The queue runs jobs in order, so they all use the same ones.
+#[derive(Default)]
+pub(super) struct Workspace(Vec<wgpu::Buffer>);
+
+impl Workspace {
+    /// An allocation for each slot. Others are kept for later jobs, as far as `budget` bytes in all allow.
+    pub fn assign(&mut self, device: &wgpu::Device, slots: &Slots, budget: u64) -> Vec<wgpu::Buffer> {
+        let mut wanted = Vec::from_iter(slots.sizes().enumerate());
+        wanted.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
+        let mut idle = std::mem::take(&mut self.0);
+        idle.sort_by_key(wgpu::Buffer::size);
+        // What reused allocations may exceed their slots by, in all.
+        let mut spare = budget.saturating_sub(slots.sizes().sum());
+        let mut assigned = Vec::from_iter(wanted.into_iter().map(|(slot, size)| {
+            let fitting = idle.iter().position(|buffer| (size..=size + spare).contains(&buffer.size()));
+            let buffer = fitting.map_or_else(|| allocate(device, size), |at| idle.remove(at));
+            spare -= buffer.size() - size;
+            (slot, buffer)
+        }));
+        idle.retain(|buffer| spare.checked_sub(buffer.size()).map(|left| spare = left).is_some());
+        assigned.sort_by_key(|&(slot, _)| slot);
+        let assigned = Vec::from_iter(assigned.into_iter().map(|(_, buffer)| buffer));
+        self.0 = [idle, assigned.clone()].concat();
+        assigned
+    }
+
+    #[cfg(test)]
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().map(wgpu::Buffer::size).sum()
     }
 }

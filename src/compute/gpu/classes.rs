@@ -16,9 +16,9 @@ impl Classes {
         context.compile(Self::source().with(wgsl!("votes"))).map(Self)
     }
 
-    /// For the scores of a plan's grid.
-    pub fn upsampled(context: &Context, plan: &Plan) -> Result<Self> {
-        let source = Self::source().with(wgsl!("upsample")).constant("CLASSES", plan.classes);
+    /// For the scores on a plan's grid, which are `packed` eight to a layer or else lie four to a layer.
+    pub fn upsampled(context: &Context, plan: &Plan, packed: bool) -> Result<Self> {
+        let source = Self::source().with(wgsl!("upsample")).constant("CLASSES", plan.classes).flag("PACKED", packed);
         context.compile(source.constant("SHIFT", plan.grid.ilog2() as usize)).map(Self)
     }
 

@@ -7,7 +7,7 @@ use super::octets::{OCTET, Octets};
 use super::plane::{Plane, regrid};
 use super::shader::{Shader, Source, shared, wgsl};
 use super::tile::Uploaded;
-use crate::compute::{CERTAIN, Pass, Plan, SCORE_SCALE};
+use crate::compute::{CERTAIN, GridSmoothing, MeanFieldPass, Plan, SCORE_SCALE};
 use crate::{Rect, Result};
 
 shared! {
@@ -20,7 +20,7 @@ shared! {
 
 /// A tile's grid. A plane that the plan does not need has no layers.
 pub(super) struct Grid {
-    probabilities: Plane,
+    pub probabilities: Plane,
     evidence: Plane,
     valid: Plane,
     masked: bool,
@@ -29,13 +29,13 @@ pub(super) struct Grid {
 /// The stages on the grid.
 pub(super) struct Field {
     reduce: Shader,
-    sums: BoxSum,
+    /// Absent if no stage takes window means.
+    sums: Option<BoxSum>,
     /// With one octet of classes, each pass softens its own scores.
     soften: Option<Shader>,
-    split: Shader,
     sides: Sides,
     classes: usize,
-    passes: Vec<Pass>,
+    passes: Vec<MeanFieldPass>,
 }
 
 impl Field {
@@ -47,19 +47,25 @@ impl Field {
         let source = |entry| with_constants(Source::new(entry));
         let by_cell = |entry| context.compile(source(entry).with(wgsl!("field_cells")));
         // Without passes the scores are the evidence: its mean over one cell.
-        let passes = if plan.field.is_empty() { vec![Pass { window: 1, gain: 1.0 }] } else { plan.field.clone() };
-        let widest = passes.iter().map(|pass| pass.window).chain(plan.probabilities).max().unwrap_or(1);
+        let passes = match &plan.smoothing {
+            GridSmoothing::MeanField(passes) if !passes.is_empty() => passes.clone(),
+            _ => vec![MeanFieldPass { window: 1, gain: 1.0 }],
+        };
+        let edge_aware = matches!(plan.smoothing, GridSmoothing::EdgeAware(_));
+        let keeps_evidence = plan.decides_on_grid() && !edge_aware;
+        let widest = passes.iter().map(|pass| pass.window).chain([plan.posterior_window]).max().unwrap_or(1);
         let sides = Sides {
             cell: plan.scorer.cell() as i32,
             factor: (plan.grid / plan.scorer.cell()) as i32,
-            keeps_probabilities: plan.probabilities.is_some().into(),
-            keeps_evidence: plan.decides_on_grid().into(),
+            keeps_probabilities: (plan.layers.any() || edge_aware).into(),
+            keeps_evidence: keeps_evidence.into(),
         };
+        let sums =
+            || Octets::sums(context, with_constants(BoxSum::source("mean_field")).with(wgsl!("field")), widest, 0);
         Ok(Self {
             reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
-            sums: Octets::sums(context, with_constants(BoxSum::source()).with(wgsl!("field")), widest, 0)?,
-            soften: (plan.classes > 8).then(|| by_cell("soften")).transpose()?,
-            split: by_cell("split_classes")?,
+            sums: (keeps_evidence || plan.layers.any()).then(sums).transpose()?,
+            soften: (keeps_evidence && plan.classes > 8).then(|| by_cell("soften")).transpose()?,
             sides,
             classes: plan.classes,
             passes,
@@ -94,7 +100,7 @@ impl Field {
     pub fn scores(&self, job: &mut Job, grid: &Grid, area: Rect) -> Plane {
         let mut reach: usize = self.passes.iter().map(|pass| pass.window / 2).sum();
         let mut state: Option<Plane> = None;
-        for (index, &Pass { window, gain }) in self.passes.iter().enumerate() {
+        for (index, &MeanFieldPass { window, gain }) in self.passes.iter().enumerate() {
             let (is_first, is_last) = (index == 0, index + 1 == self.passes.len());
             let gain = if is_first { gain } else { gain * SCORE_SCALE as f32 / CERTAIN as f32 };
             let softens = (!is_last && self.soften.is_none()).into();
@@ -109,19 +115,15 @@ impl Field {
         state.expect("there is always a pass")
     }
 
-    /// The mean probabilities over a window, as a plane of 16-bit numbers for each class.
+    /// The mean probabilities over a window, with a layer for each four classes.
     pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
         let step = Step { gain: 1.0, adds_evidence: 0, masked: 0, softens: 0 };
-        let means = self.pass(job, grid, &grid.probabilities, area, window, step);
-        let planes = job.plane(area, self.classes, 2);
-        let dispatch = job.dispatch(&self.split).plane("scores", &means).plane("planes", &planes);
-        dispatch.threads([area.width / 2, area.height, self.classes.div_ceil(4)]);
-        planes
+        self.pass(job, grid, &grid.probabilities, area, window, step)
     }
 
     fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
         let scores = job.plane(area, if step.softens == 0 { 2 * self.octets() } else { 1 }, 16);
-        self.sums.run(job, (area, self.octets()), window, |dispatch| {
+        self.sums.as_ref().expect("the plan takes window means").run(job, (area, self.octets()), window, |dispatch| {
             dispatch
                 .with(&Octets { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
                 .uniform("field_step", step)

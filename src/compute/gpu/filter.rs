@@ -30,7 +30,8 @@ impl ClassFilter {
         let most_lanes = if window > 65 { 4 } else { 8 };
         let lanes = (class_count + usize::from(median)).div_ceil(2).min(most_lanes);
         let bunch = 2 * lanes - usize::from(median);
-        let source = BoxSum::source().with(wgsl!("filter")).flag("MEDIAN", median).constant("BUNCH", bunch);
+        let source =
+            BoxSum::source("filter_classes").with(wgsl!("filter")).flag("MEDIAN", median).constant("BUNCH", bunch);
         let summands = Summands { lanes, window, store_turns: 0 };
         let (sums, classes) = (BoxSum::new(context, source, summands)?, Classes::voted(context)?);
         Ok(Self { sums, classes, window, class_count, bunch })

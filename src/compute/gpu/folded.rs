@@ -39,7 +39,7 @@ impl FoldedScorer {
         let units: Vec<usize> = folded.groups.iter().flat_map(|group| group.lanes.clone()).collect();
         let head = Head::new(context, &folded.network, &units, wanted)?;
         let widest = folded.groups.iter().map(|group| group.window).max().unwrap_or(1);
-        let source = BoxSum::source().with(wgsl!("folded"));
+        let source = BoxSum::source("sum_windows").with(wgsl!("folded"));
         let (sums, later) = if folded.lanes() == 8 && head.turns() <= MOST_FUSED_TURNS {
             (Octets::sums(context, head.add_to(source).with(wgsl!("folded_narrow")), widest, head.turns())?, None)
         } else {

@@ -1,68 +1,98 @@
-//! The work between two waits: uploads, dispatches and the read-back.
+//! Records the work between two waits: uploads and dispatches. `submit` runs it.
 //!
-//! Recording cannot fail. A job that asks for more than the adapter allows is marked, and `finish` says so.
+//! Recording touches no device and cannot fail, so it also serves to ask whether a tile of some size would fit.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::buffer::{Buffer, Role};
+use super::buffer::{Buffer, Location, Slots};
 use super::context::Context;
 use super::plane::Plane;
 use super::shader::{Shader, Shared};
-use crate::{Rect, Result};
+use crate::Rect;
 
-/// The bytes in each buffer of uniforms.
-const UNIFORM_BYTES: usize = 16 << 10;
+/// The most operations in one submission. Desktops reset a GPU that spends two seconds on one, and a weak card that
+/// does 100 billion operations a second needs a third of a second for this many.
+pub(super) const SUBMISSION_OPERATIONS: usize = 1 << 35;
+/// What each byte that a dispatch binds counts for, in operations: such a card moves about 12 GB a second.
+const BYTE_OPERATIONS: usize = 8;
+/// The slot that holds all of a job's uniforms.
+pub(super) const UNIFORM_SLOT: usize = 0;
 
+/// The part of a buffer that a dispatch binds.
 #[derive(Clone)]
-struct Step {
-    pipeline: wgpu::ComputePipeline,
-    group: wgpu::BindGroup,
-    workgroups: [u32; 3],
-    ends_submission: bool,
+pub(super) struct Bound {
+    pub binding: u32,
+    pub location: Location,
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// A recorded dispatch.
+pub(super) struct Recorded {
+    pub shader: Shader,
+    pub buffers: Vec<Bound>,
+    pub workgroups: [u32; 3],
+    /// Roughly how much work it is.
+    pub operations: usize,
+}
+
+/// A run of bytes in an upload.
+pub(super) enum Chunk<'a> {
+    Bytes(Cow<'a, [u8]>),
+    /// This many bytes of 1.
+    Ones(usize),
+}
+
+impl Chunk<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Ones(count) => *count,
+        }
+    }
 }
 
 /// Work that is being recorded.
 pub(super) struct Job<'a> {
-    context: &'a Context,
-    /// How often the steps run. More than once only for benchmarks, so no step may overwrite an upload.
-    times: usize,
-    steps: Vec<Step>,
-    uploads: Vec<Buffer>,
-    scratch: Vec<Buffer>,
-    uniforms: Vec<(Buffer, Vec<u8>)>,
-    too_large: bool,
+    pub context: &'a Context,
+    pub dispatches: Vec<Recorded>,
+    /// Indices into `dispatches`, in the order in which they run.
+    pub order: Vec<usize>,
+    pub slots: Slots,
+    pub uploads: Vec<(Buffer, Vec<Chunk<'a>>)>,
+    pub uniforms: Vec<u8>,
+    _uniform_lease: Buffer,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(context: &'a Context, times: usize) -> Self {
-        Self { context, times, steps: vec![], uploads: vec![], scratch: vec![], uniforms: vec![], too_large: false }
+    pub fn new(context: &'a Context) -> Self {
+        let mut slots = Slots::default();
+        let _uniform_lease = slots.take_new(0);
+        Self { context, dispatches: vec![], order: vec![], slots, uploads: vec![], uniforms: vec![], _uniform_lease }
     }
 
     pub fn context(&self) -> &'a Context {
         self.context
     }
 
-    /// A buffer that holds `values` before the first dispatch.
+    /// A buffer that holds a copy of `values` before the first dispatch.
     pub fn upload<T: Pod>(&mut self, values: &[T]) -> Buffer {
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        let buffer = self.context.pool.take(Role::Storage, self.allowed(bytes.len()));
-        if !self.too_large {
-            buffer.write(&self.context.queue, bytes);
-        }
-        self.uploads.push(buffer.clone());
+        self.upload_chunks(vec![Chunk::Bytes(bytemuck::cast_slice(values).to_vec().into())])
+    }
+
+    /// A buffer that holds `chunks` end to end before the first dispatch. They are copied once, straight to staging.
+    pub fn upload_chunks(&mut self, chunks: Vec<Chunk<'a>>) -> Buffer {
+        let buffer = self.slots.take_new(chunks.iter().map(Chunk::len).sum());
+        self.uploads.push((buffer.clone(), chunks));
         buffer
     }
 
     /// A buffer with any contents. Once it is dropped, later dispatches may use its memory.
     pub fn scratch(&mut self, bytes: usize) -> Buffer {
-        let bytes = self.allowed(bytes);
-        self.scratch.iter().find_map(|buffer| buffer.reused(bytes)).unwrap_or_else(|| {
-            let buffer = self.context.pool.take(Role::Storage, bytes);
-            self.scratch.push(buffer.clone());
-            buffer
-        })
+        self.slots.take(bytes)
     }
 
     /// Scratch planes over `area`, with elements of `element` bytes.
@@ -76,89 +106,44 @@ impl<'a> Job<'a> {
         self.plane(Rect::default(), 0, 4)
     }
 
-    fn allowed(&mut self, bytes: usize) -> usize {
-        self.too_large |= bytes > self.context.largest_buffer();
-        if self.too_large { 0 } else { bytes }
-    }
-
     /// Starts a dispatch.
     pub fn dispatch<'b>(&'b mut self, shader: &'b Shader) -> Dispatch<'b, 'a> {
-        Dispatch { job: self, shader, bound: Vec::new() }
-    }
-
-    /// Lets later dispatches go in a submission of their own. Desktops reset a GPU that spends seconds on one.
-    pub fn end_submission(&mut self) {
-        if let Some(step) = self.steps.last_mut() {
-            step.ends_submission = true;
-        }
+        Dispatch { job: self, shader, buffers: Vec::new(), operations: 0 }
     }
 
     /// Records some dispatches, and returns what [`Job::replay`] needs.
     pub fn record(&mut self, dispatches: impl FnOnce(&mut Self)) -> Range<usize> {
-        let start = self.steps.len();
+        let start = self.order.len();
         dispatches(self);
-        start..self.steps.len()
+        start..self.order.len()
     }
 
     /// Runs recorded dispatches again.
     pub fn replay(&mut self, recorded: Range<usize>) {
-        self.steps.extend_from_within(recorded);
+        self.order.extend_from_within(recorded);
     }
 
-    /// Finds room for a uniform, and returns its buffer and offset.
-    fn place(&mut self, bytes: &[u8]) -> (wgpu::Buffer, u64) {
+    /// Whether its buffers and dispatches are within the adapter's limits.
+    pub fn is_possible(&self) -> bool {
+        let most = self.context.limits.max_compute_workgroups_per_dimension;
+        self.slots.sizes().all(|size| size <= self.context.largest_slot())
+            && self.dispatches.iter().all(|dispatch| dispatch.workgroups.iter().all(|&count| count <= most))
+    }
+
+    /// Whether it is also within the budget for the card's memory, and no dispatch is too long for a submission.
+    pub fn fits(&self) -> bool {
+        self.is_possible()
+            && self.slots.sizes().sum::<u64>() <= self.context.memory
+            && self.dispatches.iter().all(|dispatch| dispatch.operations <= SUBMISSION_OPERATIONS)
+    }
+
+    /// Appends a uniform, and returns its offset.
+    fn place(&mut self, bytes: &[u8]) -> u64 {
         let alignment = self.context.limits.min_uniform_buffer_offset_alignment as usize;
-        let room = bytes.len().next_multiple_of(alignment.max(16));
-        if self.uniforms.last().is_none_or(|(_, held)| held.len() + room > UNIFORM_BYTES) {
-            self.uniforms.push((self.context.pool.take(Role::Uniform, UNIFORM_BYTES), Vec::new()));
-        }
-        let (buffer, held) = self.uniforms.last_mut().expect("there is one with room");
-        let offset = held.len();
-        held.extend_from_slice(bytes);
-        held.resize(offset + room, 0);
-        (buffer.handle().clone(), offset as u64)
-    }
-
-    /// Runs the job and gives `read` the contents of `results`. `None` if it is too large for the adapter.
-    pub fn finish<T>(self, results: &[&Buffer], read: impl FnOnce(&[&[u8]]) -> T) -> Result<Option<T>> {
-        let context = self.context;
-        let total: u64 = results.iter().map(|result| result.padded()).sum();
-        if self.too_large || total > context.limits.max_buffer_size {
-            return context.check().map(|()| None);
-        }
-        for (buffer, held) in &self.uniforms {
-            buffer.write(&context.queue, held);
-        }
-        let read_back = context.pool.take(Role::ReadBack, total as usize);
-        let steps: Vec<&Step> = std::iter::repeat_n(&self.steps, self.times).flatten().collect();
-        let mut submissions = steps.split_inclusive(|step| step.ends_submission);
-        let last = submissions.next_back().unwrap_or_default();
-        submissions.try_for_each(|steps| context.submit(self.encode(steps).finish()).map(drop))?;
-        let mut encoder = self.encode(last);
-        let (mut offset, mut places) = (0, Vec::new());
-        for result in results {
-            encoder.copy_buffer_to_buffer(result.handle(), 0, read_back.handle(), offset, result.padded());
-            places.push(offset as usize..offset as usize + result.bytes());
-            offset += result.padded();
-        }
-        let value = context.complete(encoder.finish(), &read_back, |bytes| {
-            read(&places.into_iter().map(|place| &bytes[place]).collect::<Vec<_>>())
-        })?;
-        let uniforms = self.uniforms.into_iter().map(|(buffer, _)| buffer);
-        context.pool.give(self.uploads.into_iter().chain(self.scratch).chain(uniforms).chain([read_back]));
-        Ok(Some(value))
-    }
-
-    fn encode(&self, steps: &[&Step]) -> wgpu::CommandEncoder {
-        let mut encoder = self.context.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        for Step { pipeline, group, workgroups: [x, y, z], .. } in steps {
-            pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, group, &[]);
-            pass.dispatch_workgroups(*x, *y, *z);
-        }
-        drop(pass);
-        encoder
+        let offset = self.uniforms.len();
+        self.uniforms.extend_from_slice(bytes);
+        self.uniforms.resize(offset + bytes.len().next_multiple_of(alignment.max(16)), 0);
+        offset as u64
     }
 }
 
@@ -167,15 +152,16 @@ impl<'a> Job<'a> {
 pub(super) struct Dispatch<'b, 'a> {
     job: &'b mut Job<'a>,
     shader: &'b Shader,
-    /// Each binding's number, buffer, offset and size.
-    bound: Vec<(u32, wgpu::Buffer, u64, u64)>,
+    buffers: Vec<Bound>,
+    operations: usize,
 }
 
 impl Dispatch<'_, '_> {
     /// Binds `var<storage> name`.
     pub fn buffer(mut self, name: &str, buffer: &Buffer) -> Self {
-        if let Some(binding) = self.shader.bindings.iter().find(|binding| binding.name == name) {
-            self.bound.push((binding.number, buffer.handle().clone(), 0, buffer.padded()));
+        if let Some(binding) = self.shader.binding(name) {
+            let (binding, location) = (binding.number, buffer.location.clone());
+            self.buffers.push(Bound { binding, location, offset: 0, size: buffer.padded() });
         }
         self
     }
@@ -188,16 +174,16 @@ impl Dispatch<'_, '_> {
 
     /// Binds `var<uniform> name`.
     pub fn uniform<T: Shared>(mut self, name: &str, value: T) -> Self {
-        if let Some(number) = self.checked::<T>(name) {
-            let (buffer, offset) = self.job.place(bytemuck::bytes_of(&value));
-            self.bound.push((number, buffer, offset, size_of::<T>().next_multiple_of(16) as u64));
+        if let Some(binding) = self.checked::<T>(name) {
+            let (offset, size) = (self.job.place(bytemuck::bytes_of(&value)), size_of::<T>().next_multiple_of(16));
+            self.buffers.push(Bound { binding, location: Location::Slot(UNIFORM_SLOT), offset, size: size as u64 });
         }
         self
     }
 
     /// The number of a binding whose struct in WGSL is the twin of `T`.
     fn checked<T: Shared>(&self, name: &str) -> Option<u32> {
-        let binding = self.shader.bindings.iter().find(|binding| binding.name == name)?;
+        let binding = self.shader.binding(name)?;
         let members = binding.members.iter().map(|(name, offset)| (name.as_str(), *offset));
         assert!(members.eq(T::MEMBERS.iter().copied()), "{name} is laid out differently in Rust and in WGSL");
         Some(binding.number)
@@ -208,32 +194,28 @@ impl Dispatch<'_, '_> {
         part.bind(self)
     }
 
+    /// Declares its work, for a dispatch that does much arithmetic for each byte. Submissions are cut by it.
+    pub fn costing(self, operations: usize) -> Self {
+        Self { operations, ..self }
+    }
+
     /// Runs at least this many threads along x, y and z.
     pub fn threads(self, threads: [usize; 3]) {
-        let size = self.shader.workgroup;
+        let size = self.shader.workgroup();
         self.workgroups(std::array::from_fn(|axis| threads[axis].div_ceil(size[axis] as usize)));
     }
 
     /// Runs this many workgroups along x, y and z.
     pub fn workgroups(self, workgroups: [usize; 3]) {
-        let Self { job, shader, bound } = self;
-        let most = job.context.limits.max_compute_workgroups_per_dimension as usize;
-        job.too_large |= workgroups.iter().any(|&count| count > most);
-        if job.too_large {
-            return;
+        let Self { job, shader, buffers, operations } = self;
+        for binding in shader.bindings() {
+            assert!(buffers.iter().any(|bound| bound.binding == binding.number), "{} is not bound", binding.name);
         }
-        for binding in shader.bindings.iter() {
-            assert!(bound.iter().any(|bound| bound.0 == binding.number), "{} is not bound", binding.name);
-        }
-        let entries = bound.iter().map(|&(binding, ref buffer, offset, size)| {
-            let part = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
-            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(part) }
-        });
-        let options =
-            wgpu::BindGroupDescriptor { label: None, layout: &shader.layout, entries: &Vec::from_iter(entries) };
-        let group = job.context.device.create_bind_group(&options);
-        let workgroups = workgroups.map(|count| count as u32);
-        job.steps.push(Step { pipeline: shader.pipeline.clone(), group, workgroups, ends_submission: false });
+        let bytes: usize = buffers.iter().map(|bound| bound.size as usize).sum();
+        let workgroups = workgroups.map(|count| count.try_into().unwrap_or(u32::MAX));
+        let operations = operations.max(BYTE_OPERATIONS * bytes);
+        job.order.push(job.dispatches.len());
+        job.dispatches.push(Recorded { shader: shader.clone(), buffers, workgroups, operations });
     }
 }
 

@@ -86,7 +86,7 @@ impl Cutter {
 
 impl LocalSums {
     fn new(context: &Context, window: usize, floor: i32) -> Result<Self> {
-        let source = BoxSum::source().with(wgsl!("tile")).with(wgsl!("levels_local"));
+        let source = BoxSum::source("local_levels").with(wgsl!("tile")).with(wgsl!("levels_local"));
         let source = source.constant("LOCAL_SCALE", LOCAL_SCALE as usize);
         let sums = BoxSum::new(context, source, Summands { lanes: 2, window, store_turns: 0 })?;
         let factors: Vec<_> = (0..=(window * window) as i32).map(LevelRule::local_factors).collect();

@@ -9,6 +9,7 @@ mod cells;
 mod classes;
 mod context;
 mod counts;
+mod edge_aware;
 mod field;
 mod filter;
 mod folded;
@@ -17,10 +18,14 @@ mod job;
 mod levels;
 mod octets;
 mod plane;
+mod posteriors;
+mod profile;
 mod roster;
 mod scores;
 mod segmenter;
 mod shader;
+mod staging;
+mod submit;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tile;
@@ -31,6 +36,7 @@ use std::sync::Arc;
 
 pub use adapters::{Adapter, quiet_drivers};
 use ndarray::Array3;
+pub use profile::ShaderTime;
 
 use self::context::Context;
 use self::counts::Extractor;
@@ -39,6 +45,20 @@ use self::tile::Fitted;
 use self::training::GpuTrainer;
 use super::{Backend, Batch, Extraction, Kernel, Plan, Segmented, Trainer};
 use crate::{Error, Result};
+
+/// The threads in a workgroup, unless a benchmark asks for another number.
+pub const WORKGROUP: usize = 128;
+
+/// A shader's complete text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FinalShader {
+    /// What profiles call it.
+    pub name: &'static str,
+    /// The function that it starts at.
+    pub entry: &'static str,
+    /// Its WGSL.
+    pub text: String,
+}
 
 /// An open adapter. Clones share it.
 #[derive(Clone)]
@@ -66,7 +86,26 @@ impl Gpu {
 
     /// Starts one adapter.
     pub fn open(adapter: &Adapter) -> Result<Self> {
-        Self::within(adapter, &adapter.handle.limits())
+        Self::with_workgroup(adapter, WORKGROUP)
+    }
+
+    /// Starts one adapter with 64, 128 or 256 threads in the workgroups of the shaders that leave their size open.
+    pub fn with_workgroup(adapter: &Adapter, threads: usize) -> Result<Self> {
+        Self::within(adapter, &adapter.handle.limits(), threads.next_power_of_two().clamp(64, 256))
+    }
+
+    /// The time on the card of each shader that `work` runs. It is empty if the adapter has no timestamps.
+    pub fn profile(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<ShaderTime>> {
+        self.context.profile.of(work)
+    }
+
+    /// Every shader that it has compiled, as the compiler got it.
+    pub fn shaders(&self) -> Vec<FinalShader> {
+        let sources = self.context.sources().into_iter();
+        let mut all =
+            Vec::from_iter(sources.map(|it| FinalShader { name: it.name(), entry: it.entry(), text: it.numbered() }));
+        all.sort();
+        all
     }
 
     /// The adapter that it runs on.
@@ -75,10 +114,10 @@ impl Gpu {
     }
 
     /// Starts one adapter as if it had no more than the limits in `ceiling`.
-    fn within(adapter: &Adapter, ceiling: &wgpu::Limits) -> Result<Self> {
+    fn within(adapter: &Adapter, ceiling: &wgpu::Limits, workgroup: usize) -> Result<Self> {
         match &adapter.unfit {
             Some(reason) => Err(Error::device(format!("the GPU {} cannot be used: {reason}", adapter.name))),
-            None => Ok(Self { context: Arc::new(Context::open(adapter, ceiling)?) }),
+            None => Ok(Self { context: Arc::new(Context::open(adapter, ceiling, workgroup)?) }),
         }
     }
 }
@@ -86,10 +125,6 @@ impl Gpu {
 impl Backend for Gpu {
     fn name(&self) -> String {
         self.adapter().name.clone()
-    }
-
-    fn is_gpu(&self) -> bool {
-        true
     }
 
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {

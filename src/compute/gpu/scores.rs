@@ -23,8 +23,7 @@ pub(super) struct Wanted {
 
 impl Wanted {
     pub fn of(plan: &Plan) -> Self {
-        let on_grid = plan.decides_on_grid();
-        Self { class_count: plan.classes, classes: !on_grid, probabilities: on_grid || plan.probabilities.is_some() }
+        Self { class_count: plan.classes, classes: !plan.decides_on_grid(), probabilities: plan.needs_probabilities() }
     }
 
     /// Adds `scores.wgsl` and its constants to a scorer's last shader.

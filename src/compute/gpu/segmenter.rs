@@ -2,28 +2,34 @@
 
 use std::sync::Arc;
 
-use bytemuck::pod_collect_to_vec;
+use bytemuck::cast_slice;
 use ndarray::{Array2, Array3};
 
+use super::buffer::Buffer;
 use super::classes::Classes;
 use super::context::Context;
 use super::counts::{CountScorer, Hosted};
+use super::edge_aware::EdgeAwareFilter;
 use super::field::Field;
 use super::filter::ClassFilter;
 use super::folded::FoldedScorer;
 use super::job::Job;
 use super::plane::regrid;
+use super::posteriors::Posteriors;
 use super::scores::{Score, Scores, Wanted};
 use super::tile::{Fitted, Stages, Uploaded};
-use crate::Result;
-use crate::compute::{ALIGNMENT, Kernel, Plan, Scorer, Segmented};
+use crate::compute::{ALIGNMENT, GridSmoothing, Kernel, Plan, Product, Scorer, Segmented, Stage, Step};
+use crate::{Rect, Result};
 
+/// The shaders of a plan. Those of the stages that it lacks are absent.
 pub(super) struct Segmenter {
     plan: Plan,
     scorer: Box<dyn Score>,
     field: Option<Field>,
+    edge_aware: Option<EdgeAwareFilter>,
     classes: Classes,
     filter: Option<ClassFilter>,
+    posteriors: Option<Posteriors>,
 }
 
 impl Segmenter {
@@ -36,15 +42,29 @@ impl Segmenter {
                 None => return Ok(Box::new(Hosted::new(context, plan, (counts, means), classifier)?)),
             },
         };
+        let edge_aware = match &plan.smoothing {
+            GridSmoothing::EdgeAware(filter) => Some(EdgeAwareFilter::new(context, filter, plan)?),
+            _ => None,
+        };
+        let classes = match wanted.classes {
+            true => Classes::voted(context)?,
+            false => Classes::upsampled(context, plan, edge_aware.is_some())?,
+        };
         let stages = Self {
             plan: plan.clone(),
             scorer,
             field: wanted.probabilities.then(|| Field::new(context, plan)).transpose()?,
-            classes: if wanted.classes { Classes::voted(context)? } else { Classes::upsampled(context, plan)? },
+            edge_aware,
+            classes,
             filter: plan.filter.map(|filter| ClassFilter::new(context, filter, plan.classes)).transpose()?,
+            posteriors: plan.layers.any().then(|| Posteriors::new(context, plan)).transpose()?,
         };
         Ok(Fitted::kernel(context, stages))
     }
+}
+
+fn ready<T>(part: &Option<T>) -> &T {
+    part.as_ref().expect("a stage has its shaders, and follows those that make its inputs")
 }
 
 impl Stages for Segmenter {
@@ -54,34 +74,60 @@ impl Stages for Segmenter {
         ALIGNMENT
     }
 
-    fn compute(&self, mut job: Job, tile: &Uploaded) -> Result<Option<Segmented>> {
-        let (plan, core) = (&self.plan, tile.core);
-        let scored = regrid(core.grown(plan.score_margin()), 1, plan.scorer.cell());
-        let scores = Scores::new(&mut job, Wanted::of(plan), scored);
-        self.scorer.score(&mut job, tile, &scores)?;
-
-        let (classified, cells) = (core.grown(plan.class_margin()), regrid(core, 1, plan.grid));
-        let (mut choices, mut means) = (scores.votes, None);
-        if let Some(field) = &self.field {
-            let grid = field.grid(&mut job, tile, &scores.probabilities);
-            means = plan.probabilities.map(|window| field.local_means(&mut job, &grid, cells, window));
-            if plan.decides_on_grid() {
-                choices = field.scores(&mut job, &grid, regrid(classified, 1, plan.grid).grown((plan.grid > 1).into()));
+    fn record(&self, job: &mut Job, tile: &Uploaded) -> Result<Vec<Buffer>> {
+        let plan = &self.plan;
+        let (mut votes, mut cells, mut grid, mut scores, mut classes) = (None, None, None, None, None);
+        let (mut posteriors, mut confidence) = (None, None);
+        for Step { stage, margin } in plan.steps() {
+            let area = tile.core.grown(margin);
+            let on_grid = regrid(area, 1, plan.grid);
+            match stage {
+                Stage::Score(scorer) => {
+                    let found = Scores::new(job, Wanted::of(plan), regrid(area, 1, scorer.cell()));
+                    self.scorer.score(job, tile, &found)?;
+                    (votes, cells) = (Some(found.votes), Some(found.probabilities));
+                }
+                Stage::Pool => grid = Some(ready(&self.field).grid(job, tile, ready(&cells.take()))),
+                Stage::EdgeAware(_) => {
+                    if let Some(grid) = &mut grid {
+                        grid.probabilities = ready(&self.edge_aware).run(job, tile, &grid.probabilities);
+                    }
+                }
+                Stage::MeanField(_) => scores = Some(ready(&self.field).scores(job, ready(&grid), on_grid)),
+                Stage::Decide(from) => {
+                    let choices = match from {
+                        Product::Votes => ready(&votes),
+                        Product::Scores => ready(&scores),
+                        _ => &ready(&grid).probabilities,
+                    };
+                    classes = Some(self.classes.run(job, tile, choices, area));
+                    (votes, scores) = (None, None);
+                }
+                Stage::Filter(_) => classes = Some(ready(&self.filter).run(job, tile, ready(&classes))),
+                Stage::Posteriors => {
+                    let means =
+                        ready(&self.field).local_means(job, ready(&grid.take()), on_grid, plan.posterior_window);
+                    posteriors = Some(ready(&self.posteriors).normalized(job, &means));
+                }
+                Stage::Confidence => {
+                    confidence = Some(ready(&self.posteriors).confidence(job, ready(&classes), ready(&posteriors)));
+                }
             }
         }
-        let mut classes = self.classes.run(&mut job, tile, &choices, classified);
-        if let Some(filter) = &self.filter {
-            classes = filter.run(&mut job, tile, &classes);
-        }
+        let results = [classes, confidence, posteriors.filter(|_| plan.layers.probabilities)];
+        Ok(results.into_iter().flatten().map(|plane| plane.buffer).collect())
+    }
 
+    fn read(&self, core: Rect, results: &[&[u8]]) -> Segmented {
         const ALIGNED: &str = "an aligned core's rows need no padding";
-        let results: Vec<_> = std::iter::once(&classes).chain(&means).map(|plane| &plane.buffer).collect();
-        job.finish(&results, |bytes| Segmented {
-            classes: Array2::from_shape_vec((core.height, core.width), bytes[0].to_vec()).expect(ALIGNED),
-            probabilities: bytes.get(1).map(|means| {
-                Array3::from_shape_vec((plan.classes, cells.height, cells.width), pod_collect_to_vec(means))
-                    .expect(ALIGNED)
-            }),
-        })
+        let (Plan { classes, grid, layers, .. }, pixels) = (&self.plan, (core.height, core.width));
+        let cells = (*classes, core.height / grid, core.width / grid);
+        let floats = |at: usize| cast_slice(results[at]).to_vec();
+        Segmented {
+            classes: Array2::from_shape_vec(pixels, results[0].to_vec()).expect(ALIGNED),
+            confidence: layers.confidence.then(|| Array2::from_shape_vec(pixels, floats(1)).expect(ALIGNED)),
+            probabilities: (layers.probabilities)
+                .then(|| Array3::from_shape_vec(cells, floats(results.len() - 1)).expect(ALIGNED)),
+        }
     }
 }

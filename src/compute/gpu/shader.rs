@@ -4,7 +4,7 @@
 //! added here, and a dispatch binds buffers by name.
 
 use std::fmt::Write;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use wgpu::naga;
 
@@ -28,6 +28,7 @@ pub(super) const WORKGROUPS: usize = 1024;
 /// A shader's text, put together from files and constants. It always has `plane.wgsl`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Source {
+    name: &'static str,
     entry: &'static str,
     text: String,
 }
@@ -35,7 +36,16 @@ pub(super) struct Source {
 impl Source {
     /// A shader that starts at the function `entry`.
     pub fn new(entry: &'static str) -> Self {
-        Self { entry, text: wgsl!("plane").to_owned() }
+        Self { name: entry, entry, text: wgsl!("plane").to_owned() }
+    }
+
+    /// Under another name than its entry point's, for profiles and messages.
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
     }
 
     pub fn entry(&self) -> &'static str {
@@ -53,12 +63,18 @@ impl Source {
         self.with(&format!("const {name} = {value};\n"))
     }
 
+    /// With a constant `f32`.
+    pub fn float(self, name: &str, value: f32) -> Self {
+        self.with(&format!("const {name}: f32 = {value:e};\n"))
+    }
+
     /// With a constant `bool`.
     pub fn flag(self, name: &str, value: bool) -> Self {
         self.with(&format!("const {name} = {value};\n"))
     }
 
-    fn numbered(&self) -> String {
+    /// The text that the compiler gets, with loops unrolled and bindings numbered.
+    pub fn numbered(&self) -> String {
         let (mut text, mut bindings) = (String::new(), 0..);
         for line in unrolled(&self.text).lines() {
             if line.starts_with("var<storage") || line.starts_with("var<uniform") {
@@ -79,43 +95,89 @@ pub(super) struct Binding {
     pub members: Vec<(String, usize)>,
 }
 
-/// A compiled pipeline.
+type Compiled = Result<wgpu::ComputePipeline, String>;
+
+/// A shader and its pipeline. Clones share them.
 #[derive(Clone)]
-pub(super) struct Shader {
-    pub pipeline: wgpu::ComputePipeline,
-    pub layout: wgpu::BindGroupLayout,
-    pub bindings: Arc<[Binding]>,
-    pub workgroup: [u32; 3],
+pub(super) struct Shader(Arc<Parts>);
+
+struct Parts {
+    name: &'static str,
+    bindings: Vec<Binding>,
+    workgroup: [u32; 3],
+    pipeline: LazyLock<Compiled, Box<dyn FnOnce() -> Compiled + Send>>,
 }
 
 impl Shader {
+    /// Validates a shader, and has the driver compile it on another thread. Drivers are slow, and a plan has many.
     pub fn compile(device: &wgpu::Device, source: &Source) -> Result<Self, String> {
-        let text = source.numbered();
-        let (bindings, workgroup) = reflect(&text, source.entry)?;
-        // A pipeline that one driver refuses is no fault of the whole device.
-        let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal].map(|it| device.push_error_scope(it));
-        let label = Some(source.entry);
-        let entries: Vec<_> = bindings.iter().map(layout_entry).collect();
-        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
-        let module = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
-            layout: Some(&device.create_pipeline_layout(&groups)),
-            module: &device.create_shader_module(module),
-            entry_point: label,
-            compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
-            cache: None,
-        });
-        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        match errors.first() {
-            Some(error) => Err(error.to_string()),
-            None => Ok(Self { pipeline, layout, bindings: bindings.into(), workgroup }),
-        }
+        let (text, device, name, entry) = (source.numbered(), device.clone(), source.name, source.entry);
+        let (bindings, workgroup) = reflect(&text, entry)?;
+        let layout = Vec::from_iter(bindings.iter().map(layout_entry));
+        let compiling = std::thread::Builder::new().stack_size(COMPILER_STACK);
+        let compiling = compiling.spawn(move || create_pipeline(&device, (name, entry), text, &layout));
+        let compiling = compiling.map_err(|error| error.to_string())?;
+        let join = move || compiling.join().unwrap_or_else(|_| Err("its compiler failed".into()));
+        Ok(Self(Arc::new(Parts { name, bindings, workgroup, pipeline: LazyLock::new(Box::new(join)) })))
     }
+
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    pub fn bindings(&self) -> &[Binding] {
+        &self.0.bindings
+    }
+
+    pub fn binding(&self, name: &str) -> Option<&Binding> {
+        self.bindings().iter().find(|binding| binding.name == name)
+    }
+
+    pub fn workgroup(&self) -> [u32; 3] {
+        self.0.workgroup
+    }
+
+    /// Waits for the driver.
+    pub fn pipeline(&self) -> Result<&wgpu::ComputePipeline, &str> {
+        self.0.pipeline.as_ref().map_err(String::as_str)
+    }
+}
+
+impl Drop for Parts {
+    /// A driver must not be compiling when the program ends.
+    fn drop(&mut self) {
+        LazyLock::force(&self.pipeline);
+    }
+}
+
+/// Compilers recurse deeply on unrolled code, so they get as much stack as a main thread has.
+const COMPILER_STACK: usize = 8 << 20;
+
+fn create_pipeline(
+    device: &wgpu::Device,
+    (name, entry): (&str, &str),
+    text: String,
+    entries: &[wgpu::BindGroupLayoutEntry],
+) -> Compiled {
+    // A pipeline that one driver refuses is no fault of the whole device.
+    let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal].map(|it| device.push_error_scope(it));
+    let label = Some(name);
+    let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
+    let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+    let module = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: Some(&device.create_pipeline_layout(&groups)),
+        module: &device.create_shader_module(module),
+        entry_point: Some(entry),
+        compilation_options: wgpu::PipelineCompilationOptions {
+            zero_initialize_workgroup_memory: false,
+            ..Default::default()
+        },
+        cache: None,
+    });
+    let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+    errors.first().map_or(Ok(pipeline), |error| Err(error.to_string()))
 }
 
 /// Validates a shader against plain WebGPU, and finds the buffers and the workgroup size of its entry point.

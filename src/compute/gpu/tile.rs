@@ -1,16 +1,23 @@
 //! A tile on the device, and kernels that cut a tile until it fits there.
 
+use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::buffer::Buffer;
 use super::context::Context;
-use super::job::{Bind, Dispatch, Job};
+use super::job::{Bind, Chunk, Dispatch, Job};
 use super::plane::Plane;
 use super::shader::shared;
 use crate::compute::pieces::Join;
-use crate::compute::{Bands, Channel, Kernel, Tile};
+use crate::compute::{Bands, Channel, Kernel, Strips, Tile};
 use crate::{Rect, Result};
+
+/// A core of this side fills a large card, and its dispatches outlast the gaps between them.
+const USUAL_SIDE: usize = 2048;
+/// A core whose side is this many halos computes under 1.3 pixels for each that it keeps.
+const HALOS_A_SIDE: usize = 15;
+/// The sides of cores are multiples of this, as the blocks of output files are.
+const LEAST_SIDE: usize = 512;
 
 shared! {
     struct Format { size: u32, masked: u32 }
@@ -30,16 +37,32 @@ pub(super) struct Uploaded {
 }
 
 impl Uploaded {
-    fn new(job: &mut Job, tile: &Tile) -> Self {
-        const LAYOUT: &str = "tiles are in standard layout";
-        let (buffer, size) = match &tile.bands {
-            Bands::U8(bands) => (job.upload(bands.as_slice().expect(LAYOUT)), 0),
-            Bands::U16(bands) => (job.upload(bands.as_slice().expect(LAYOUT)), 1),
-            Bands::Ranks(ranks) => (job.upload(ranks.as_slice().expect(LAYOUT)), 2),
+    fn new<'a>(job: &mut Job<'a>, tile: Strips<'a>) -> Self {
+        let (bands, size) = sample_layout(&tile.strips[0]);
+        let band_of = |strip: &'a Tile, band: usize| {
+            let bytes = sample_bytes(strip);
+            Chunk::Bytes(Cow::Borrowed(&bytes[band * bytes.len() / bands..(band + 1) * bytes.len() / bands]))
         };
-        let valid = job.upload(tile.valid.as_ref().map_or(&[], |valid| valid.as_slice().expect(LAYOUT)));
-        let (area, core) = (tile.rect().within(&tile.core()), tile.core().within(&tile.core()));
-        let format = Format { size, masked: tile.valid.is_some().into() };
+        let samples = (0..bands).flat_map(|band| tile.strips.iter().map(move |strip| band_of(strip, band)));
+        let samples = job.upload_chunks(samples.collect());
+        let masked = tile.strips.iter().any(|strip| strip.valid.is_some());
+        let valid = tile.strips.iter().filter(|_| masked).map(|strip| match &strip.valid {
+            Some(valid) => Chunk::Bytes(valid.as_slice().expect(LAYOUT).into()),
+            None => Chunk::Ones(strip.rect().area()),
+        });
+        let (valid, format) = (job.upload_chunks(valid.collect()), Format { size, masked: masked.into() });
+        Self::over(tile.core(), tile.halo, samples, valid, format)
+    }
+
+    /// A stand-in with no contents, for a job that is recorded only to see whether it fits.
+    fn imagined(job: &mut Job, like: &Tile, core: Rect) -> Self {
+        let ((bands, size), pixels) = (sample_layout(like), core.grown(like.halo).area());
+        let (samples, valid) = (job.scratch((bands * pixels) << size), job.scratch(pixels));
+        Self::over(core, like.halo, samples, valid, Format { size, masked: 1 })
+    }
+
+    fn over(core: Rect, halo: usize, buffer: Buffer, valid: Buffer, format: Format) -> Self {
+        let area = core.grown(halo);
         Self { samples: Plane { buffer, area, pitch: area.width }, valid, format, core }
     }
 
@@ -53,6 +76,25 @@ impl Uploaded {
     /// Whether some pixels may be invalid.
     pub fn masked(&self) -> bool {
         self.format.masked != 0
+    }
+}
+
+const LAYOUT: &str = "tiles are in standard layout";
+
+/// The number of bands, and the base-2 logarithm of the bytes in a sample.
+fn sample_layout(tile: &Tile) -> (usize, u32) {
+    match &tile.bands {
+        Bands::U8(bands) => (bands.dim().0, 0),
+        Bands::U16(bands) => (bands.dim().0, 1),
+        Bands::Ranks(_) => (1, 2),
+    }
+}
+
+fn sample_bytes(tile: &Tile) -> &[u8] {
+    match &tile.bands {
+        Bands::U8(bands) => bands.as_slice().expect(LAYOUT),
+        Bands::U16(bands) => bytemuck::cast_slice(bands.as_slice().expect(LAYOUT)),
+        Bands::Ranks(ranks) => bytemuck::cast_slice(ranks.as_slice().expect(LAYOUT)),
     }
 }
 
@@ -80,48 +122,71 @@ pub(super) trait Stages: Send + Sync {
     /// A core may be cut at multiples of this.
     fn alignment(&self) -> usize;
 
-    /// Records the dispatches and finishes the job.
-    fn compute(&self, job: Job, tile: &Uploaded) -> Result<Option<Self::Output>>;
+    /// Records the dispatches, and returns the buffers that will hold the results.
+    fn record(&self, job: &mut Job, tile: &Uploaded) -> Result<Vec<Buffer>>;
+
+    /// The results for a core, from the contents of those buffers.
+    fn read(&self, core: Rect, results: &[&[u8]]) -> Self::Output;
 }
 
 /// Runs stages on tiles of any size, by halving those that are too large for the adapter.
 pub(super) struct Fitted<S> {
     context: Arc<Context>,
     stages: S,
-    /// The pixels in the smallest tile that did not fit.
-    too_large: AtomicUsize,
 }
 
 impl<S: Stages + 'static> Fitted<S> {
     pub fn kernel(context: &Arc<Context>, stages: S) -> Box<dyn Kernel<S::Output>> {
-        Box::new(Self { context: Arc::clone(context), stages, too_large: AtomicUsize::new(usize::MAX) })
+        Box::new(Self { context: Arc::clone(context), stages })
+    }
+}
+
+impl<S: Stages> Fitted<S> {
+    fn compute(&self, tile: Strips, times: usize) -> Result<S::Output> {
+        let (mut job, core) = (Job::new(&self.context), tile.core());
+        let uploaded = Uploaded::new(&mut job, tile);
+        let results = self.stages.record(&mut job, &uploaded)?;
+        let Rect { height, width, .. } = core;
+        let cut = (height.max(width) / 2).max(1).next_multiple_of(self.stages.alignment());
+        if job.fits() || cut >= height.max(width) {
+            job.order = job.order.repeat(times);
+            return job.finish(&Vec::from_iter(&results), |bytes| self.stages.read(core, bytes));
+        }
+        let (axis, halves) = if height > width {
+            (0, [Rect::of_size(cut, width), Rect::new(cut as isize, 0, height - cut, width)])
+        } else {
+            (1, [Rect::of_size(height, cut), Rect::new(0, cut as isize, height, width - cut)])
+        };
+        let half = |index: usize| self.compute(tile.piece(halves[index]).as_strips(), times);
+        Ok(half(0)?.join(half(1)?, axis))
     }
 }
 
 impl<S: Stages> Kernel<S::Output> for Fitted<S> {
     fn run(&self, tile: &Tile) -> Result<S::Output> {
-        self.repeat(tile, 1)
+        self.compute(tile.as_strips(), 1)
+    }
+
+    fn run_strips(&self, strips: Strips) -> Result<S::Output> {
+        self.compute(strips, 1)
     }
 
     fn repeat(&self, tile: &Tile, times: usize) -> Result<S::Output> {
-        self.context.check()?;
-        let Rect { height, width, .. } = tile.core();
-        let (longest, pixels) = (height.max(width), tile.rect().area());
-        let cut = (longest / 2).max(1).next_multiple_of(self.stages.alignment());
-        if cut >= longest || pixels < self.too_large.load(Ordering::Relaxed) {
-            let mut job = Job::new(&self.context, times);
-            let uploaded = Uploaded::new(&mut job, tile);
-            match self.stages.compute(job, &uploaded)? {
-                Some(output) => return Ok(output),
-                None if cut >= longest => return Err(self.context.too_small()),
-                None => self.too_large.fetch_min(pixels, Ordering::Relaxed),
-            };
+        self.compute(tile.as_strips(), times)
+    }
+
+    fn gpu_tile_size(&self, like: &Tile) -> Result<Option<(usize, usize)>> {
+        let side = (HALOS_A_SIDE * like.halo).next_multiple_of(LEAST_SIDE).clamp(USUAL_SIDE, 2 * USUAL_SIDE);
+        let mut core = Rect::of_size(side, side);
+        while core.width > LEAST_SIDE {
+            let mut job = Job::new(&self.context);
+            let imagined = Uploaded::imagined(&mut job, like, core);
+            self.stages.record(&mut job, &imagined)?;
+            if job.fits() {
+                break;
+            }
+            *if core.height >= core.width { &mut core.height } else { &mut core.width } -= LEAST_SIDE;
         }
-        let (axis, first, second) = if height > width {
-            (0, Rect::of_size(cut, width), Rect::new(cut as isize, 0, height - cut, width))
-        } else {
-            (1, Rect::of_size(height, cut), Rect::new(0, cut as isize, height, width - cut))
-        };
-        Ok(self.repeat(&tile.piece(first), times)?.join(self.repeat(&tile.piece(second), times)?, axis))
+        Ok(Some((core.height, core.width)))
     }
 }

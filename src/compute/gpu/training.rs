@@ -175,9 +175,9 @@ impl<'a> GpuTrainer<'a> {
         Ok(Self { context: Arc::clone(context), batch, shaders, state, chunks })
     }
 
-    /// Runs epochs in one submission, and returns every member's slots for each.
+    /// Runs epochs in one job, and returns every member's slots for each.
     fn submit(&self, roster: &Roster, epochs: usize) -> Result<Vec<f32>> {
-        let mut job = Job::new(&self.context, 1);
+        let mut job = Job::new(&self.context);
         let (members, history) = (job.upload(&roster.members), job.scratch(4 * epochs * roster.slots));
         let gradients = job.record(|job| {
             for examples in &self.chunks {
@@ -215,7 +215,8 @@ impl<'a> GpuTrainer<'a> {
             let across = matrices.iter().map(|it| tiles(it.inputs as usize, it.units as usize)).max().unwrap_or(0);
             let table = job.upload(matrices);
             let dispatch = job.dispatch(shader).with(&self.state).with(&work).structs::<Matrix>("matrices", &table);
-            dispatch.workgroups([along, across, matrices.len()]);
+            let weights: usize = matrices.iter().map(|it| (it.inputs * it.units) as usize).sum();
+            dispatch.costing(2 * count * weights).workgroups([along, across, matrices.len()]);
         };
         for layer in &roster.layers {
             multiply(job, &shaders.forward, layer, count.div_ceil(TALL), |_, units| units.div_ceil(WIDE));
@@ -231,7 +232,7 @@ impl<'a> GpuTrainer<'a> {
     }
 
     fn read(&self, job: Job, buffer: &Buffer) -> Result<Vec<f32>> {
-        job.finish(&[buffer], |bytes| pod_collect_to_vec(bytes[0]))?.ok_or_else(|| self.context.too_small())
+        job.finish(&[buffer], |bytes| pod_collect_to_vec(bytes[0]))
     }
 }
 
@@ -244,7 +245,7 @@ impl Trainer for GpuTrainer<'_> {
         for &index in learners {
             roster.add(index, &self.batch.learners[index], self.state.starts[index], self.chunks[0].range.len());
         }
-        // Only a history that outgrows a buffer needs a second submission.
+        // Only a history that outgrows a buffer needs a second job.
         let most = self.context.largest_buffer() / (4 * roster.slots);
         let mut found = vec![Vec::with_capacity(epochs); learners.len()];
         for first in (0..epochs).step_by(most) {
@@ -259,7 +260,7 @@ impl Trainer for GpuTrainer<'_> {
     }
 
     fn gradient(&mut self, learner: usize) -> Result<Vec<f32>> {
-        let all = self.read(Job::new(&self.context, 1), &self.state.gradient)?;
+        let all = self.read(Job::new(&self.context), &self.state.gradient)?;
         Ok(all[self.state.starts[learner]..][..self.batch.learners[learner].weights.len()].to_vec())
     }
 }

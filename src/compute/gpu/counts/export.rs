@@ -53,13 +53,15 @@ impl Stages for Extractor {
         self.step
     }
 
-    fn compute(&self, mut job: Job, tile: &Uploaded) -> Result<Option<Array3<f32>>> {
+    fn record(&self, job: &mut Job, tile: &Uploaded) -> Result<Vec<Buffer>> {
         let area = Rect::of_size(tile.core.height.div_ceil(self.step), tile.core.width.div_ceil(self.step));
         let export = Export { stand_ins: &self.stand_ins, bands: job.plane(area, self.bands, 4) };
-        self.measurer.run(&mut job, tile, (area, 1), &export)?;
-        job.finish(&[&export.bands.buffer], |bytes| {
-            Array3::from_shape_vec((self.bands, area.height, area.width), pod_collect_to_vec(bytes[0]))
-                .expect("one value for each feature of each pixel")
-        })
+        self.measurer.run(job, tile, (area, 1), &export)?;
+        Ok(vec![export.bands.buffer])
+    }
+
+    fn read(&self, core: Rect, results: &[&[u8]]) -> Array3<f32> {
+        let shape = (self.bands, core.height.div_ceil(self.step), core.width.div_ceil(self.step));
+        Array3::from_shape_vec(shape, pod_collect_to_vec(results[0])).expect("one value for each feature of each pixel")
     }
 }

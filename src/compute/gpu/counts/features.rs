@@ -6,7 +6,7 @@ use super::equalized::Equalized;
 use super::sliding::Sliding;
 use super::windows::{Block, CELL, Counter, Windows};
 use crate::compute::gpu::context::Context;
-use crate::compute::gpu::job::{Bind, Job};
+use crate::compute::gpu::job::{Bind, Job, SUBMISSION_OPERATIONS};
 use crate::compute::gpu::shader::{Shader, Source, shared, wgsl};
 use crate::compute::gpu::tile::Uploaded;
 use crate::compute::{CountLevels, Counts};
@@ -15,8 +15,6 @@ use crate::{Rect, Result};
 
 /// The most bytes of counts in a block: enough windows to fill a large card, and little of a small one's memory.
 const BLOCK_BYTES: usize = 128 << 20;
-/// The most operations in a block, which is one submission. A small card takes a tenth of a second.
-const BLOCK_OPERATIONS: usize = 1 << 35;
 
 shared! {
     struct Place { first: i32, band: i32 }
@@ -118,7 +116,9 @@ impl Measurer {
     pub fn run(&self, job: &mut Job, tile: &Uploaded, (area, layers): (Rect, usize), stage: &impl Bind) -> Result<()> {
         let mut counting = self.counter.begin(job, tile, self.windows.pixels(area))?;
         let fitting = BLOCK_BYTES.min(job.context().largest_buffer()) / (CELL * self.cells.max(16));
-        let timely = BLOCK_OPERATIONS / counting.operations(self.windows.step as usize) / self.parts.len();
+        let operations = counting.operations(self.windows.step as usize);
+        // A submission can end between any two dispatches, and the last of a block is charged for all of them.
+        let timely = SUBMISSION_OPERATIONS / 2 / operations / self.parts.len();
         for area in blocks(area, fitting.min(timely)) {
             let mut block = Block { windows: self.windows, counts: job.plane(area, self.cells, CELL) };
             counting.next_block(job, &block);
@@ -126,9 +126,8 @@ impl Measurer {
                 block.windows.distance = *distance as i32;
                 counting.count(job, &block);
                 let dispatch = job.dispatch(shader).with(tile).with(&block).uniform("part", *place).with(stage);
-                dispatch.threads([area.width, area.height, layers]);
+                dispatch.costing(operations * area.area()).threads([area.width, area.height, layers]);
             }
-            job.end_submission();
         }
         Ok(())
     }

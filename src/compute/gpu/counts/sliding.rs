@@ -28,7 +28,11 @@ impl Sliding {
     pub fn new(context: &Context, matrices: &Matrices, plane: &LevelPlane) -> Result<Self> {
         let source = |entry| Windows::source(entry).flag("ANCHORED", matrices.pairs == Pairs::Anchored);
         let pairs = source("find_pairs").with(wgsl!("level_planes")).with(wgsl!("counts/pairs"));
-        let sums = source("box_sum").with(wgsl!("box_sum")).with(wgsl!("counts/sliding")).constant("CELLS", CELLS);
+        let sums = source("box_sum")
+            .named("slide_glcm")
+            .with(wgsl!("box_sum"))
+            .with(wgsl!("counts/sliding"))
+            .constant("CELLS", CELLS);
         let summands = Summands { lanes: 2 * CELLS, window: matrices.window, store_turns: 0 };
         let distances: Vec<i32> = matrices.distances.iter().map(|&distance| distance as i32).collect();
         Ok(Self {

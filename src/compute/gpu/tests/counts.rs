@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use ndarray::{Array3, Axis};
 
-use super::segmenting::{assert_agrees, field, run, with_holes};
+use super::segmenting::{assert_agrees, mean_field, run, with_holes};
 use super::{cramped_gpu, gpu};
 use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::synthetic::{self, by_value, local, network_on};
 use crate::compute::{
-    Backend, Bands, Channel, CountLevels, Counts, Extraction, Filter, FilterKind, Plan, Scorer, Tile,
+    Backend, Bands, Channel, CountLevels, Counts, Extraction, Filter, FilterKind, Layers, Plan, Scorer, Tile,
 };
 use crate::learn::{Examples, Kind, Options, fit};
 use crate::texture::{Matrices, Pairs};
@@ -44,7 +44,7 @@ pub(super) fn bayes_on(counts: Counts) -> Plan {
     let engine = Engine::new(Resources { threads: Some(1), ..Resources::default() }).unwrap();
     let options = Options { kind: Kind::Bayes, ..Options::default() };
     let (classifier, _) = fit(&engine, &Cpu::best(), &Examples::new(features, classes, 4), &options).unwrap();
-    synthetic::plain(Scorer::Counts { counts, means, classifier: Arc::new(classifier) }, 4)
+    Plan::plain(Scorer::Counts { counts, means, classifier: Arc::new(classifier) }, 4)
 }
 
 /// With noise in the new low bits.
@@ -83,7 +83,14 @@ fn every_classifier_feeds_the_field_and_the_filter() {
     counts.matrices.distances = vec![1, 3];
     for plan in [network_on(counts.clone(), 70, 5), bayes_on(small(fixed(4), "csf"))] {
         let filter = Some(Filter { kind: FilterKind::Majority, window: 3 });
-        let plan = Plan { grid: 2, field: field([3, 3, 1]), filter, probabilities: Some(3), ..plan };
+        let plan = Plan {
+            grid: 2,
+            smoothing: mean_field([3, 3, 1]),
+            filter,
+            layers: Layers::ALL,
+            posterior_window: 3,
+            ..plan
+        };
         assert_agrees(&gpu, &plan, &with_holes(synthetic::tile(3, (48, 64), plan.halo() + 1)));
     }
 }
@@ -93,7 +100,7 @@ fn the_most_features_and_units_agree() {
     let Some(gpu) = gpu() else { return };
     let matrices = Matrices { window: 6, levels: 64, distances: vec![1, 2], pooled: false, pairs: Pairs::Inside };
     let counts = Counts { matrices, ..small(fixed(64), "tdf") };
-    let plan = Plan { probabilities: Some(1), ..network_on(counts, limits::HIDDEN_UNITS, 5) };
+    let plan = Plan { layers: Layers::ALL, posterior_window: 1, ..network_on(counts, limits::HIDDEN_UNITS, 5) };
     let tile = synthetic::tile(1, (16, 16), plan.halo());
     assert!(run(&Cpu::best(), &plan, &tile).disagreement(&run(&gpu, &plan, &tile)) < 1e-4);
 }
@@ -140,7 +147,7 @@ fn mixed_bands_and_local_levels_agree() {
 fn small_buffers_change_no_feature_and_no_class() {
     let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(48 << 10)) else { return };
     for (levels, bytes, step) in [(fixed(4), 1, 1), (fixed(4), 2, 3), (equalized(0), 1, 2), (equalized(1), 2, 1)] {
-        let plan = Plan { probabilities: Some(1), ..network_on(small(levels.clone(), "tdf"), 8, 5) };
+        let plan = Plan { layers: Layers::ALL, posterior_window: 1, ..network_on(small(levels.clone(), "tdf"), 8, 5) };
         let tile = widened(with_holes(synthetic::tile(1, (48, 64), plan.halo())), bytes);
         assert!(run(&roomy, &plan, &tile) == run(&cramped, &plan, &tile));
         let extraction = Extraction { counts: small(levels, "csf"), average: false, step };

@@ -4,16 +4,18 @@ use ndarray::Array3;
 use parking_lot::Mutex;
 
 use super::counts::{bayes_on, equalized, fixed, small};
-use super::{cramped_gpu, gpu};
+use super::segmenting::edge_aware;
+use super::{ADAPTERS, cramped_gpu, gpu};
 use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
-use crate::compute::gpu::job::Job;
+use crate::compute::gpu::Gpu;
+use crate::compute::gpu::job::{Job, SUBMISSION_OPERATIONS};
 use crate::compute::gpu::shader::{Source, shared};
 use crate::compute::synthetic::{self, Examples, FoldedSizes};
 use crate::compute::{Activation, Shape};
-use crate::compute::{Backend, Batch, Extraction, Kernel, Plan, Scorer, Segmented, Tile, Trainer};
-use crate::{Error, Result};
+use crate::compute::{Backend, Batch, Extraction, Kernel, Layers, Plan, Scorer, Segmented, Tile, Trainer};
+use crate::{Error, Rect, Result};
 
 type Warnings = Arc<Mutex<Vec<String>>>;
 
@@ -47,10 +49,6 @@ fn extractors() -> [(Ready<Array3<f32>>, Tile); 2] {
     })
 }
 
-fn is_the_cpus<T: Answer>(found: Result<T>, (ready, tile): &(Ready<T>, Tile)) -> bool {
-    ready(&Cpu::best()).unwrap().run(tile).unwrap().disagreement(&found.unwrap()) == 0.0
-}
-
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, cause: &str) {
     match outcome {
@@ -66,21 +64,73 @@ fn assert_warned_once(warnings: &Warnings, cause: &str) {
 }
 
 #[test]
-fn a_device_lost_between_tiles_fails_or_hands_over() {
-    fn check<T: Answer>(job: &(Ready<T>, Tile)) {
+fn a_device_lost_between_tiles_fails() {
+    fn check<T: Answer>((ready, tile): &(Ready<T>, Tile)) {
         let Some(gpu) = gpu() else { return };
-        let ((auto, strict, warnings), (ready, tile)) = (guard(gpu.clone()), job);
-        let kernels = [&auto, &strict].map(|backend| ready(backend).unwrap());
-        assert!(kernels.iter().all(|kernel| kernel.run(tile).is_ok()) && auto.is_gpu());
+        let kernel = ready(&gpu).unwrap();
+        kernel.run(tile).unwrap();
         gpu.context.device.destroy();
-        assert_fails(kernels[1].run(tile), "was lost");
-        assert_fails(ready(&strict), "was lost");
-        assert!(is_the_cpus(kernels[0].run(tile), job));
-        assert!(is_the_cpus(ready(&auto).unwrap().run(tile), job) && !auto.is_gpu());
-        assert_warned_once(&warnings, "was lost");
+        assert_fails(kernel.run(tile), "was lost");
+        assert_fails(ready(&gpu), "was lost");
     }
     segmenters().iter().for_each(check);
     extractors().iter().for_each(check);
+}
+
+#[test]
+fn a_submission_that_did_not_run_to_its_end_is_noticed() {
+    let Some(gpu) = gpu() else { return };
+    let [(ready, tile), ..] = segmenters();
+    let kernel = ready(&gpu).unwrap();
+    kernel.run(&tile).unwrap();
+    *gpu.context.dropped.lock() = Some("sign_receipt");
+    assert_fails(kernel.run(&tile), "did not run all the work");
+}
+
+#[test]
+fn any_dispatch_that_is_dropped_early_or_late_is_noticed() {
+    let plan = Plan { smoothing: edge_aware(&[1, 2]), layers: Layers::ALL, ..FoldedSizes::rich(5).plan() };
+    let wide = synthetic::tile(3, (64, 3 * 64), plan.halo());
+    let tiles = [0, 64, 128].map(|left| wide.piece(Rect::new(0, left, 64, 64)));
+    let Some(gpu) = gpu() else { return };
+    let kernel = guard(gpu.clone()).1.segmenter(&plan).unwrap();
+    let shaders = Vec::from_iter(gpu.shaders().iter().map(|it| it.name).filter(|&name| name != "sign_receipt"));
+    assert!(shaders.len() > 8);
+    for (shader, good_tiles) in shaders.into_iter().zip([0, 20, 1].into_iter().cycle()) {
+        *gpu.context.dropped.lock() = None;
+        (0..good_tiles).for_each(|at| drop(kernel.run(&tiles[at % 2]).unwrap()));
+        *gpu.context.dropped.lock() = Some(shader);
+        assert!(kernel.run(&tiles[2]).is_err(), "{shader}");
+    }
+}
+
+#[test]
+fn tiles_fit_the_cards_memory_and_submissions_are_short() {
+    let Some(_) = gpu() else { return };
+    let gpu = Gpu::open(&ADAPTERS[0]).unwrap();
+    let size = |plan: &Plan| {
+        let like = synthetic::tile(3, (16, 16), plan.halo());
+        gpu.segmenter(plan).unwrap().gpu_tile_size(&like).unwrap().unwrap()
+    };
+    assert_eq!(size(&FoldedSizes::rich(5).plan()), (2048, 2048));
+    let heavy = FoldedSizes { cell: 1, windows: vec![(5, 256)], ..FoldedSizes::rich(40) }.plan();
+    let (height, width) = size(&heavy);
+    assert!(height * width * 256 * 4 < gpu.context.memory as usize, "{height} x {width}");
+
+    let mut job = Job::new(&gpu.context);
+    let receipt = job.scratch(4);
+    for _ in 0..5 {
+        let dispatch = job.dispatch(&gpu.context.receipt_shader).buffer("receipt", &receipt);
+        dispatch.costing(SUBMISSION_OPERATIONS / 2).workgroups([1; 3]);
+    }
+    assert_eq!(job.submissions(), [vec![0, 1], vec![2, 3], vec![4]]);
+    job.finish(&[], |_| ()).unwrap();
+    for megabytes in [300, 500, 400, 600] {
+        let mut job = Job::new(&gpu.context);
+        let _held = Vec::from_iter((0..megabytes / 100).map(|_| job.scratch((megabytes / 5) << 20)));
+        job.finish(&[], |_| ()).unwrap();
+        assert!(gpu.context.workspace.lock().bytes() <= gpu.context.memory);
+    }
 }
 
 #[test]
@@ -117,7 +167,7 @@ fn a_refused_allocation_is_an_error() {
     let Some(gpu) = gpu() else { return };
     let [(ready, tile), ..] = segmenters();
     let kernel = ready(&gpu).unwrap();
-    gpu.context.pool.create(crate::compute::gpu::buffer::Role::Storage, 1 << 40);
+    crate::compute::gpu::buffer::allocate(&gpu.context.device, 1 << 40);
     assert_fails(kernel.run(&tile), "failed");
 }
 
@@ -160,15 +210,12 @@ impl Backend for Wrong {
 
 #[test]
 fn wrong_classes_and_features_never_get_out() {
-    fn check<T: Answer>(job: &(Ready<T>, Tile)) {
-        let ((auto, strict, warnings), (ready, tile)) = (guard(Wrong), job);
-        assert_fails(ready(&strict).unwrap().run(tile), "wrong answer");
-        let kernel = ready(&auto).unwrap();
+    fn check<T: Answer>((ready, tile): &(Ready<T>, Tile)) {
+        let kernel = ready(&guard(Wrong).1).unwrap();
         let valid = Some(ndarray::Array2::zeros((tile.rect().height, tile.rect().width)));
-        kernel.run(&Tile { valid, ..tile.clone() }).unwrap();
-        assert!(auto.is_gpu(), "a blank tile shows nothing, so the next is checked too");
-        assert!(is_the_cpus(kernel.run(tile), job));
-        assert_warned_once(&warnings, "wrong answer");
+        // Blank tiles show nothing, however many there are.
+        (0..20).for_each(|_| drop(kernel.run(&Tile { valid: valid.clone(), ..tile.clone() }).unwrap()));
+        assert_fails(kernel.run(tile), "wrong answer");
     }
     segmenters().iter().for_each(check);
     extractors().iter().for_each(check);
@@ -195,6 +242,6 @@ fn a_struct_that_differs_from_its_twin_is_caught() {
                 @compute @workgroup_size(1) fn main() { let first = padded.first; }\n";
     let shader = gpu.context.compile(Source::new("main").with(text)).unwrap();
     let value = Unpadded { first: 0, second: [0; 2] };
-    let bind = || drop(Job::new(&gpu.context, 1).dispatch(&shader).uniform("padded", value));
+    let bind = || drop(Job::new(&gpu.context).dispatch(&shader).uniform("padded", value));
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(bind)).is_err());
 }

@@ -19,7 +19,7 @@ fn open(ceiling: &wgpu::Limits) -> Option<Gpu> {
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
         writeln!(std::io::stderr(), "SKIPPED {test}: it needs a GPU adapter").unwrap();
     }
-    ADAPTERS.first().map(|adapter| Gpu::within(adapter, ceiling).unwrap())
+    ADAPTERS.first().map(|adapter| Gpu::within(adapter, ceiling, super::WORKGROUP).unwrap())
 }
 
 /// The best adapter, held to WebGPU's minimum limits.

@@ -6,7 +6,10 @@ use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::gpu::Gpu;
 use crate::compute::synthetic::{self, FoldedSizes, by_value, local};
-use crate::compute::{Backend, Bands, Channel, Filter, FilterKind, Pass, Plan, Segmented, Tile};
+use crate::compute::{
+    Backend, Bands, Channel, EdgeAware, EdgeRound, Filter, FilterKind, GridSmoothing, GuideBand, Layers, MeanFieldPass,
+    Plan, Segmented, Strips, Tile,
+};
 
 /// With a corner, a stripe and scattered pixels invalid.
 pub(super) fn with_holes(tile: Tile) -> Tile {
@@ -36,8 +39,52 @@ fn assert_agrees_with_and_without_holes(gpu: &Gpu, plan: &Plan, core: (usize, us
     assert_agrees(gpu, plan, &with_holes(tile));
 }
 
-pub(super) fn field(windows: [usize; 3]) -> Vec<Pass> {
-    windows.into_iter().zip([6.0, 16.0, 16.0]).map(|(window, gain)| Pass { window, gain }).collect()
+pub(super) fn mean_field(windows: [usize; 3]) -> GridSmoothing {
+    let passes = windows.into_iter().zip([6.0, 16.0, 16.0]).map(|(window, gain)| MeanFieldPass { window, gain });
+    GridSmoothing::MeanField(passes.collect())
+}
+
+pub(super) fn edge_aware(strides: &[usize]) -> GridSmoothing {
+    let guide = [[0.02, 0.03, 0.0], [0.02, -0.03, 0.01], [0.02, 0.0, -0.02]];
+    let guide = guide.map(|weights| GuideBand { weights, centre: 100.0 }).to_vec();
+    let rounds = strides.iter().map(|&stride| EdgeRound { stride, sensitivity: stride as f32 }).collect();
+    GridSmoothing::EdgeAware(EdgeAware { rounds, guide, sharpening: 1.7 })
+}
+
+#[test]
+fn edge_aware_smoothing_agrees() {
+    let Some(gpu) = gpu() else { return };
+    let sizes = |cell, classes| FoldedSizes { cell, windows: vec![(3, 8)], ..FoldedSizes::classic(classes) };
+    for (sizes, grid, strides) in
+        [(sizes(2, 5), 2, &[1, 2, 4, 8][..]), (sizes(1, 3), 1, &[1, 2]), (sizes(2, 19), 8, &[1]), (sizes(4, 2), 4, &[])]
+    {
+        let plan = Plan { grid, smoothing: edge_aware(strides), layers: Layers::ALL, ..sizes.plan() };
+        assert_agrees_with_and_without_holes(&gpu, &plan, (112, 144));
+    }
+}
+
+#[test]
+fn a_tile_in_strips_gives_the_results_of_the_whole() {
+    let Some(gpu) = gpu() else { return };
+    let plan = Plan { smoothing: edge_aware(&[1, 2]), ..FoldedSizes::rich(5).plan() };
+    let (mut tile, halo) = (with_holes(synthetic::tile(3, (64, 80), plan.halo())), plan.halo());
+    tile.valid.as_mut().unwrap().slice_mut(ndarray::s![50..100, ..]).fill(1);
+    let whole = Tile { halo: 0, ..tile.clone() };
+    let mut strips = Vec::from_iter(whole.rect().tiles(50, usize::MAX).map(|strip| whole.piece(strip)));
+    strips[1].valid = None;
+    for backend in [&gpu as &dyn Backend, &Cpu::best()] {
+        let kernel = backend.segmenter(&plan).unwrap();
+        assert!(kernel.run_strips(Strips { strips: &strips, halo }).unwrap() == kernel.run(&tile).unwrap());
+    }
+}
+
+#[test]
+fn every_workgroup_size_agrees() {
+    let Some(_) = gpu() else { return };
+    let plan = Plan { smoothing: edge_aware(&[1, 2]), layers: Layers::ALL, ..FoldedSizes::rich(5).plan() };
+    for threads in [64, 256] {
+        assert_agrees_with_and_without_holes(&Gpu::with_workgroup(&ADAPTERS[0], threads).unwrap(), &plan, (64, 96));
+    }
 }
 
 #[test]
@@ -49,7 +96,12 @@ fn the_classic_folded_network_agrees() {
 #[test]
 fn a_rich_network_agrees_with_its_field_and_probabilities() {
     let Some(gpu) = gpu() else { return };
-    let plan = Plan { field: field([5, 3, 3]), probabilities: Some(3), ..FoldedSizes::rich(11).plan() };
+    let plan = Plan {
+        smoothing: mean_field([5, 3, 3]),
+        layers: Layers::ALL,
+        posterior_window: 3,
+        ..FoldedSizes::rich(11).plan()
+    };
     assert_agrees_with_and_without_holes(&gpu, &plan, (96, 288));
 }
 
@@ -57,13 +109,13 @@ fn a_rich_network_agrees_with_its_field_and_probabilities() {
 fn every_grid_agrees() {
     let Some(gpu) = gpu() else { return };
     let sizes = FoldedSizes { cell: 2, windows: vec![(4, 5), (7, 11)], later: vec![10, 3], ..FoldedSizes::classic(3) };
-    for (sizes, grid, field) in [
-        (FoldedSizes::classic(3), 1, vec![]),
-        (FoldedSizes::classic(3), 1, field([9, 5, 3])),
-        (sizes.clone(), 2, vec![]),
-        (sizes, 8, field([3, 3, 1])),
+    for (sizes, grid, smoothing) in [
+        (FoldedSizes::classic(3), 1, GridSmoothing::None),
+        (FoldedSizes::classic(3), 1, mean_field([9, 5, 3])),
+        (sizes.clone(), 2, GridSmoothing::None),
+        (sizes, 8, mean_field([3, 3, 1])),
     ] {
-        let plan = Plan { grid, field, probabilities: Some(5), ..sizes.plan() };
+        let plan = Plan { grid, smoothing, layers: Layers::ALL, posterior_window: 5, ..sizes.plan() };
         assert_agrees_with_and_without_holes(&gpu, &plan, (112, 128));
     }
 }
@@ -101,7 +153,7 @@ fn filters_agree_exactly() {
 fn the_widest_window_agrees_in_the_least_and_the_most_workgroup_memory() {
     let Some(least) = gpu() else { return };
     let mut plan = FoldedSizes { windows: vec![(255, 8)], ..FoldedSizes::classic(9) }.plan();
-    plan.probabilities = Some(1);
+    plan.layers = Layers::ALL;
     let tile = with_holes(synthetic::tile(1, (144, 160), plan.halo()));
     let right = run(&Cpu::best(), &plan, &tile);
     for gpu in [least, Gpu::open(&ADAPTERS[0]).unwrap()] {
@@ -116,16 +168,23 @@ fn the_most_units_and_classes_agree() {
     let (windows, later) = (vec![(2, 131), (3, 125)], vec![256, crate::limits::CLASSES]);
     let sizes = FoldedSizes { planes, cell: 4, windows, later, activation: Activation::Relu };
     let filter = Some(Filter { kind: FilterKind::Majority, window: 3 });
-    let plan = Plan { field: field([1, 1, 3]), filter, probabilities: Some(1), ..sizes.plan() };
+    let plan =
+        Plan { smoothing: mean_field([1, 1, 3]), filter, layers: Layers::ALL, posterior_window: 1, ..sizes.plan() };
     assert_agrees(&gpu, &plan, &synthetic::tile(1, (32, 32), plan.halo()));
 }
 
 #[test]
 fn a_tile_that_outgrows_the_buffers_is_cut_without_changing_a_pixel() {
     let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(160 << 10)) else { return };
-    let plan = Plan { field: field([5, 3, 3]), probabilities: Some(3), ..FoldedSizes::rich(11).plan() };
+    let plan = Plan {
+        smoothing: mean_field([5, 3, 3]),
+        layers: Layers::ALL,
+        posterior_window: 3,
+        ..FoldedSizes::rich(11).plan()
+    };
     let tile = with_holes(synthetic::tile(3, (112, 144), plan.halo()));
-    assert!(run(&roomy, &plan, &tile) == run(&cramped, &plan, &tile));
+    let (whole, joined) = (run(&roomy, &plan, &tile), run(&cramped, &plan, &tile));
+    assert!(whole.probabilities == joined.probabilities && whole.disagreement(&joined) == 0.0);
 }
 
 #[test]

@@ -1,0 +1,48 @@
+//! The probabilities and the confidence that users get.
+
+use super::context::Context;
+use super::job::Job;
+use super::plane::Plane;
+use super::shader::{Shader, Source, wgsl};
+use crate::Result;
+use crate::compute::cpu::math::SATURATION;
+use crate::compute::{CERTAIN, Plan};
+
+pub(super) struct Posteriors {
+    normalize: Shader,
+    look_up: Shader,
+    classes: usize,
+}
+
+impl Posteriors {
+    pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
+        let compile = |entry| {
+            let source = Source::new(entry)
+                .with(wgsl!("posteriors"))
+                .constant("CLASSES", plan.classes)
+                .constant("CERTAIN", CERTAIN as usize)
+                .constant("SHIFT", plan.grid.ilog2() as usize)
+                .float("SATURATION", SATURATION)
+                .float("SHARPENING", plan.sharpening());
+            context.compile(source)
+        };
+        let (normalize, look_up) = (compile("normalize_posteriors")?, compile("look_up_confidence")?);
+        Ok(Self { normalize, look_up, classes: plan.classes })
+    }
+
+    /// A layer of floats for each class, from local means with a layer for each four classes.
+    pub fn normalized(&self, job: &mut Job, means: &Plane) -> Plane {
+        let (area, posteriors) = (means.area, job.plane(means.area, self.classes, 4));
+        let dispatch = job.dispatch(&self.normalize).buffer("means", &means.buffer).plane("posteriors", &posteriors);
+        dispatch.threads([area.width, area.height, 1]);
+        posteriors
+    }
+
+    /// For each pixel, the posterior of its class, or NaN if it has none.
+    pub fn confidence(&self, job: &mut Job, classes: &Plane, posteriors: &Plane) -> Plane {
+        let (area, confidence) = (classes.area, job.plane(classes.area, 1, 4));
+        let dispatch = job.dispatch(&self.look_up).plane("classes", classes).plane("posteriors", posteriors);
+        dispatch.buffer("confidence", &confidence.buffer).threads([area.width, area.height, 1]);
+        confidence
+    }
+}
