@@ -102,6 +102,6 @@ pub use engine::{Engine, Observer};
 pub use error::{Error, Result};
 pub use message::{Mention, Message, Setting};
 pub use model::Model;
-pub use output::Output;
+pub use output::{Output, OutputFormat};
 pub use rect::Rect;
 pub use resources::{Device, Resources};

@@ -44,7 +44,7 @@ impl Job<'_> {
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
-        Provenance { files, settings: format!("{:?} {:?}", self.image.nodata, self.keywords), resume: false }
+        Provenance::of_files(files, format!("{:?} {}", self.image.nodata, self.keywords))
     }
 
     fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
@@ -199,7 +199,7 @@ pub fn map_files(
     resume: bool,
 ) -> PyResult<String> {
     job.segment(|run, area, mut provenance| {
-        provenance.resume = resume && !provenance.files.is_empty();
+        provenance.resume = resume && provenance.identifies_image;
         let claim = |path: PathBuf| Output::claim(path, overwrite, &provenance.files);
         let [confidence, probabilities, preview] = others.map(|path| path.map(claim).transpose());
         let outputs = Outputs {
@@ -229,7 +229,7 @@ pub fn feature_array<'py>(py: Python<'py>, job: Job<'py>) -> PyResult<Bound<'py,
 #[pyfunction]
 pub fn feature_file(job: Job, output: PathBuf, compress: bool, overwrite: bool, resume: bool) -> PyResult<()> {
     job.measure(|run, _, mut provenance| {
-        provenance.resume = resume && !provenance.files.is_empty();
+        provenance.resume = resume && provenance.identifies_image;
         run.to_file(Output::claim(output, overwrite, &provenance.files)?, compress, &provenance)
     })
 }

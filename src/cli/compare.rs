@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::flags::{LearningFlags, TextureFlags, TrainingFlags, parse};
 use super::session::Session;
-use crate::Result;
 use crate::compare::{CompareOptions, compare};
 use crate::report::{comparison_page, comparison_text};
 use crate::texture::FeatureSet;
 use crate::train::Kind;
+use crate::{OutputFormat, Result};
 
 /// Cross-validate feature sets with classifiers, and test which differences are real
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ fn parse_set(text: &str) -> Result<FeatureSet, String> {
 impl Compare {
     pub fn run(self, session: &Session) -> Result<()> {
         let set = self.inputs.open(&session.engine)?;
-        let report = self.report.map(|path| session.claim(&path, set.files())).transpose()?;
+        let report = self.report.map(|path| session.claim_as(OutputFormat::Html, &path, set.files())).transpose()?;
         let options = CompareOptions {
             sets: self.sets,
             classifiers: self.classifiers,

@@ -7,16 +7,17 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::flags::flag;
+use crate::report::{one_line, printable};
 use crate::{Mention, Observer};
 
 /// Work shorter than this shows no bar.
-const PATIENCE: Duration = Duration::from_millis(400);
+const BAR_DELAY: Duration = Duration::from_millis(400);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// Writes a line to standard error. If that is closed there is nobody left to tell.
+/// Writes a line to standard error. A failure is ignored, since there is nowhere else to report it.
 pub fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", printable(line));
 }
 
 pub struct Console {
@@ -26,7 +27,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
-        // The first Ctrl-C stops between steps, which tidies up. A second stops at once.
+        // The first Ctrl-C stops the job between two steps, so that it can clean up. A second ends the process at once.
         let _ = ctrlc::set_handler(|| {
             if INTERRUPTED.swap(true, Ordering::Relaxed) {
                 std::process::exit(1);
@@ -49,14 +50,14 @@ impl Observer for Console {
     }
 
     fn advance(&self, steps: u64) {
-        if steps > 0 && !self.quiet && self.bar.is_hidden() && self.bar.elapsed() > PATIENCE {
+        if steps > 0 && !self.quiet && self.bar.is_hidden() && self.bar.elapsed() > BAR_DELAY {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.bar.inc(steps);
     }
 
     fn warn(&self, message: &str) {
-        self.bar.suspend(|| say(&format!("warning: {}", crate::report::one_line(message))));
+        self.bar.suspend(|| say(&format!("warning: {}", one_line(message))));
     }
 
     fn spell(&self, option: &Mention) -> String {

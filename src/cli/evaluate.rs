@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use super::flags::LabelFlags;
 use super::session::Session;
-use crate::Result;
+use super::wildcards::expand;
 use crate::evaluate::{Evaluation, evaluate};
 use crate::labels::{ClassRaster, Labels};
 use crate::report::{Fact, evaluation_page, evaluation_text};
+use crate::{OutputFormat, Result};
 
 /// Score class maps against labels
 #[derive(clap::Args)]
@@ -32,12 +33,14 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub fn run(self, session: &Session) -> Result<()> {
+    pub fn run(mut self, session: &Session) -> Result<()> {
+        (self.maps, self.labels) = (expand(&self.maps)?, expand(&self.labels)?);
         let maps: Vec<ClassRaster> = self.maps.iter().map(|path| ClassRaster::open(path)).collect::<Result<_>>()?;
         let grids: Vec<_> = maps.iter().map(ClassRaster::info).collect();
         let labels = Labels::open(&session.engine, &self.labels, &grids, &self.options.into())?;
         let inputs: Vec<PathBuf> = maps.iter().flat_map(ClassRaster::files).chain(labels.files()).cloned().collect();
-        let report = self.report.as_ref().map(|path| session.claim(path, &inputs)).transpose()?;
+        let report =
+            self.report.as_ref().map(|path| session.claim_as(OutputFormat::Html, path, &inputs)).transpose()?;
         let evaluation = evaluate(&session.engine, &maps, &labels)?;
         let classes: Vec<_> = evaluation.classes.iter().map(|scored| scored.class.clone()).collect();
         let facts = pixel_counts(&evaluation);
@@ -60,7 +63,7 @@ fn pixel_counts(evaluation: &Evaluation) -> Vec<Fact> {
     counts.map(|(label, count)| (label.into(), count.to_string())).collect()
 }
 
-/// The first file's name. A page gets passed on, so it tells no folders.
+/// The first file's name. Reports get shared, so they leave out the names of folders.
 fn names(paths: &[PathBuf]) -> String {
     let first = paths.first().and_then(|path| path.file_name()).unwrap_or_default().display();
     if paths.len() > 1 { format!("{first} and {} more", paths.len() - 1) } else { first.to_string() }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::session::Session;
 use crate::report::ModelReport;
-use crate::{Model, Result};
+use crate::{Model, OutputFormat, Result};
 
 /// Describe a model, and draw what it learnt
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ impl Inspect {
         let title = self.model.file_name().unwrap_or_default().to_string_lossy();
         let report = ModelReport::of(&model, &title);
         if let Some(path) = &self.report {
-            session.claim(path, std::slice::from_ref(&self.model))?.write(report.html())?;
+            session.claim_as(OutputFormat::Html, path, std::slice::from_ref(&self.model))?.write(report.html())?;
         }
         let json = serde_json::json!({
             "classifier": model.classifier().kind(),

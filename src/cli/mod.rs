@@ -14,6 +14,7 @@ mod segment;
 mod session;
 mod stands;
 mod train;
+mod wildcards;
 
 use std::ffi::OsString;
 
@@ -21,6 +22,7 @@ use clap::{Parser, Subcommand};
 
 use self::session::{CommonFlags, Session};
 use crate::Result;
+use crate::report::one_line;
 
 /// Segments large aerial mosaics by texture.
 #[derive(Parser)]
@@ -65,16 +67,21 @@ impl Command {
     }
 }
 
-/// Runs the command that `arguments` spell, program name first, and returns its exit status.
+/// Runs the command in `arguments`, which start with the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
+        Err(error) if error.use_stderr() => {
+            // The message may quote an argument, so it is not printed by clap.
+            console::say(error.render().to_string().trim_end());
+            return error.exit_code() as u8;
+        }
         Err(error) => return if error.print().is_ok() { error.exit_code() as u8 } else { 1 },
     };
     match Session::start(&arguments.common).and_then(|session| arguments.command.run(&session)) {
         Ok(()) => 0,
         Err(error) => {
-            console::say(&format!("error: {}", error.message().spelled(flags::flag)));
+            console::say(&format!("error: {}", one_line(&error.message().spelled(flags::flag))));
             if error.is_usage() { 2 } else { 1 }
         }
     }

@@ -36,7 +36,7 @@ pub struct Segment {
     preview: Option<PathBuf>,
     #[command(flatten)]
     region: RegionFlags,
-    /// Go on from where an interrupted run stopped
+    /// Fail, and do not start again, if the saved progress is of another job. The same job always goes on from it
     #[arg(long)]
     resume: bool,
     #[command(flatten)]

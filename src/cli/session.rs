@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::console::Console;
-use crate::output::Output;
+use crate::output::{Output, OutputFormat};
+use crate::report::{is_unprintable, printable};
 use crate::{Device, Engine, Error, Resources, Result};
 
 #[derive(clap::Args)]
@@ -55,13 +56,27 @@ impl Session {
         Output::claim(path, self.overwrite, inputs)
     }
 
+    /// Claims an output that will be in this format, whatever its name.
+    pub fn claim_as(&self, format: OutputFormat, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
+        format.check(path).and_then(|()| self.claim(path, inputs))
+    }
+
     /// Prints a command's result: `result` itself under `--json`, else its `text`.
     pub fn print(&self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.console.clear();
-        let text = if self.json { serde_json::to_string_pretty(result).map_err(Into::into) } else { Ok(text()) };
+        let text = if self.json { printable_json(result) } else { Ok(printable(&text())) };
         text.and_then(|text| writeln!(std::io::stdout(), "{}", text.trim_end()))
             .map_err(Error::io(Path::new("standard output")))
     }
+}
+
+/// JSON in which every character that could command a terminal is escaped. JSON itself requires that of only some.
+fn printable_json(result: &impl Serialize) -> std::io::Result<String> {
+    let escaped = |letter: char| match letter {
+        '\x7F'.. if is_unprintable(letter) => format!("\\u{:04x}", u32::from(letter)),
+        _ => letter.into(),
+    };
+    Ok(serde_json::to_string_pretty(result)?.chars().map(escaped).collect())
 }
 
 impl Drop for Session {

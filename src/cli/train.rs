@@ -11,7 +11,7 @@ use crate::confusion::Confusion;
 use crate::model::Smoothing;
 use crate::report::{Fact, aligned, one_line, percent};
 use crate::train::{Kind, TrainOptions, train};
-use crate::{Model, Result};
+use crate::{Model, OutputFormat, Result};
 
 /// A class that loses this share of its held-out pixels to one other is worth more examples.
 const CONFUSED: f64 = 0.1;
@@ -75,7 +75,7 @@ impl Train {
         };
         options.check()?;
         let set = self.inputs.open(&session.engine)?;
-        let output = session.claim(&self.output, set.files())?;
+        let output = session.claim_as(OutputFormat::Model, &self.output, set.files())?;
         let model = train(&session.engine, &set, &options)?;
         model.save(output)?;
         let record = model.record();

@@ -21,4 +21,4 @@ pub use preview::write_preview;
 pub use sample::Sample;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
 pub(crate) use write::SIDECARS;
-pub use write::{CodeTable, Content, Resume, Sealed, WriteOptions, Writer, Written, write_picture};
+pub use write::{CodeTable, Content, Resume, Reuse, Sealed, WriteOptions, Writer, Written, write_picture, write_vrt};

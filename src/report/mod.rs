@@ -17,6 +17,6 @@ pub use chart::{Chart, Series, charts_page};
 pub use comparison::{comparison_page, comparison_text};
 pub use confusion::{evaluation_page, evaluation_text};
 pub use model::ModelReport;
-pub use plain::{aligned, number, one_line, percent};
+pub use plain::{aligned, is_unprintable, number, one_line, percent, printable};
 
 pub use crate::model::Fact;

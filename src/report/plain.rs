@@ -18,9 +18,19 @@ pub fn number(value: impl Into<f64>) -> String {
     }
 }
 
-/// Text that cannot break its line or command a terminal.
+/// Whether a character could command a terminal, or reverse the direction of the text around it.
+pub fn is_unprintable(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with spaces for its unprintable characters, line breaks included.
 pub fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(is_unprintable, " ")
+}
+
+/// The text with spaces for its unprintable characters, apart from line breaks and tabs.
+pub fn printable(text: &str) -> String {
+    text.replace(|letter| is_unprintable(letter) && !matches!(letter, '\n' | '\t'), " ")
 }
 
 /// A table in lines, with the first column to the left and the others to the right. Cells may hold users' text.

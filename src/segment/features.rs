@@ -5,7 +5,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::census::{census, fitted};
-use super::rasters::{Provenance, Rasters};
+use super::provenance::Provenance;
+use super::rasters::Rasters;
 use super::tiling::{Demand, Tiling};
 use crate::compute::Extraction;
 use crate::kernels::Kernels;

@@ -3,10 +3,11 @@
 use ndarray::Axis;
 use serde::Serialize;
 
-use super::rasters::{Provenance, Rasters};
+use super::provenance::Provenance;
+use super::rasters::Rasters;
 use super::{Layers, Segmentation};
 use crate::class::Class;
-use crate::output::{Output, with_suffix};
+use crate::output::{Batch, Output, OutputFormat, with_suffix};
 use crate::raster::{Content, Cropped, Info, SIDECARS, Source, WriteOptions, Writer, Written, write_preview};
 use crate::{Error, Rect, Result};
 
@@ -30,7 +31,7 @@ pub struct Summary {
     pub width: usize,
     /// Its rows.
     pub height: usize,
-    /// The pixels with no class: invalid, outside the region, or below the least confidence.
+    /// The pixels with no class: invalid, outside the region, or below `min_confidence`.
     pub unclassified: u64,
     /// How much of it each class covers.
     pub classes: Vec<ClassArea>,
@@ -49,10 +50,15 @@ pub struct ClassArea {
 }
 
 impl Outputs {
-    /// Writing a raster removes its sidecars, so none may be another output.
+    fn all(&self) -> impl Iterator<Item = &Output> {
+        [&self.confidence, &self.probabilities, &self.preview].into_iter().flatten().chain([&self.classes])
+    }
+
+    /// Checks the names before any work is done.
     fn check(&self) -> Result<()> {
-        let others = [&self.confidence, &self.probabilities, &self.preview].into_iter().flatten();
-        let paths = Vec::from_iter(others.chain([&self.classes]).map(Output::path));
+        self.preview.iter().try_for_each(|preview| OutputFormat::Png.check(preview.path()))?;
+        // Writing a raster removes its sidecars, so none of them may be another output.
+        let paths = Vec::from_iter(self.all().map(Output::path));
         let mut sidecars = paths.iter().flat_map(|path| SIDECARS.map(|suffix| with_suffix(path, suffix)));
         match sidecars.find(|sidecar| paths.contains(&sidecar.as_path())) {
             Some(sidecar) => Err(Error::in_file(&sidecar, "its name is that of another output's sidecar")),
@@ -75,6 +81,7 @@ impl Segmentation<'_> {
     /// As [`to_files`](Self::to_files), for the part of any rectangle that lies on the grid.
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
         outputs.check()?;
+        let batch = Batch::of(outputs.all());
         let grid = Cropped::new(&*self.image, area)?.info().clone();
         let area = area.intersect(&self.grid().rect()).unwrap_or(area);
         let layers =
@@ -86,7 +93,7 @@ impl Segmentation<'_> {
             outputs.confidence.map(|output| (output, floats(vec!["confidence".into()]))),
             outputs.probabilities.map(|output| (output, floats(names()))),
         ];
-        let job = format!("{} {:?} {area:?} {layers:?}", self.model.to_json(), self.options);
+        let job = format!("{} {:?} {area:?} ", self.model.to_json(), self.options);
         let options = WriteOptions { compress: true, resume: Some(provenance.resume(&job)?) };
         let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
         let mut sealed = rasters.seal(self.engine, |rasters| {
@@ -101,7 +108,9 @@ impl Segmentation<'_> {
         let classes = sealed.remove(0);
         outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;
         sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))?;
-        Ok(Summary::of(&grid, self.classes(), &classes.commit()?))
+        let written = classes.commit()?;
+        batch.finish()?;
+        Ok(Summary::of(&grid, self.classes(), &written))
     }
 }
 

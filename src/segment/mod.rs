@@ -8,6 +8,7 @@ mod join;
 mod map;
 mod options;
 mod predictor;
+mod provenance;
 mod rasters;
 mod tiling;
 
@@ -19,5 +20,5 @@ pub use job::Segmentation;
 pub use map::Map;
 pub use options::{RegionOptions, SegmentOptions};
 pub use predictor::Predictor;
-pub use rasters::Provenance;
+pub use provenance::Provenance;
 pub(crate) use tiling::OVERHEAD;

@@ -11,6 +11,7 @@ mod evaluate;
 mod fuzz_harness;
 mod fuzzed;
 mod labels;
+mod layering;
 mod learners;
 mod learners_compare;
 mod learners_naive;

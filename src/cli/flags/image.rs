@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::Result;
+use crate::cli::wildcards::expand;
 use crate::raster::{Image, OpenOptions};
 use crate::segment::Provenance;
 
@@ -18,8 +19,8 @@ pub struct ImageFlags {
 
 impl ImageFlags {
     pub fn open(&self, resume: bool) -> Result<(Image, Provenance)> {
-        let image = Image::open(&self.pieces, &OpenOptions { nodata: self.nodata, stored: false })?;
+        let image = Image::open(&expand(&self.pieces)?, &OpenOptions { nodata: self.nodata, stored: false })?;
         let (files, settings) = (image.files().to_vec(), format!("{:?}", self.nodata));
-        Ok((image, Provenance { files, settings, resume }))
+        Ok((image, Provenance { resume, ..Provenance::of_files(files, settings) }))
     }
 }

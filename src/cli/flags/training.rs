@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{LabelFlags, parse};
+use crate::cli::wildcards::expand;
 use crate::model::Resolution;
 use crate::train::{Reading, TrainingSet};
 use crate::{Engine, Result};
@@ -36,6 +37,6 @@ impl TrainingFlags {
             labels: self.label_flags.clone().into(),
             background: self.background.clone(),
         };
-        TrainingSet::open(engine, &self.images, &self.labels, &reading)
+        TrainingSet::open(engine, &expand(&self.images)?, &expand(&self.labels)?, &reading)
     }
 }

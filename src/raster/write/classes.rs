@@ -21,7 +21,7 @@ use crate::raster::tags;
 pub struct Classes {
     pub list: Vec<Class>,
     table: CodeTable,
-    /// For each index, a tile of nothing else, compressed.
+    /// A cache of the compressed tile that is all of one class, for each class index.
     uniform: Vec<OnceLock<Vec<u8>>>,
 }
 
@@ -41,8 +41,8 @@ impl Classes {
         let items = self
             .list
             .iter()
-            .map(|class| (format!(r#"name="{}{}" sample="0""#, tags::CLASS_ITEM, class.code), &class.name));
-        cog.main_tags.insert(tags::GDAL_METADATA, metadata(items));
+            .map(|class| (format!(r#"name="{}{}" sample="0""#, tags::CLASS_ITEM, class.code), &*class.name));
+        cog.main_tags.insert(tags::GDAL_METADATA, metadata(1, items));
         cog
     }
 
@@ -83,7 +83,7 @@ impl Coder for Classes {
     const EMPTY: u8 = NO_CLASS;
     const FIRST_FACTOR: usize = 2;
 
-    /// The commonest class, and of equals the first.
+    /// The mode of four pixels, leaving out those with no class. A tie goes to the first.
     #[inline(always)]
     fn merge([a, b, c, d]: [u8; 4]) -> u8 {
         let or = |first: u8, second: u8| if first == NO_CLASS { second } else { first };

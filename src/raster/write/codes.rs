@@ -17,7 +17,8 @@ impl CodeTable {
     /// For a list of classes.
     pub fn of(list: &[Class]) -> Self {
         let fit = |least: i64, most: i64| list.iter().all(|class| (least..=most).contains(&class.code));
-        // Nodata is the free value nearest the type's end. For the widest it must survive being read as a double.
+        // Nodata is the unused value nearest the end of the type's range. GDAL reads nodata as a double, which cannot
+        // hold the end of a 64-bit range exactly, so that type takes the end of the 32-bit range.
         let (sample_type, end, step) = match () {
             () if fit(0, u8::MAX.into()) => (SampleType::U8, u8::MAX.into(), -1),
             () if fit(0, u16::MAX.into()) => (SampleType::U16, u16::MAX.into(), -1),
@@ -34,9 +35,10 @@ impl CodeTable {
         Self { sample_type, values, classes: list.len() as u8 }
     }
 
-    /// The values of some indices, where the type is a byte.
+    /// The values of some class indices, for a map whose sample type is one byte.
     pub fn bytes(&self, indices: &[u8]) -> Vec<u8> {
-        // Codes mostly count up from the first, and a vector pass for each that does not beats a look-up for each pixel.
+        // Codes usually count up from the first, so adding an offset maps most of them. Each other code takes one more
+        // SIMD pass, which is still faster than a table look-up for each pixel.
         let (count, first, nodata) = (self.classes, self.values[0] as u8, self.values[usize::from(NO_CLASS)] as u8);
         let mut bytes: Vec<u8> =
             indices.iter().map(|&index| if index < count { index.wrapping_add(first) } else { nodata }).collect();

@@ -1,6 +1,7 @@
 //! The layout of a Cloud Optimized GeoTIFF: all directories, then the tiles of each level from the smallest up.
 //!
-//! Each band has its own tiles. Those of one place follow each other, and places go row by row.
+//! Each band has its own tiles. Those of one place follow each other, and places go row by row. GDAL calls this
+//! `INTERLEAVE=TILE`.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -15,8 +16,8 @@ pub const BLOCK: usize = 256;
 /// The bytes around a tile: its length before it, and its last four bytes again after it.
 pub const FRAME: u64 = 8;
 
-/// Tells GDAL what it may assume, and to warn if the file is edited.
-const PROMISES: &str = "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n\
+/// GDAL's structural metadata, or "ghost area". It tells GDAL how the file is laid out, and to warn if it is edited.
+const LAYOUT_NOTES: &str = "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n\
                         BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n ";
 
 /// A tag's type, its number of values, and their bytes.
@@ -64,14 +65,14 @@ pub struct Cog {
     pub bands: usize,
     pub sample_type: SampleType,
     pub compressed: bool,
-    /// Tags of every level, over the usual ones.
+    /// Tags of every level, which replace the default ones.
     pub shared_tags: Tags,
     /// Tags of the full image alone.
     pub main_tags: Tags,
 }
 
 impl Cog {
-    /// With no overviews, and compressed.
+    /// A compressed file with no overviews yet.
     pub fn new(height: usize, width: usize, bands: usize, sample_type: SampleType, georef: &Georef) -> Self {
         let mut cog = Self {
             levels: Vec::new(),
@@ -145,7 +146,7 @@ impl Cog {
         };
         let (mut link, mut long_values) = (out.len(), Vec::new());
         out.resize(link + word, 0);
-        out.extend(format!("GDAL_STRUCTURAL_METADATA_SIZE={:06} bytes\n{PROMISES}", PROMISES.len()).bytes());
+        out.extend(format!("GDAL_STRUCTURAL_METADATA_SIZE={:06} bytes\n{LAYOUT_NOTES}", LAYOUT_NOTES.len()).bytes());
         for level in 0..self.levels.len() {
             let tags = self.tags(level, big, &offset, &length);
             patch(&mut out, link);

@@ -24,8 +24,9 @@ impl Floats {
         cog.compressed = self.compress;
         cog.shared_tags.insert(tags::GDAL_NODATA, Value::text("nan"));
         cog.shared_tags.extend(self.compress.then(|| (tags::PREDICTOR, Value::shorts([3]))));
-        let item = |(band, name)| (format!(r#"name="DESCRIPTION" sample="{band}" role="description""#), name);
-        cog.main_tags.insert(tags::GDAL_METADATA, metadata(band_names.iter().enumerate().map(item)));
+        let item = |band| format!(r#"name="DESCRIPTION" sample="{band}" role="description""#);
+        let items = (0..).map(item).zip(band_names.iter().map(String::as_str));
+        cog.main_tags.insert(tags::GDAL_METADATA, metadata(band_names.len(), items));
         cog
     }
 }
@@ -36,7 +37,7 @@ impl Coder for Floats {
     /// Writing is most of the cost of these files. Overviews from 2 would add a third to it, and these add a twelfth.
     const FIRST_FACTOR: usize = 4;
 
-    /// The mean of those that are numbers.
+    /// The mean of four pixels, leaving out NaN.
     #[inline(always)]
     fn merge([a, b, c, d]: [f32; 4]) -> f32 {
         let (value, count) = (|x: f32| if x.is_nan() { 0.0 } else { x }, |x: f32| if x.is_nan() { 0.0 } else { 1.0 });

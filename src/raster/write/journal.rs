@@ -1,7 +1,8 @@
-//! Finished tiles, in the order that they came, in a file that is still of use after a kill.
+//! An append-only log of finished tiles, from which a job can go on after it is killed.
 //!
 //! The file starts with the job's fingerprint and a zero byte. Then come records: four 32-bit numbers (a checksum of
-//! all the rest, the tile's number, and the lengths of two parts), the tile, and its summary.
+//! all the rest, the tile's number, and the lengths of two parts), the tile, and its summary. A
+//! summary holds what the last step needs: the tile's class counts and its reduced copy for the first overview.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -42,33 +43,42 @@ impl Journal {
         Ok(Self { file, index: Mutex::new(Index { entries: vec![Entry::default(); tiles], end: head.len() as u64 }) })
     }
 
-    /// Takes up the whole records of a journal that `accept` passes, given a tile's number, bytes and summary.
-    /// `None` if it belongs to another job.
+    /// Whether the journal at `path` can serve the job with this fingerprint. One whose heading is torn holds no tile,
+    /// and so serves any job.
+    pub fn is_of(path: &Path, fingerprint: &str) -> io::Result<bool> {
+        let found = read_heading(&mut BufReader::new(File::open(path)?))?;
+        Ok(found.is_none_or(|found| found == heading(fingerprint)))
+    }
+
+    /// Indexes the undamaged records of this job's journal. `accept` gets each tile's number, bytes and summary, and
+    /// says whether to use it.
     pub fn reopen(
         path: &Path,
         fingerprint: &str,
         tiles: usize,
         mut accept: impl FnMut(usize, &[u8], &[u8]) -> bool,
-    ) -> io::Result<Option<Self>> {
+    ) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(path)?;
-        let (mut reader, mut head) = (BufReader::with_capacity(1 << 20, &file), Vec::new());
-        reader.read_until(0, &mut head)?;
-        if head.last() != Some(&0) {
-            return Self::create(path, fingerprint, tiles).map(Some);
-        } else if head != heading(fingerprint) {
-            return Ok(None);
-        }
-        let (mut index, mut record) =
-            (Index { entries: vec![Entry::default(); tiles], end: head.len() as u64 }, Vec::new());
-        while let Some([_, number, tile, summary]) = next_record(&mut reader, &mut record)? {
+        let (length, mut reader) = (file.metadata()?.len(), BufReader::with_capacity(1 << 20, &file));
+        let Some(head) = read_heading(&mut reader)? else { return Self::create(path, fingerprint, tiles) };
+        let mut index = Index { entries: vec![Entry::default(); tiles], end: head.len() as u64 };
+        let (mut offset, mut record) = (index.end, Vec::new());
+        while offset + HEAD as u64 <= length {
+            let Some([_, number, tile, summary]) = next_record(&mut reader, tiles, &mut record)? else {
+                // The lengths in a damaged record cannot be trusted, so look for the next good one byte by byte.
+                reader.seek_relative(1 - record.len() as i64)?;
+                offset += 1;
+                continue;
+            };
             let (bytes, rest) = record[HEAD..].split_at(tile as usize);
-            if (number as usize) < tiles && accept(number as usize, bytes, rest) {
-                index.entries[number as usize] = Entry { offset: index.end, tile, summary };
+            if accept(number as usize, bytes, rest) {
+                index.entries[number as usize] = Entry { offset, tile, summary };
             }
-            index.end += record.len() as u64;
+            offset += record.len() as u64;
+            index.end = offset;
         }
         file.set_len(index.end)?;
-        Ok(Some(Self { file, index: Mutex::new(index) }))
+        Ok(Self { file, index: Mutex::new(index) })
     }
 
     pub fn append(&self, number: usize, tile: &[u8], summary: &[u8]) -> io::Result<()> {
@@ -116,14 +126,24 @@ fn heading(fingerprint: &str) -> Vec<u8> {
     format!("{fingerprint:?}\0").into_bytes()
 }
 
-/// Reads a record and returns its four numbers. `None` at the end, or at one that is torn or damaged.
-fn next_record(reader: &mut impl Read, record: &mut Vec<u8>) -> io::Result<Option<[u32; 4]>> {
+/// `None` if the file ends inside it.
+fn read_heading(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut head = Vec::new();
+    reader.read_until(0, &mut head)?;
+    Ok((head.last() == Some(&0)).then_some(head))
+}
+
+/// Reads a record and returns its four numbers. `None` if it is cut short or damaged.
+fn next_record(reader: &mut impl Read, tiles: usize, record: &mut Vec<u8>) -> io::Result<Option<[u32; 4]>> {
     record.clear();
     if reader.by_ref().take(HEAD as u64).read_to_end(record)? < HEAD {
         return Ok(None);
     }
-    let head @ [checksum, _, tile, summary] = std::array::from_fn(|at| u32::from_le_bytes(record.as_chunks().0[at]));
-    let whole = tile.max(summary) <= LONGEST
+    let head @ [checksum, number, tile, summary] =
+        std::array::from_fn(|at| u32::from_le_bytes(record.as_chunks().0[at]));
+    let whole = (number as usize) < tiles
+        && tile > 0
+        && tile.max(summary) <= LONGEST
         && reader.take(u64::from(tile + summary)).read_to_end(record)? == (tile + summary) as usize;
     Ok((whole && libdeflater::crc32(&record[4..]) == checksum).then_some(head))
 }

@@ -5,12 +5,13 @@ use html_escape::encode_text;
 use super::cog::Value;
 use crate::class::Class;
 
-/// The value of `GDAL_METADATA`, from each item's attributes and text.
-pub fn metadata<'a>(items: impl Iterator<Item = (String, &'a String)>) -> Value {
+/// The value of `GDAL_METADATA` for a raster of this many `bands`, from each item's attributes and text.
+pub fn metadata<'a>(bands: usize, items: impl Iterator<Item = (String, &'a str)>) -> Value {
+    // Without this item, GDAL's COG validator expects all of one band's tiles before those of the next.
+    let layout = (bands > 1).then(|| (r#"name="INTERLEAVE" domain="IMAGE_STRUCTURE""#.to_owned(), "TILE"));
     // GDAL unescapes these values twice.
-    let items: String = items
-        .map(|(attributes, text)| format!("  <Item {attributes}>{}</Item>\n", encode_text(&escape(text))))
-        .collect();
+    let item = |(attributes, text)| format!("  <Item {attributes}>{}</Item>\n", encode_text(&escape(text)));
+    let items: String = items.chain(layout).map(item).collect();
     Value::text(&format!("<GDALMetadata>\n{items}</GDALMetadata>\n"))
 }
 
@@ -25,8 +26,8 @@ pub fn colour_map(classes: &[Class], values: usize) -> Value {
     Value::shorts(map)
 }
 
-/// An `.aux.xml`, the only place where GDAL looks for the class names of a TIFF. Category names are a list by code,
-/// which only small codes fit. The attribute table holds any.
+/// An `.aux.xml`, the only place where GDAL looks for the class names of a TIFF. Its category names are a list
+/// indexed by code, so they suit only small codes. Its attribute table can hold any code.
 pub fn aux_xml(classes: &[Class]) -> String {
     let mut xml = String::from("<PAMDataset>\n  <PAMRasterBand band=\"1\">\n");
     let codes: Option<Vec<u16>> = classes.iter().map(|class| class.code.try_into().ok()).collect();
@@ -56,6 +57,6 @@ pub fn aux_xml(classes: &[Class]) -> String {
 
 /// XML has no way to hold most control characters.
 fn escape(text: &str) -> String {
-    encode_text(&text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " "))
-        .into_owned()
+    let printable = text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ");
+    encode_text(&printable).into_owned()
 }

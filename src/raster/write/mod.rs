@@ -21,6 +21,7 @@ use self::classes::Classes;
 pub use self::codes::CodeTable;
 use self::cog::Cog;
 use self::floats::Floats;
+use self::journal::Journal;
 pub(super) use self::picture::encode_png;
 pub use self::picture::write_picture;
 use self::store::Store;
@@ -30,7 +31,7 @@ use super::source::check_size;
 use crate::class::Class;
 use crate::geo::Georef;
 use crate::message::{message, option};
-use crate::output::{Output, remove_if_present};
+use crate::output::{Output, OutputFormat, remove_if_present};
 use crate::{Error, Rect, Result, limits};
 
 /// Files beside a raster that GDAL would take to describe the new one. The first is where we put class names.
@@ -62,11 +63,22 @@ pub struct WriteOptions {
 pub struct Resume {
     /// Text that differs whenever the pixels would: the image, the model, the options.
     pub fingerprint: String,
-    /// Whether to go on from saved progress, if there is any. Otherwise it is thrown away.
-    pub go_on: bool,
+    /// What to do with progress that an earlier run saved.
+    pub reuse: Reuse,
 }
 
-/// What was learned while writing.
+/// When a writer goes on from saved progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    /// Never. The progress is thrown away.
+    Never,
+    /// If its fingerprint is the same. Otherwise the progress is thrown away.
+    IfSameJob,
+    /// Always. Progress with another fingerprint is an error, and is kept.
+    Always,
+}
+
+/// What was counted while writing.
 #[derive(Clone, Debug)]
 pub struct Written {
     /// The pixels of each class in each block: rows of blocks by columns of blocks by classes (none for floats).
@@ -83,6 +95,8 @@ pub struct Writer {
     kind: Kind,
     rect: Rect,
     counts: Mutex<Array3<u32>>,
+    /// Whether it threw away another job's saved progress.
+    restarted: bool,
     store: Store,
     /// Last, so that the files in its folder are closed first.
     output: Output,
@@ -92,7 +106,7 @@ impl Writer {
     /// Written rectangles start at multiples of this, and end at one or at the image's edge.
     pub const BLOCK: usize = cog::BLOCK;
 
-    /// Refuses at once a raster that is over the limits, or that surely does not fit its disk.
+    /// Refuses at once a raster that is named as another format, is over the limits, or surely does not fit its disk.
     pub fn create(
         output: Output,
         height: usize,
@@ -101,6 +115,7 @@ impl Writer {
         content: Content,
         options: &WriteOptions,
     ) -> Result<Self> {
+        OutputFormat::GeoTiff.check(output.path())?;
         SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
         if let Some(stray) = world_files(output.path()).find(|file| !georef.is_placed() && file.is_file()) {
             let cause = "would place this output, whose image has no georeferencing; remove it or choose another name";
@@ -116,22 +131,32 @@ impl Writer {
         let classes = if let Kind::Classes(classes) = &kind { classes.list.len() } else { 0 };
         let mut counts = Array3::zeros((cog.levels[0].down, cog.levels[0].across, classes));
         let fingerprint = options.resume.as_ref().map(|resume| format!("{job} {}", resume.fingerprint));
-        let store = match (&fingerprint, &options.resume) {
-            (Some(fingerprint), Some(Resume { go_on: true, .. })) if output.has_saved_progress() => {
-                Store::reopen(&output, cog, fingerprint, |tile, summary| kind.count(&mut counts, tile, summary))
+        let (saved, reuse) =
+            (output.has_saved_progress(), options.resume.as_ref().map_or(Reuse::Never, |own| own.reuse));
+        let same_job = match &fingerprint {
+            Some(own) if saved && reuse != Reuse::Never => {
+                Journal::is_of(&output.journal(), own).map_err(Error::io(output.path()))?
             }
-            _ => Store::create(&output, cog, fingerprint.as_deref()).map(Some),
+            _ => false,
         };
-        let changed = message!(
-            "cannot resume: the image, the model or the options have changed; run without {} to start again",
-            option("resume").on()
-        );
-        let store = store.map_err(Error::io(output.path()))?.ok_or_else(|| Error::in_file(output.path(), changed))?;
-        let writer = Self { kind, rect: Rect::of_size(height, width), counts: Mutex::new(counts), store, output };
+        let store = if same_job {
+            let fingerprint = fingerprint.unwrap_or_default();
+            Store::reopen(&output, cog, &fingerprint, |tile, summary| kind.count(&mut counts, tile, summary))
+        } else if saved && reuse == Reuse::Always {
+            let advice = message!("run without {} to start again", option("resume").on());
+            let changed = message!("cannot resume: the image, the model or the options have changed; {}", advice);
+            return Err(Error::in_file(output.path(), changed));
+        } else {
+            output.check_fresh_start()?;
+            Store::create(&output, cog, fingerprint.as_deref())
+        };
+        let store = store.map_err(Error::io(output.path()))?;
+        let (rect, restarted) = (Rect::of_size(height, width), saved && !same_job);
+        let writer = Self { kind, rect, counts: Mutex::new(counts), restarted, store, output };
         match writer.shortage().filter(|_| !writer.store.cog.compressed) {
             Some(shortage) => {
                 let error = Error::in_file(writer.output.path(), format!("it needs {shortage}"));
-                if writer.store.done() == 0 {
+                if writer.is_empty() {
                     writer.discard();
                 }
                 Err(error)
@@ -140,17 +165,27 @@ impl Writer {
         }
     }
 
-    /// For compressed floats, whose size cannot be known: a warning if they may not fit the disk.
-    pub fn space_warning(&self) -> Option<String> {
-        let shortage = self.shortage().filter(|_| matches!(self.kind, Kind::Floats(_)))?;
-        Some(format!("{}: it may need up to {shortage}", self.output.path().display()))
+    /// What the user should know before the work starts.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let restarted =
+            "an interrupted run saved progress here, but not for the same files, model and options; starting again";
+        // The size of compressed floats cannot be known in advance, so a shortage of disk is no reason to refuse them.
+        let shortage = self.shortage().filter(|_| matches!(self.kind, Kind::Floats(_)));
+        let warnings =
+            [self.restarted.then(|| restarted.into()), shortage.map(|size| format!("it may need up to {size}"))];
+        warnings.into_iter().flatten().map(|warning| format!("{}: {warning}", self.output.path().display()))
+    }
+
+    /// Whether no block is written yet, by this run or the one that it resumes.
+    pub fn is_empty(&self) -> bool {
+        self.store.done() == 0
     }
 
     /// How much more disk the job takes if nothing shrinks, when that is more than is free.
     fn shortage(&self) -> Option<String> {
         let (cog, free) = (&self.store.cog, self.output.free_space()?);
         let (all, left) = (cog.tile_count() as u64, (cog.tile_count() - self.store.done()) as u64);
-        // Summaries add a sixteenth, and compressed tiles are copied once more at the end.
+        // Reduced copies for the overviews add a sixteenth, and compressed tiles are copied once more at the end.
         let need = (left + left / 16 + if cog.compressed { all } else { 0 }) * cog.tile_bytes() as u64;
         (need > free).then(|| format!("{} of disk, and {} is free", gibibytes(need), gibibytes(free)))
     }
@@ -272,6 +307,13 @@ fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress
         ));
     }
     Ok((kind, cog))
+}
+
+/// Writes a VRT that lays out finished rasters, and removes the sidecars of any file that had its name before.
+pub fn write_vrt(output: Output, xml: &str) -> Result<()> {
+    SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
+    std::fs::write(output.temporary(), xml).map_err(Error::io(output.path()))?;
+    output.commit_with(&SIDECARS.map(|suffix| (suffix, None)))
 }
 
 /// A complete raster that does not have its name yet.

@@ -1,16 +1,15 @@
 //! Whole 8-bit pictures.
 
-use std::io;
-
-use std::io::Write;
+use std::io::{self, Write};
 
 use ndarray::{ArrayView3, s};
 
 use super::cog::{BLOCK, Cog, Value, framed};
 use super::deflate::deflate;
+use super::legend::metadata;
 use super::pyramid::padded;
 use crate::geo::Georef;
-use crate::output::Output;
+use crate::output::{Output, OutputFormat};
 use crate::raster::source::{SampleType, check_size};
 use crate::raster::tags;
 use crate::{Error, Rect, Result};
@@ -28,6 +27,7 @@ pub fn write_picture(output: Output, picture: ArrayView3<u8>, georef: &Georef) -
         let pixels: Vec<u8> = picture.permuted_axes([1, 2, 0]).iter().copied().collect();
         encode_png(height, width, &pixels, |encoder| encoder.set_color(colour))
     } else {
+        OutputFormat::GeoTiff.check(output.path())?;
         encode_tiff(picture, georef)
     };
     let bytes = bytes.map_err(Error::io(output.path()))?;
@@ -53,6 +53,7 @@ fn encode_tiff(picture: ArrayView3<u8>, georef: &Georef) -> io::Result<Vec<u8>> 
     let (bands, height, width) = picture.dim();
     let mut cog = Cog::new(height, width, bands, SampleType::U8, georef);
     if bands == 3 {
+        cog.main_tags.insert(tags::GDAL_METADATA, metadata(bands, std::iter::empty()));
         cog.shared_tags.extend([(tags::PHOTOMETRIC, Value::shorts([2])), (tags::EXTRA_SAMPLES, Value::shorts([]))]);
     }
     let tile = |rect: Rect, band: usize| deflate(&padded(picture.slice(s![band, rect.rows(), rect.cols()]), 0));

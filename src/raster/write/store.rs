@@ -29,13 +29,13 @@ impl Store {
         Ok(Self { start: plain_start(&cog), cog, journal, file })
     }
 
-    /// Goes on from the saved tiles, and shows `found` each one's number and summary. `None` if they are another job's.
+    /// Goes on from the tiles that this job saved, and calls `found` with each one's number and summary.
     pub fn reopen(
         output: &Output,
         cog: Cog,
         fingerprint: &str,
         mut found: impl FnMut(usize, &[u8]),
-    ) -> io::Result<Option<Self>> {
+    ) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(output.temporary())?;
         let (start, mut bytes) = (plain_start(&cog), vec![0; cog.tile_bytes() + FRAME as usize]);
         // After a power cut the journal may be ahead of the file.
@@ -50,7 +50,7 @@ impl Store {
             }
             usable
         })?;
-        Ok(journal.map(|journal| Self { cog, journal, file, start }))
+        Ok(Self { cog, journal, file, start })
     }
 
     pub fn put(&self, tile: usize, bytes: &[u8], summary: &[u8]) -> io::Result<()> {
@@ -64,7 +64,7 @@ impl Store {
         self.journal.append(tile, &checksum.sum().to_le_bytes(), summary)
     }
 
-    /// How many tiles of the full image are there.
+    /// How many tiles of the full-resolution image are written.
     pub fn done(&self) -> usize {
         self.cog.levels[0].tiles.clone().filter(|&tile| self.journal.has(tile)).count()
     }

@@ -72,20 +72,27 @@ fn after_a_full_disk_only_the_same_job_resumes() {
 
     fs::remove_file(desk.path("map.tif")).unwrap();
     with_full_disk(&desk, SEGMENT);
-    let output = desk.command(SEGMENT).output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("--resume"));
-    assert!(desk.values("map.tif") == resumed);
+    let output = desk.command(&format!("{SEGMENT} --smooth none")).output().unwrap();
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("starting again"));
+    assert!(desk.values("map.tif") != resumed);
 }
 
 #[test]
-fn a_corrupt_tile_is_named_by_its_place() {
+fn a_corrupt_tile_is_named_by_its_place_and_the_finished_tiles_stay() {
     let desk = large();
     desk.run("segment large.tif --model model.json -o map.tif --confidence tiled.tif");
     let mut bytes = fs::read(desk.path("tiled.tif")).unwrap();
     let middle = bytes.len() * 2 / 3;
     bytes[middle..middle + 4000].fill(0xAA);
     fs::write(desk.path("tiled.tif"), bytes).unwrap();
-    desk.refuses("features tiled.tif --quantize linear --range 0,1 -o out.tif", 1, &["tiled.tif", "row", "column"]);
+    let output =
+        desk.command("features tiled.tif --quantize linear --range 0,1 --memory 150M -o out.tif").output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.code() == Some(1) && ["tiled.tif", "row", "column"].iter().all(|word| message.contains(word)),
+        "{message}"
+    );
+    assert!(desk.path("out.tif.texseg-part/journal").exists() && !desk.path("out.tif").exists());
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod default_model;
 mod ground;
 mod invariance;
 mod long_jobs;
+mod lost_work;
 mod models;
+mod names;
 mod real;
 mod scene;

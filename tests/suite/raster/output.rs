@@ -31,8 +31,10 @@ fn a_file_that_appears_meanwhile_is_kept() {
     let path = folder.path().join("a.json");
     let output = Output::claim(&path, false, &[]).unwrap();
     fs::write(&path, "theirs").unwrap();
-    assert!(refusal(output.write("ours")).contains("appeared during the run"));
-    assert_eq!((names_in(folder.path()).len(), fs::read_to_string(&path).unwrap()), (1, "theirs".into()));
+    let (ours, message) = (output.temporary(), refusal(output.write("ours")));
+    assert!(message.contains("appeared during the run") && message.contains(ours.to_str().unwrap()), "{message}");
+    assert_eq!([&path, &ours].map(|file| fs::read_to_string(file).unwrap()), ["theirs", "ours"]);
+    assert!(matches!(Output::claim(&path, false, &[]), Err(texseg::Error::OutputExists { .. })));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use texseg::NO_CLASS;
 use texseg::Output;
 use texseg::Rect;
-use texseg::raster::{Content, Image, OpenOptions, Resume, Source, WriteOptions, Writer, write_preview};
+use texseg::raster::{Content, Image, OpenOptions, Resume, Reuse, Source, WriteOptions, Writer, write_preview};
 
 use super::files::*;
 
@@ -52,7 +52,8 @@ pub fn write(path: &Path, content: &Content, compress: bool) -> Array3<u32> {
 }
 
 fn resuming(fingerprint: &str, go_on: bool, compress: bool) -> WriteOptions {
-    WriteOptions { compress, resume: Some(Resume { fingerprint: fingerprint.into(), go_on }) }
+    let reuse = if go_on { Reuse::Always } else { Reuse::Never };
+    WriteOptions { compress, resume: Some(Resume { fingerprint: fingerprint.into(), reuse }) }
 }
 
 pub const CODES: [[i64; 3]; 7] = [
@@ -135,6 +136,25 @@ fn a_resumed_file_equals_an_uninterrupted_one_whatever_the_kill_tore() {
             assert_eq!(writer.finish().unwrap().counts, counts);
             assert!(fs::read(&path).unwrap() == fs::read(&straight).unwrap() && !saved.exists());
         }
+    }
+}
+
+#[test]
+fn a_damaged_record_costs_only_its_own_tile() {
+    let (folder, content) = (tempfile::tempdir().unwrap(), Content::Classes(classes(&CODES[0])));
+    let (path, journal) = (folder.path().join("a.tif"), folder.path().join("a.tif.texseg-part/journal"));
+    write(&folder.path().join("straight.tif"), &content, true);
+    // Damage the first record's checksum, tile number, lengths and contents in turn.
+    for place in [0, 4, 8, 12, 18] {
+        fill(&start(&path, &content, &resuming("job", false, true)).unwrap(), &content, WHOLE.tiles(256, 256));
+        let mut bytes = fs::read(&journal).unwrap();
+        let first_record = bytes.iter().position(|&byte| byte == 0).unwrap() + 1;
+        bytes[first_record + place] ^= 0x55;
+        fs::write(&journal, bytes).unwrap();
+        let writer = start(&path, &content, &resuming("job", true, true)).unwrap();
+        assert_eq!(fill(&writer, &content, WHOLE.tiles(256, 256)), 1);
+        writer.finish().unwrap();
+        assert!(fs::read(&path).unwrap() == fs::read(folder.path().join("straight.tif")).unwrap());
     }
 }
 
