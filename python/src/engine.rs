@@ -9,24 +9,26 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyVal
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use texseg::report::one_line;
 use texseg::{Error, Mention, Observer, Setting};
 
 /// How often a waiting call lets Python handle Ctrl-C.
-const PATIENCE: Duration = Duration::from_millis(50);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Threads, a memory budget and a device.
 #[pyclass(frozen)]
 pub struct Engine(texseg::Engine);
 
+/// Collects the warnings of one call, and passes Ctrl-C on to its job.
 #[derive(Default)]
-struct Watch {
+struct CallObserver {
     cancelled: AtomicBool,
     warnings: Mutex<Vec<String>>,
 }
 
-impl Observer for Watch {
+impl Observer for CallObserver {
     fn warn(&self, message: &str) {
-        self.warnings.lock().expect("pushing cannot panic").push(message.replace('\0', " "));
+        self.warnings.lock().expect("pushing cannot panic").push(one_line(message));
     }
 
     fn spell(&self, option: &Mention) -> String {
@@ -47,28 +49,28 @@ impl Engine {
 }
 
 impl Engine {
-    /// Runs `job` on another thread, since only the main one is told of signals.
+    /// Runs `job` on another thread, so that the calling thread is free to handle signals.
     pub fn run<T: Send>(
         &self,
         py: Python,
         job: impl FnOnce(&texseg::Engine) -> texseg::Result<T> + Send,
     ) -> PyResult<T> {
-        let watch = Arc::new(Watch::default());
-        let engine = self.0.observed_by(watch.clone());
+        let observer = Arc::new(CallObserver::default());
+        let engine = self.0.observed_by(observer.clone());
         let result = py.detach(|| {
             std::thread::scope(|scope| {
                 let (running, ended) = mpsc::channel::<()>();
                 let worker = scope.spawn(move || (job(&engine), drop(running)).0);
                 let mut signal = Ok(());
-                while signal.is_ok() && ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                while signal.is_ok() && ended.recv_timeout(SIGNAL_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
                     signal = Python::attach(|py| py.check_signals());
                 }
-                watch.cancelled.store(signal.is_err(), Ordering::Relaxed);
+                observer.cancelled.store(signal.is_err(), Ordering::Relaxed);
                 let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
                 signal.and_then(|()| result.map_err(exception))
             })
         });
-        for warning in watch.warnings.lock().expect("the job has ended").drain(..) {
+        for warning in observer.warnings.lock().expect("the job has ended").drain(..) {
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning)?, 3)?;
         }
         result
@@ -85,15 +87,17 @@ fn keyword(Mention { name, value }: &Mention) -> String {
     }
 }
 
-/// The built-in exception that fits an error.
+/// The built-in exception that fits an error. Its attribute `for_command` is the message with flags for keywords.
 pub fn exception(error: Error) -> PyErr {
-    let message = error.message().spelled(keyword);
-    match error {
+    let message = one_line(&error.message().spelled(keyword));
+    let exception = match &error {
         Error::Io { source, .. } => std::io::Error::new(source.kind(), message).into(),
         Error::Device { .. } => PyRuntimeError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(message),
         _ => PyValueError::new_err(message),
-    }
+    };
+    let for_command = error.message().spelled(texseg::cli::flag);
+    Python::attach(|py| exception.value(py).setattr("for_command", for_command)).err().unwrap_or(exception)
 }
 
 /// Reads the options of type `T` from a JSON object of keywords, and ignores the other keywords.

@@ -1,4 +1,4 @@
-//! Images from Python: files, or arrays that are read where they lie.
+//! Images from Python: files, or arrays that are read in place.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use texseg::geo::{Affine, Crs, Georef};
 use texseg::raster::{ArraySource, Info, OpenOptions, Pixels, Sample, Source};
 use texseg::{Rect, Result};
 
-/// The fields of `texseg._inputs.Raster`.
+/// The fields of `texseg._job.Raster`.
 #[derive(FromPyObject)]
 pub struct Raster<'py> {
     pub paths: Vec<PathBuf>,
@@ -17,6 +17,7 @@ pub struct Raster<'py> {
     samples: Option<Samples<'py>>,
     valid: Option<PyReadonlyArray2<'py, u8>>,
     transform: Option<[f64; 6]>,
+    control_points: Vec<[f64; 6]>,
     crs: Option<String>,
     name: String,
     /// For a chunk of a larger image: its first row and column there, and that image's rows and columns.
@@ -37,7 +38,8 @@ macro_rules! samples {
                 })
             }
 
-            /// A copy of its array, for labels, which outlive the call that reads them. Nodata stays valid.
+            /// A copy of its array, since labels must own their data. Nodata pixels are left valid: the labels' legend
+/// decides what they mean.
             pub fn copied(&self) -> Option<Result<Box<dyn Source>>> {
                 let valid = self.valid().map(|valid| valid.to_owned().into());
                 Some(match self.samples.as_ref()? {
@@ -71,7 +73,7 @@ impl Raster<'_> {
         nodata: Option<f64>,
     ) -> Result<Box<dyn Source + 'a>> {
         let crs = self.crs.as_deref().map(Crs::parse).transpose()?;
-        let georef = Georef { transform: self.transform.map(Affine), crs, control_points: Vec::new() };
+        let georef = Georef { transform: self.transform.map(Affine), crs, control_points: self.control_points.clone() };
         let source = ArraySource::new(&self.name, samples)?.with_nodata(nodata).with_georef(georef);
         let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
         Ok(match self.chunk {
@@ -83,7 +85,7 @@ impl Raster<'_> {
     }
 }
 
-/// A large image of which only one part is at hand.
+/// A large image of which only one Dask chunk is in memory.
 struct Chunk<S> {
     source: S,
     info: Info,

@@ -1,4 +1,4 @@
-//! Segmenting and measuring, on whole images or on windows of them.
+//! Segmenting and computing features, on whole images or on windows of them.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use numpy::{IntoPyArray, PyArray2, PyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use texseg::Output;
+use texseg::geo::Crs;
 use texseg::model::{Census, Grey};
 use texseg::raster::{CodeTable, Cropped, Info, SampleType, Source};
 use texseg::segment::{
@@ -20,7 +21,7 @@ use crate::engine::{Engine, exception, parse};
 use crate::image::Raster;
 use crate::model::Model;
 
-/// The fields of `texseg._inputs.Job`. With no model it measures features.
+/// The fields of `texseg._job.Job`. With no model it computes features.
 #[derive(FromPyObject)]
 pub struct Job<'py> {
     engine: Bound<'py, Engine>,
@@ -30,8 +31,8 @@ pub struct Job<'py> {
     keywords: String,
     /// The first row and column, and the rows and columns, of the part of the results that is wanted.
     window: Option<(isize, isize, usize, usize)>,
-    /// The whole image's grey values, from [`merge`], where levels wait for them.
-    census: Option<String>,
+    /// The whole image's histogram from [`merge_histograms`], where the grey levels depend on it.
+    histogram: Option<String>,
 }
 
 impl Job<'_> {
@@ -40,7 +41,7 @@ impl Job<'_> {
     }
 
     fn histogram(&self) -> PyResult<Option<Histogram>> {
-        Ok(self.census.as_deref().map(read_census).transpose()?.map(Census::histogram))
+        Ok(self.histogram.as_deref().map(read_histogram).transpose()?.map(Census::histogram))
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
@@ -60,7 +61,7 @@ impl Job<'_> {
         })
     }
 
-    fn measure<T: Send>(&self, work: impl FnOnce(&FeatureRun, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
+    fn features<T: Send>(&self, work: impl FnOnce(&FeatureRun, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {
         let (options, histogram): (FeatureOptions, _) = (parse(&self.keywords)?, self.histogram()?);
         let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
         let provenance = self.provenance(files);
@@ -72,19 +73,17 @@ impl Job<'_> {
     }
 }
 
-/// The fields of `texseg._inputs.Grid`: what the results of a job will be like.
+/// The fields of `texseg._job.Grid`: the size and place of a job's results.
 #[derive(IntoPyObject)]
 pub struct Grid {
-    corner: (isize, isize),
     height: usize,
     width: usize,
     transform: Option<[f64; 6]>,
+    control_points: Vec<[f64; 6]>,
     crs: Option<String>,
-    /// Whether a transform and well-known text cannot say where it lies.
     needs_geotiff: bool,
-    /// In pixels of the results.
-    reach: usize,
-    awaits_census: bool,
+    halo: usize,
+    needs_histogram: bool,
     names: Vec<String>,
     files: Vec<PathBuf>,
 }
@@ -93,21 +92,25 @@ impl Grid {
     fn new(
         info: &Info,
         area: Rect,
-        reach: usize,
+        halo: usize,
         awaited: Option<Grey>,
         names: Vec<String>,
         files: Vec<PathBuf>,
     ) -> Self {
-        let crs = info.georef.crs.as_ref().and_then(|crs| crs.text()).map(String::from);
+        // Text made from a code may bring a datum shift that GDAL would not choose, so a code stays a code.
+        let spelled =
+            |crs: &Crs| crs.code().map(|code| format!("EPSG:{code}")).or_else(|| crs.text().map(String::from));
+        let crs = info.georef.crs.as_ref().and_then(spelled);
+        let georef = info.georef.regridded([area.left as f64, area.top as f64], [1.0, 1.0]);
         Self {
-            corner: (area.top, area.left),
             height: area.height,
             width: area.width,
-            transform: info.georef.transform.map(|grid| grid.shifted(area.left as f64, area.top as f64).0),
+            transform: georef.transform.map(|transform| transform.0),
             needs_geotiff: (crs.is_none() && info.georef.crs.is_some()) || !info.georef.control_points.is_empty(),
+            control_points: georef.control_points,
             crs,
-            reach,
-            awaits_census: awaited.is_some(),
+            halo,
+            needs_histogram: awaited.is_some(),
             names,
             files,
         }
@@ -117,7 +120,7 @@ impl Grid {
 #[pyfunction]
 pub fn grid(job: Job) -> PyResult<Grid> {
     if job.model.is_none() {
-        return job.measure(|run, area, from| {
+        return job.features(|run, area, from| {
             Ok(Grid::new(&run.grid(), area, run.reach()?, run.awaited_histogram()?, run.names(), from.files))
         });
     }
@@ -127,31 +130,37 @@ pub fn grid(job: Job) -> PyResult<Grid> {
     })
 }
 
-/// Counts the grey values under the job's window.
+/// Text that differs between two jobs on files whenever their pixels could, apart from the model.
 #[pyfunction]
-pub fn census(job: Job) -> PyResult<String> {
-    let census = match job.model {
-        None => job.measure(|run, area, _| run.census(area)),
-        Some(_) => job.segment(|run, area, _| run.census(area)),
-    };
-    Ok(write_census(&census?))
+pub fn fingerprint(job: Job) -> PyResult<String> {
+    job.segment(|run, _, provenance| provenance.fingerprint(&format!("{:?}", run.grid().georef)))
 }
 
-/// The count of all of several windows.
+/// The histogram of the grey values in the job's window, as JSON.
 #[pyfunction]
-pub fn merge(py: Python, parts: Vec<String>) -> PyResult<String> {
+pub fn histogram(job: Job) -> PyResult<String> {
+    let census = match job.model {
+        None => job.features(|run, area, _| run.census(area)),
+        Some(_) => job.segment(|run, area, _| run.census(area)),
+    };
+    Ok(write_histogram(&census?))
+}
+
+/// The sum of several histograms.
+#[pyfunction]
+pub fn merge_histograms(py: Python, parts: Vec<String>) -> PyResult<String> {
     py.detach(|| {
-        let parts = parts.iter().map(|part| read_census(part)).collect::<PyResult<Vec<_>>>()?;
+        let parts = parts.iter().map(|part| read_histogram(part)).collect::<PyResult<Vec<_>>>()?;
         let all = parts.into_iter().reduce(|mut all, part| (all.merge(part), all).1);
-        all.as_ref().map(write_census).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
+        all.as_ref().map(write_histogram).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
     })
 }
 
-fn read_census(json: &str) -> PyResult<Census> {
+fn read_histogram(json: &str) -> PyResult<Census> {
     serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
-fn write_census(census: &Census) -> String {
+fn write_histogram(census: &Census) -> String {
     serde_json::to_string(census).expect("counts are plain data")
 }
 
@@ -214,21 +223,22 @@ pub fn map_files(
 
 /// Joins class rasters that the job wrote, each with its first row and column in the whole.
 #[pyfunction]
-pub fn join(job: Job, pieces: Vec<(PathBuf, isize, isize)>, output: PathBuf, overwrite: bool) -> PyResult<()> {
-    job.segment(|run, area, provenance| {
+pub fn join(job: Job, pieces: Vec<(PathBuf, isize, isize)>, output: &crate::output::Output) -> PyResult<()> {
+    let output = output.take()?;
+    job.segment(|run, area, _| {
         let grid = Cropped::new(run.image(), area)?.info().clone();
-        run.join(&grid, &pieces, Output::claim(output, overwrite, &provenance.files)?).map(drop)
+        run.join(&grid, &pieces, output).map(drop)
     })
 }
 
 #[pyfunction]
 pub fn feature_array<'py>(py: Python<'py>, job: Job<'py>) -> PyResult<Bound<'py, PyArray3<f32>>> {
-    Ok(job.measure(|run, area, _| run.window(area))?.into_pyarray(py))
+    Ok(job.features(|run, area, _| run.window(area))?.into_pyarray(py))
 }
 
 #[pyfunction]
 pub fn feature_file(job: Job, output: PathBuf, compress: bool, overwrite: bool, resume: bool) -> PyResult<()> {
-    job.measure(|run, _, mut provenance| {
+    job.features(|run, _, mut provenance| {
         provenance.resume = resume && provenance.identifies_image;
         run.to_file(Output::claim(output, overwrite, &provenance.files)?, compress, &provenance)
     })

@@ -19,13 +19,13 @@ type Class = (i64, String, [u8; 3]);
 
 /// One image's labels, or a class map.
 #[derive(FromPyObject)]
-pub enum Marks<'py> {
+pub enum PyLabels<'py> {
     Raster(Raster<'py>, Vec<Class>),
     /// GeoJSON, and the system that its coordinates are in.
     Layer(String, Option<String>),
 }
 
-impl Marks<'_> {
+impl PyLabels<'_> {
     fn open(&self, layer: Option<&str>) -> Result<LabelSource> {
         match self {
             Self::Layer(geojson, crs) => {
@@ -45,13 +45,19 @@ impl Marks<'_> {
     }
 }
 
-fn open_all(marks: &[Marks], layer: Option<&str>) -> PyResult<Vec<LabelSource>> {
-    marks.iter().map(|marks| marks.open(layer)).collect::<Result<_>>().map_err(exception)
+fn open_all(labels: &[PyLabels], layer: Option<&str>) -> PyResult<Vec<LabelSource>> {
+    labels.iter().map(|labels| labels.open(layer)).collect::<Result<_>>().map_err(exception)
 }
 
 /// Without labels, the one image's path is a folder of classes.
 #[pyfunction]
-pub fn train(py: Python, engine: &Engine, images: Vec<Raster>, labels: Vec<Marks>, keywords: &str) -> PyResult<Model> {
+pub fn train(
+    py: Python,
+    engine: &Engine,
+    images: Vec<Raster>,
+    labels: Vec<PyLabels>,
+    keywords: &str,
+) -> PyResult<Model> {
     let options: TrainOptions = parse(keywords)?;
     let reading = Reading { nodata: images.first().and_then(|image| image.nodata), ..parse(keywords)? };
     if labels.is_empty() {
@@ -73,7 +79,13 @@ pub fn train(py: Python, engine: &Engine, images: Vec<Raster>, labels: Vec<Marks
 
 /// The JSON that `texseg evaluate` prints.
 #[pyfunction]
-pub fn evaluate(py: Python, engine: &Engine, maps: Vec<Marks>, labels: Vec<Marks>, keywords: &str) -> PyResult<String> {
+pub fn evaluate(
+    py: Python,
+    engine: &Engine,
+    maps: Vec<PyLabels>,
+    labels: Vec<PyLabels>,
+    keywords: &str,
+) -> PyResult<String> {
     let options: LabelOptions = parse(keywords)?;
     let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, options.layer.as_deref())?);
     engine.run(py, |engine| {

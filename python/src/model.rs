@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use texseg::NO_CLASS;
-use texseg::Output;
 use texseg::raster::CodeTable;
+use texseg::{NO_CLASS, Output, OutputFormat};
 
 use crate::engine::exception;
 
@@ -26,7 +25,11 @@ impl Model {
     }
 
     fn save(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {
-        py.detach(|| self.0.save(Output::claim(path, overwrite, &[])?)).map_err(exception)
+        py.detach(|| {
+            OutputFormat::Model.check(&path)?;
+            self.0.save(Output::claim(path, overwrite, &[])?)
+        })
+        .map_err(exception)
     }
 
     fn json(&self) -> String {

@@ -74,6 +74,9 @@ def test_features_are_the_commands(tmp_path):
 def test_faults_raise_ordinary_exceptions(tmp_path, model):
     image = scene(50, 50, 1)[0]
     model.save(tmp_path / "model.json")
+    member = '<SimpleSource><SourceFilename relativeToVRT="1">gone.tif</SourceFilename></SimpleSource>'
+    band = f"<VRTRasterBand>{member}</VRTRasterBand>"
+    (tmp_path / "mosaic.vrt").write_text(f'<VRTDataset rasterXSize="9" rasterYSize="9">{band}</VRTDataset>')
     for exception, words, call in [
         (FileNotFoundError, "missing.tif", lambda: model.segment(tmp_path / "missing.tif")),
         (ValueError, "3 bands", lambda: model.segment(np.stack([image] * 3))),
@@ -81,11 +84,25 @@ def test_faults_raise_ordinary_exceptions(tmp_path, model):
         (ValueError, "2 to 255", lambda: texseg.features(image, window=9999)),
         (ValueError, "already exists", lambda: model.save(tmp_path / "model.json")),
         (ValueError, "give labels", lambda: texseg.train(image)),
+        (ValueError, "^window= must be", lambda: texseg.features(image, window=1)),
+        (ValueError, "add overwrite=True", lambda: model.save(tmp_path / "model.json")),
+        (ValueError, '^window="wide": ', lambda: texseg.features(image, window="wide")),
+        (ValueError, "^smooth=.*median:N", lambda: model.segment(image, smooth="blur")),
+        (ValueError, "end its name in .tif", lambda: model.segment(image, tmp_path / "map.png")),
+        (FileNotFoundError, "mosaic.vrt: .*gone.tif", lambda: model.segment(tmp_path / "mosaic.vrt")),
         (TypeError, "windw", lambda: texseg.features(image, windw=9)),
         (TypeError, "complex", lambda: texseg.features(image.astype(complex))),
     ]:
-        with pytest.raises(exception, match=words):
+        with pytest.raises(exception, match=words) as raised:
             call()
+        assert "--" not in str(raised.value)
+
+
+def test_keywords_take_numpy_values_ranges_and_single_numbers():
+    expected = texseg.feature_names(set="energy,entropy", distances=[1, 2], window=9)
+    assert texseg.feature_names(set=("energy", "entropy"), distances=range(1, 3), window=np.int64(9)) == expected
+    assert texseg.feature_names(set=["energy", "entropy"], distances=np.array([1, 2]), memory=2**28) == expected
+    assert len(texseg.feature_names(set="energy", distances=2, pooled=np.True_, memory="1G", step=None)) == 1
 
 
 def test_ctrl_c_stops_a_job_that_leaves_other_threads_running(tmp_path):
@@ -112,10 +129,9 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     np.testing.assert_array_equal(read("survey.vrt"), names["classes"])
 
 
-def test_saved_progress_is_known_by_flags_in_one_order():
-    keywords = dict.fromkeys(["window", "step", "smooth", "levels", "set", "band", "region", "layer"], 2)
-    flags = texseg._inputs.split(keywords)[1]
-    assert len(flags) == len(keywords) and flags == sorted(flags)
+def test_saved_progress_is_recognised_whatever_the_order_of_keywords():
+    orders = [{"window": 9, "step": 2}, {"step": 2, "band": None, "window": 9}]
+    assert len({texseg._keywords.split(keywords, texseg._keywords.Features) for keywords in orders}) == 1
 
 
 def test_labels_in_several_files_for_one_image_are_refused():

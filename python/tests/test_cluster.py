@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import rasterio
-from conftest import GRID, read, write
+from conftest import GRID, read, scene, write
 from distributed import Client, WorkerPlugin
 from rio_cogeo.cogeo import cog_validate
 from texseg import cluster
@@ -77,3 +77,31 @@ def test_pieces_are_counted_unless_quiet(model, client, tmp_path, capsys):
     for quiet in (False, True):
         cluster.segment(client, image, model, tmp_path / "map.tif", piece=256, overwrite=True, quiet=quiet)
         assert ("2 of 2 pieces" in capsys.readouterr().err) != quiet
+
+
+@pytest.mark.parametrize("name", ["map.vrt", "map.tif"])
+def test_the_old_map_stays_whole_until_its_replacement_is(model, client, tmp_path, name):
+    image, output = write(tmp_path / "image.tif", scene(300, 600, 1)[0]), tmp_path / name
+    cluster.segment(client, image, model, output, piece=256)
+    old = read(output)
+    other = write(tmp_path / "other.tif", scene(300, 600, 1)[0][:, ::-1], tiled=True, compress="deflate")
+    damaged = tmp_path / "damaged.tif"
+    damaged.write_bytes(other.read_bytes()[:-2000] + b"\xaa" * 2000)
+    with pytest.raises(ValueError, match=r"damaged\.tif"):
+        cluster.segment(client, damaged, model, output, piece=256, overwrite=True)
+    np.testing.assert_array_equal(read(output), old)
+    with pytest.raises(ValueError, match="overwrite=True"):
+        cluster.segment(client, damaged, model, output, piece=256)
+    cluster.segment(client, other, model, output, piece=256, overwrite=True)
+    np.testing.assert_array_equal(read(output), model.segment(other))
+    assert len(list(tmp_path.glob("*.pieces/*.tif"))) == (6 if name == "map.vrt" else 0)
+
+
+def test_a_vrt_states_the_images_system_by_its_code(model, client, tmp_path):
+    image = write(tmp_path / "image.tif", scene(64, 64, 1)[0], crs="EPSG:5514")
+    cluster.segment(client, image, model, tmp_path / "map.vrt")
+    with rasterio.open(tmp_path / "map.vrt") as ours, rasterio.open(image) as theirs:
+        assert ours.crs.to_wkt() == theirs.crs.to_wkt()
+    with pytest.raises(ValueError, match=r"end its name in \.tif"):
+        cluster.segment(client, image, model, tmp_path / "map.gpkg")
+    assert not list(tmp_path.glob("map.gpkg*"))

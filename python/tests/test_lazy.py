@@ -6,6 +6,7 @@ import rioxarray
 import texseg
 import xarray as xr
 from conftest import GRID, command, read, scene, write
+from rasterio.control import GroundControlPoint
 
 UNEVEN = {"y": (301, 5, 17, 250, 127), "x": (9, 400, 3, 488)}
 
@@ -52,3 +53,18 @@ def test_a_finer_image_is_averaged_down_lazily_too(tmp_path):
     )
     np.testing.assert_array_equal(lazy, expected)
     np.testing.assert_allclose(lazy.y, expected.y)
+
+
+@pytest.mark.parametrize("chunks", [None, 40])
+def test_control_points_are_kept_and_follow_the_grid(model, tmp_path, chunks):
+    points = [GroundControlPoint(row, col, 500_000 + col, 5_000_000 - row) for row in (0, 64) for col in (0, 64)]
+    path = write(tmp_path / "image.tif", scene(64, 64, 1)[0], transform=None, gcps=points)
+    image = rioxarray.open_rasterio(path, chunks=chunks)
+
+    def places(raster):
+        return raster.rio.crs, [(point.row, point.col, point.x, point.y) for point in raster.rio.get_gcps()]
+
+    model.segment(image, tmp_path / "map.tif")
+    assert places(model.segment(image)) == places(rioxarray.open_rasterio(tmp_path / "map.tif")) == places(image)
+    texseg.features(path, tmp_path / "coarse.tif", step=4)
+    assert places(texseg.features(image, step=4)) == places(rioxarray.open_rasterio(tmp_path / "coarse.tif"))

@@ -1,4 +1,4 @@
-"""Segments large aerial mosaics by texture.
+"""Segments large aerial mosaics by texture, with grey-level co-occurrence matrix (GLCM) features.
 
 Images are paths, NumPy arrays (rows x columns, or bands first) or xarray DataArrays. Keywords are the command's flags,
 with `_` for `-`.

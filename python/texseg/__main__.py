@@ -6,7 +6,7 @@ from . import _native
 
 
 def main() -> None:
-    """Runs the command that the process's arguments spell."""
+    """Runs the command with the process's arguments."""
     sys.exit(_native.command(["texseg", *sys.argv[1:]]))
 
 

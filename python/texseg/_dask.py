@@ -1,4 +1,4 @@
-"""Lazy results for Dask arrays. Each chunk gets a halo, and knows where it lies in the whole."""
+"""Lazy results for Dask arrays. Each chunk is read with a halo, and knows where it lies in the whole image."""
 
 import math
 from collections.abc import Mapping
@@ -13,15 +13,14 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap_internal
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Job, Raster, make_job
-from ._results import Product
+from ._job import Job, Product, Raster
 
-# The counts that one task of the histogram's reduction adds up.
+# How many partial histograms one task adds up.
 FAN_IN = 8
 
 
 class Axis(NamedTuple):
-    """How the rows, or the columns, are cut."""
+    """How the rows, or the columns, are split into chunks."""
 
     halo: int
     chunks: tuple[int, ...]
@@ -30,63 +29,66 @@ class Axis(NamedTuple):
     spans: list[tuple[int, int]]
 
 
-def job(model: Any, samples: Any, image: Raster | None, keywords: Mapping[str, Any]) -> Job:
-    """The job on one stand-in pixel of the whole, which is enough to check it and to know its grid."""
+def lazy_job(model: Any, image: Raster, samples: Any, keywords: Mapping[str, Any]) -> Job:
+    """The job with one placeholder pixel for its samples, which is enough to check it and to find its grid."""
     if keywords.get("region") is not None:
-        raise ValueError("region does not go with a Dask array: slice the result, and only that part is computed")
+        raise ValueError("region= does not go with a Dask array: slice the result, and only that part is computed")
     if samples.ndim not in (2, 3):
         raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")
-    image = replace(image or Raster(nodata=keywords.get("nodata")), chunk=(0, 0, samples.shape[-2], samples.shape[-1]))
+    image = replace(image, chunk=(0, 0, samples.shape[-2], samples.shape[-1]))
     pixel = np.zeros((*samples.shape[:-2], 1, 1), samples.dtype)
-    return make_job(model, image.holding(pixel), {"threads": 1, **keywords})
+    return Job.of(model, image.with_samples(pixel), {"threads": 1, **keywords})
 
 
-def cut(chunks: tuple[int, ...], results: int, reach: int) -> Axis:
-    """Chunks that are smaller than the halo are joined to their neighbours."""
+def split_axis(chunks: tuple[int, ...], result_length: int, result_halo: int) -> Axis:
+    """The chunks along one axis. Those that are smaller than the halo are joined to their neighbours."""
     length = sum(chunks)
-    # A result's pixel spans fewer of the image's than this, and the last may be cut short.
-    scale = 1 if results == length else length / max(results - 1, 1)
-    halo = math.ceil((reach + 2) * scale)
+    # An upper bound on the image pixels in one result pixel, allowing for a last one that is cut short.
+    scale = 1 if result_length == length else length / max(result_length - 1, 1)
+    halo = math.ceil((result_halo + 2) * scale)
     halo, chunks = (halo, ensure_minimum_chunksize(halo, chunks)) if halo < length else (0, (length,))
     edges = [0, *accumulate(chunks)]
-    spans = list(pairwise(edge * results // length for edge in edges))
+    spans = list(pairwise(edge * result_length // length for edge in edges))
     return Axis(halo, chunks, [max(edge - halo, 0) for edge in edges[:-1]], spans)
 
 
-def placed(job: Job, samples: NDArray[Any], rows: Axis, columns: Axis, place: tuple[int, ...]) -> Job:
-    """The job on one chunk."""
-    (top, bottom), (left, right) = rows.spans[place[-2]], columns.spans[place[-1]]
-    corner = rows.starts[place[-2]], columns.starts[place[-1]]
-    image = replace(job.image, chunk=(*corner, sum(rows.chunks), sum(columns.chunks))).holding(samples)
+def chunk_job(job: Job, samples: NDArray[Any], rows: Axis, columns: Axis, index: tuple[int, ...]) -> Job:
+    """The job on the chunk that has this index."""
+    (top, bottom), (left, right) = rows.spans[index[-2]], columns.spans[index[-1]]
+    corner = rows.starts[index[-2]], columns.starts[index[-1]]
+    image = replace(job.image, chunk=(*corner, sum(rows.chunks), sum(columns.chunks))).with_samples(samples)
     return replace(job, image=image, window=(top, left, bottom - top, right - left))
 
 
-def count(*chunk: Any) -> str:
-    return _native.census(placed(*chunk))
+def chunk_histogram(*chunk: Any) -> str:
+    return _native.histogram(chunk_job(*chunk))
 
 
-def with_census(job: Job, parts: list[Any]) -> Any:
-    """The job, delayed until the parts of a census are added up."""
+def with_histogram(job: Job, parts: list[Any]) -> Any:
+    """The job, delayed until these partial histograms are added up into that of the whole image."""
     while len(parts) > 1:
-        parts = [dask.delayed(_native.merge)(parts[at : at + FAN_IN]) for at in range(0, len(parts), FAN_IN)]
-    return dask.delayed(replace)(dask.delayed(job, traverse=False), census=parts[0])
+        groups = [parts[start : start + FAN_IN] for start in range(0, len(parts), FAN_IN)]
+        parts = [dask.delayed(_native.merge_histograms)(group) for group in groups]
+    return dask.delayed(replace)(dask.delayed(job, traverse=False), histogram=parts[0])
 
 
 def produce(product: Product, job: Job, samples: Any) -> Any:
     """A Dask array of the results."""
     grid = job.grid()
     samples = samples if samples.ndim == 3 else samples[None]
-    rows, columns = cut(samples.chunks[1], grid.height, grid.reach), cut(samples.chunks[2], grid.width, grid.reach)
+    rows = split_axis(samples.chunks[1], grid.height, grid.halo)
+    columns = split_axis(samples.chunks[2], grid.width, grid.halo)
     blocks = overlap_internal(samples.rechunk((-1, rows.chunks, columns.chunks)), {1: rows.halo, 2: columns.halo})
     # One task holds the job, so that the model travels to each worker once.
     shared = dask.delayed(job, traverse=False)
-    if grid.awaits_census:
+    if grid.needs_histogram:
         axes = [dask.delayed(axis, traverse=False) for axis in (rows, columns)]
         chunks = np.ndenumerate(blocks.to_delayed())
-        shared = with_census(job, [dask.delayed(count)(shared, chunk, *axes, place) for place, chunk in chunks])
+        parts = [dask.delayed(chunk_histogram)(shared, chunk, *axes, index) for index, chunk in chunks]
+        shared = with_histogram(job, parts)
 
     def compute(samples: NDArray[Any], job: Job, block_id: tuple[int, ...]) -> NDArray[Any]:
-        result = product.compute(placed(job, samples, rows, columns, block_id))
+        result = product.compute(chunk_job(job, samples, rows, columns, block_id))
         return result if product.axis else result[None]
 
     sizes = [tuple(end - start for start, end in axis.spans) for axis in (rows, columns)]

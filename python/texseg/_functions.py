@@ -1,16 +1,16 @@
-"""Training, measuring and scoring."""
+"""Training, computing features and scoring."""
 
 import json
-import os
 from typing import Any, Unpack
 
 import numpy as np
 
 from . import _native
-from ._inputs import engine, is_path, marks, raster, several, split
-from ._keywords import Features, Labels, Path, Training
+from ._inputs import as_labels, as_list, as_raster, eager_job, is_path
+from ._job import Product, engine
+from ._keywords import Features, Labels, Path, Training, split
 from ._model import FLOAT, Model
-from ._results import Product, job, produce
+from ._results import produce
 
 
 def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model:
@@ -21,11 +21,11 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
     Without labels, `image` is a folder of classes.
     """
     (resources, others), nodata = split(keywords, Training), keywords.get("nodata")
-    if not several(labels) and not is_path(image):
+    if not as_list(labels) and not is_path(image):
         raise ValueError("give labels, or one folder with an image or subfolder for each class")
-    images = [raster(own, nodata) for own in several(image)]
-    sources = [marks(own) for own in several(labels)]
-    return Model(_native.train(engine(resources, os.getpid()), images, sources, others))
+    images = [as_raster(own, nodata) for own in as_list(image)]
+    sources = [as_labels(own) for own in as_list(labels)]
+    return Model(_native.train(engine(resources), images, sources, others))
 
 
 def features(
@@ -42,13 +42,13 @@ def features(
     They are NaN for an invalid pixel, and for a matrix with no pair. `feature_names` names them.
     """
     if output is not None:
-        return _native.feature_file(job(None, image, keywords), output, compress, overwrite, resume)
+        return _native.feature_file(eager_job(None, image, keywords), output, compress, overwrite, resume)
     return produce(Product("features", _native.feature_array, FLOAT, np.nan, "feature"), None, image, keywords)
 
 
 def feature_names(**keywords: Unpack[Features]) -> list[str]:
     """The name of each feature that `features` gives with these keywords."""
-    return job(None, np.zeros((1, 1), np.uint8), {**keywords, "band": None}).grid().names
+    return eager_job(None, np.zeros((1, 1), np.uint8), {**keywords, "band": None}).grid().names
 
 
 def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keywords: Unpack[Labels]) -> dict[str, Any]:
@@ -58,5 +58,6 @@ def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keyword
     """
     resources, others = split(keywords, Labels)
     legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
-    maps, sources = [marks(own, legend, nodata) for own in several(classes)], [marks(own) for own in several(labels)]
-    return dict(json.loads(_native.evaluate(engine(resources, os.getpid()), maps, sources, others)))
+    maps = [as_labels(own, legend, nodata) for own in as_list(classes)]
+    sources = [as_labels(own) for own in as_list(labels)]
+    return dict(json.loads(_native.evaluate(engine(resources), maps, sources, others)))

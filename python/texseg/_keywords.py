@@ -9,7 +9,7 @@ Path = str | os.PathLike[str]
 
 
 class Resources(TypedDict, total=False):
-    """On every call."""
+    """What the engine may use. Every call takes these."""
 
     device: Literal["auto", "cpu", "gpu"]
     threads: int
@@ -23,7 +23,7 @@ class Reading(Resources, total=False):
 
 
 class Texture(Reading, total=False):
-    """What is measured."""
+    """Which GLCM features are computed."""
 
     preset: Literal["auto", "classic", "stands", "constraints"]
     window: int
@@ -75,10 +75,15 @@ class Segmenting(Reading, total=False):
     layer: str
 
 
-def check(keywords: Mapping[str, object], allowed: type) -> None:
-    """Refuses a keyword that the TypedDict `allowed` does not have."""
-    for name in keywords.keys() - allowed.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument '{name}'")
+def split(keywords: Mapping[str, object], allowed: type) -> tuple[str, str]:
+    """The engine's keywords and the job's, each as JSON. `nodata` is in neither, since it goes with the image.
+
+    It refuses a keyword that the TypedDict `allowed` does not have.
+    """
+    if unknown := keywords.keys() - allowed.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    resources = {name: keywords.get(name) for name in Resources.__annotations__}
+    return to_json(resources), to_json({name: keywords[name] for name in keywords.keys() - {*resources, "nodata"}})
 
 
 def _plain(value: Any) -> object:

@@ -1,6 +1,7 @@
 """A trained model."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self, Unpack
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Job
+from ._inputs import eager_job
+from ._job import Job, Product
 from ._keywords import Path, Segmenting
-from ._results import Product, job, produce
+from ._results import produce
 
 FLOAT = np.dtype(np.float32)
 
@@ -45,6 +47,8 @@ class Model:
 
     def __init__(self, native: _native.Model) -> None:
         self._native = native
+        # The file that it was loaded from, if any, which no output may replace.
+        self._files: list[str] = []
         kind, nodata = native.coding()
         #: Its classes, sorted by code.
         self.classes = [Class(*own) for own in native.classes()]
@@ -55,7 +59,9 @@ class Model:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Reads a file from `save` or `texseg train`."""
-        return cls(_native.Model.load(path))
+        model = cls(_native.Model.load(path))
+        model._files = [os.path.abspath(path)]
+        return model
 
     @classmethod
     def _from_json(cls, text: str) -> Self:
@@ -84,7 +90,7 @@ class Model:
         """
         others = [confidence, probabilities, preview]
         if output is not None:
-            return json.loads(_native.map_files(job(self, image, keywords), output, others, overwrite, resume))
+            return json.loads(_native.map_files(eager_job(self, image, keywords), output, others, overwrite, resume))
         if any(others):
             raise ValueError("confidence, probabilities and preview name files, and need output; or call those methods")
         legend = {

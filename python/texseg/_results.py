@@ -1,45 +1,37 @@
 """Runs a job, and gives its results in the form that the image had."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._inputs import Job, is_data_array, make_job, raster
-
-
-@dataclass(frozen=True)
-class Product:
-    """One kind of result."""
-
-    name: str
-    compute: Callable[[Job], NDArray[Any]]
-    dtype: np.dtype[Any]
-    nodata: float
-    # The name of its first axis, if it has one beside rows and columns.
-    axis: str | None = None
-    attrs: dict[str, Any] = field(default_factory=dict)
-
-
-def job(model: Any, image: Any, keywords: Mapping[str, Any]) -> Job:
-    """The job on an image that is in files or in memory."""
-    return make_job(model, raster(image, keywords.get("nodata")), keywords)
+from ._inputs import eager_job, is_data_array
+from ._job import Job, Product, Raster
 
 
 def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any]) -> Any:
-    """A DataArray for a DataArray, a masked array for a masked array, and otherwise a plain array."""
+    """A DataArray, a Dask array or a masked array if the image is one, and otherwise a plain array."""
     if is_data_array(image):
         from . import _xarray
 
-        return _xarray.produce(product, model, image, keywords)
+        if image.chunks is None:
+            job = eager_job(model, image, keywords)
+            values = product.compute(job)
+        else:
+            raster = _xarray.describe(image, keywords.get("nodata"))
+            job, values = _lazily(product, model, raster, _xarray.bands_first(image).data, keywords)
+        return _xarray.wrap(values, product, job.grid(), image)
     if hasattr(image, "dask"):
-        from . import _dask
-
-        return _dask.produce(product, _dask.job(model, image, None, keywords), image)
-    result = product.compute(job(model, image, keywords))
+        return _lazily(product, model, Raster(nodata=keywords.get("nodata")), image, keywords)[1]
+    result = product.compute(eager_job(model, image, keywords))
     if not np.ma.isMaskedArray(image):
         return result
     invalid = np.isnan(result) if np.isnan(product.nodata) else result == product.nodata
     return np.ma.masked_array(result, invalid, fill_value=product.nodata)
+
+
+def _lazily(product: Product, model: Any, raster: Raster, samples: Any, keywords: Mapping[str, Any]) -> tuple[Job, Any]:
+    from . import _dask
+
+    job = _dask.lazy_job(model, raster, samples, keywords)
+    return job, _dask.produce(product, job, samples)

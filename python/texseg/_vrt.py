@@ -1,17 +1,16 @@
 """A VRT over the pieces of a class map."""
 
-import os
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ._inputs import Grid, Window
+from ._job import Grid, Window
 from ._model import Model
 
 # GDAL's colour tables and category names are indexed by code, from 0.
 LARGEST_INDEX = 65_535
 
 
-def vrt(path: Path, grid: Grid, model: Model, pieces: dict[Path, Window]) -> bytes:
+def vrt(path: Path, grid: Grid, model: Model, pieces: dict[Path, Window]) -> str:
     """The contents of the VRT at `path`. Each piece has its first row and column in the whole, and its size."""
     root = Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
     if grid.crs:
@@ -34,9 +33,9 @@ def vrt(path: Path, grid: Grid, model: Model, pieces: dict[Path, Window]) -> byt
             SubElement(colours, "Entry", {f"c{index}": str(value) for index, value in enumerate(colour, 1)})
     for piece, (top, left, height, width) in pieces.items():
         source = SubElement(band, "SimpleSource")
-        SubElement(source, "SourceFilename", relativeToVRT="1").text = os.path.relpath(piece, path.parent)
+        SubElement(source, "SourceFilename", relativeToVRT="1").text = piece.relative_to(path.parent).as_posix()
         SubElement(source, "SourceBand").text = "1"
         SubElement(source, "SrcRect", xOff="0", yOff="0", xSize=str(width), ySize=str(height))
         SubElement(source, "DstRect", xOff=str(left), yOff=str(top), xSize=str(width), ySize=str(height))
     indent(root)
-    return bytes(tostring(root, "utf-8"))
+    return tostring(root, "unicode")

@@ -1,16 +1,15 @@
 """Segments one image, file to file, on dask.distributed. All workers must see the same paths.
 
 Each worker reads its own windows and writes its own pieces, in OUT.pieces. They end as a VRT if OUT ends in .vrt, and
-otherwise as one Cloud Optimized GeoTIFF. A rerun does only the pieces that are missing.
+otherwise as one Cloud Optimized GeoTIFF. A rerun does only the pieces that are missing. An older output stays whole
+until the new one is complete.
 """
 
 import argparse
-import hashlib
 import json
 import os
-import re
-import shutil
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -18,15 +17,18 @@ from typing import Any, Unpack
 import dask
 from distributed import Client, KilledWorker, as_completed
 
-from . import _dask, _native, _results
-from ._inputs import Grid, Job, Window, several
+from . import _dask, _native
+from ._inputs import as_list, eager_job
+from ._job import Job, Window
 from ._keywords import Path as AnyPath
 from ._keywords import Segmenting, to_json
 from ._model import Model
+from ._pieces import Pieces
 from ._vrt import vrt
 
-# The side of a piece: seconds of work, and little of it on the halo.
+# The default side of a piece. It is seconds of work, of which little is spent on the halo.
 PIECE = 8192
+# The side of a GeoTIFF tile. Pieces must be whole tiles, so that they can be joined.
 BLOCK = 256
 RETRIES = 2
 
@@ -37,45 +39,37 @@ def windows(height: int, width: int, side: int) -> list[Window]:
     return [(top, left, min(side, height - top), min(side, width - left)) for top, left in corners]
 
 
-def _count(job: Job, window: Window) -> str:
-    return _native.census(replace(job, window=window))
+def _piece_histogram(job: Job, window: Window) -> str:
+    return _native.histogram(replace(job, window=window))
 
 
 def _write_piece(job: Job, window: Window, path: Path) -> None:
-    # A retry may find that the first try got further than the scheduler knew.
+    # If this is a retry, the first try may have finished the piece before its worker died.
     if not path.exists():
-        # A worker runs one piece for each of its threads, so a piece takes only one unless more were asked for.
+        # A worker runs one piece on each of its threads, so a piece takes one thread unless more were asked for.
         job = replace(job, window=window, resources=to_json({"threads": 1, **json.loads(job.resources)}))
-        _native.map_files(job, path, [None] * 3, False, True)
+        _native.map_files(job, path, [None] * 3, False, False)
 
 
-def _clear(folder: Path) -> None:
-    """Removes what this module writes in a folder of pieces, and nothing else."""
-    for path in folder.iterdir():
-        if re.fullmatch(r"job\.json|\d+_\d+\.tif(\.aux\.xml|\.texseg-part)?", path.name):
-            (shutil.rmtree if path.is_dir() else os.remove)(path)
+def _write_pieces(client: Client, job: Job, pieces: dict[Path, Window], needs_histogram: bool, quiet: bool) -> int:
+    """Writes the pieces that are missing, and returns how many those were."""
+    missing = {path: window for path, window in pieces.items() if not path.exists()}
+    shared = dask.delayed(job, traverse=False)
+    if needs_histogram and missing:
+        shared = _dask.with_histogram(job, [dask.delayed(_piece_histogram)(shared, own) for own in pieces.values()])
+    tasks = [dask.delayed(_write_piece)(shared, window, path) for path, window in missing.items()]
+    for done, future in enumerate(as_completed(client.compute(tasks, retries=RETRIES)), 1):
+        future.result()
+        if not quiet:
+            print(f"{done} of {len(tasks)} pieces", end="\n" if done == len(tasks) else "\r", file=sys.stderr)
+    return len(missing)
 
 
-def _claim(output: Path, folder: Path, job: Job, grid: Grid, side: int, overwrite: bool) -> None:
-    """Makes the folder of pieces, or checks that the one there is of the same job."""
-    if output.exists() and any(output.samefile(file) for file in grid.files):
-        raise ValueError(f"{output}: is an input, which is never replaced")
-    stats = [(Path(file).name, os.stat(file).st_size, os.stat(file).st_mtime_ns) for file in grid.files]
-    model = hashlib.sha256(job.owner._native.json().encode()).hexdigest()
-    description = json.dumps([stats, model, job.keywords, job.image.nodata, side])
-    record = folder / "job.json"
-    is_same = record.exists() and record.read_text() == description
-    # A VRT is only a list of its pieces, so running the same job again mends it and loses nothing.
-    if output.exists() and not overwrite and not (is_same and output.suffix.lower() == ".vrt"):
-        raise ValueError(f"{output}: already exists; add --overwrite to replace it")
-    if not is_same:
-        if folder.exists() and any(folder.iterdir()) and not overwrite:
-            raise ValueError(
-                f"{folder}: its pieces are of another image, model or options; add --overwrite to start again"
-            )
-        folder.mkdir(exist_ok=True)
-        _clear(folder)
-        record.write_text(description)
+def _refusal(before: str, keyword: str, flag: str, after: str) -> ValueError:
+    """An error that mentions an option. As in the compiled module's errors, `for_command` spells that as a flag."""
+    error = ValueError(before + keyword + after)
+    vars(error)["for_command"] = before + flag + after
+    return error
 
 
 def segment(
@@ -91,43 +85,33 @@ def segment(
 ) -> dict[str, Any]:
     """Runs the job on `client`'s workers, and returns how many pieces there are and how many this run wrote."""
     if piece <= 0 or piece % BLOCK:
-        raise ValueError(f"--piece must be a multiple of {BLOCK}, not {piece}")
+        raise _refusal("", "piece=", "--piece", f" must be a multiple of {BLOCK}, not {piece}")
     if keywords.get("region") is not None:
         raise ValueError("a cluster segments whole images; for a region, use the model's own segment")
     output = Path(output).absolute()
-    folder, is_vrt = output.with_name(output.name + ".pieces"), output.suffix.lower() == ".vrt"
-    job = _results.job(model, [os.path.abspath(path) for path in several(image)], keywords)
-    grid = job.grid()
+    job = eager_job(model, [os.path.abspath(path) for path in as_list(image)], keywords)
+    grid, is_vrt, stored = job.grid(), output.suffix.lower() == ".vrt", Pieces.find(output, job, piece)
     if is_vrt and grid.needs_geotiff:
         raise ValueError(f"{output}: a VRT cannot state this image's projection or control points; write a .tif")
-    _claim(output, folder, job, grid, piece, overwrite)
-    pieces = {folder / f"{window[0]}_{window[1]}.tif": window for window in windows(grid.height, grid.width, piece)}
-    missing = {path: window for path, window in pieces.items() if not path.exists()}
-
-    shared = dask.delayed(job, traverse=False)
-    if grid.awaits_census and missing:
-        shared = _dask.with_census(job, [dask.delayed(_count)(shared, window) for window in pieces.values()])
-    tasks = [dask.delayed(_write_piece)(shared, window, path) for path, window in missing.items()]
-    for done, future in enumerate(as_completed(client.compute(tasks, retries=RETRIES)), 1):
-        future.result()
-        if not quiet:
-            print(f"{done} of {len(tasks)} pieces", end="\n" if done == len(tasks) else "\r", file=sys.stderr)
-
-    if is_vrt:
-        (folder / "whole.vrt").write_bytes(vrt(output, grid, model, pieces))
-        os.replace(folder / "whole.vrt", output)
-        for suffix in (".aux.xml", ".ovr"):
-            output.with_name(output.name + suffix).unlink(missing_ok=True)
-    else:
-        _native.join(job, [(path, top, left) for path, (top, left, *_) in pieces.items()], output, overwrite)
-        _clear(folder)
-        if not any(folder.iterdir()):
-            folder.rmdir()
-    return {"output": str(output), "pieces": len(pieces), "written": len(missing)}
+    # A VRT is only a list of its pieces, so running the same job again mends it and loses nothing.
+    is_mending = is_vrt and stored.is_started and not stored.has_others
+    with closing(_native.Output(output, is_vrt, overwrite or is_mending, [*grid.files, *model._files])) as claimed:
+        if stored.has_others and not stored.is_started and not overwrite:
+            cause = f"{stored.folder}: its pieces are of another image, model or options; add "
+            raise _refusal(cause, "overwrite=True", "--overwrite", " to start again")
+        stored.start()
+        pieces = {stored.path(window): window for window in windows(grid.height, grid.width, piece)}
+        written = _write_pieces(client, job, pieces, grid.needs_histogram, quiet)
+        if is_vrt:
+            claimed.write_vrt(vrt(output, grid, model, pieces))
+        else:
+            _native.join(job, [(path, top, left) for path, (top, left, *_) in pieces.items()], claimed)
+    stored.remove(own=not is_vrt)
+    return {"output": str(output), "pieces": len(pieces), "written": written}
 
 
 def main() -> None:
-    """Runs the job that the process's arguments spell."""
+    """Runs the job that the command line describes."""
     parser = argparse.ArgumentParser(prog="python -m texseg.cluster", description=__doc__)
     parser.add_argument("image", nargs="+", metavar="IMAGE", help="several aligned files are one mosaic")
     parser.add_argument("--model", "-m", required=True)
@@ -136,9 +120,9 @@ def main() -> None:
     parser.add_argument("--piece", type=int, default=PIECE, metavar="PIXELS", help="the side of a piece")
     for switch in ("overwrite", "json", "quiet"):
         parser.add_argument(f"--{switch}", action="store_true")
-    types = {"smooth": str, "min-confidence": float, "resolution": str, "device": str, "threads": int, "memory": str}
-    for flag, kind in types.items():
-        parser.add_argument(f"--{flag}", type=kind, help="as for texseg segment, on each piece")
+    types: dict[str, Any] = {"min-confidence": float, "device": str.lower, "threads": int}
+    for flag in ("smooth", "min-confidence", "resolution", "device", "threads", "memory"):
+        parser.add_argument(f"--{flag}", type=types.get(flag, str), help="as for texseg segment, on each piece")
     parser.add_argument("--nodata", type=float)
     keywords = vars(parser.parse_args())
     address, image, path, output, as_json = map(keywords.pop, ("scheduler", "image", "model", "output", "json"))
@@ -146,16 +130,13 @@ def main() -> None:
     # Pieces run without the GIL, so one process with a thread for each core is the quickest to start.
     local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp://"}
     try:
-        model = Model.load(path)
-        if Path(output).exists() and Path(output).samefile(path):
-            raise ValueError(f"{output}: is an input, which is never replaced")
+        model, image = Model.load(path), _native.expand_wildcards(image)
         with Client(address) if address else Client(**local) as client:
             done = segment(client, image, model, output, **keywords)
     except (ValueError, OSError, RuntimeError, KilledWorker, KeyboardInterrupt) as error:
-        sys.exit(f"error: {str(error) or 'interrupted'}")
-    print(
-        json.dumps(done) if as_json else f"Wrote {output}: {done['written']} of its {done['pieces']} pieces in this run"
-    )
+        sys.exit(_native.one_line(f"error: {getattr(error, 'for_command', str(error)) or 'interrupted'}"))
+    summary = f"Wrote {output}: {done['written']} of its {done['pieces']} pieces in this run"
+    print(json.dumps(done) if as_json else _native.one_line(summary))
 
 
 if __name__ == "__main__":

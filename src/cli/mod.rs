@@ -20,7 +20,9 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
+pub use self::flags::flag;
 use self::session::{CommonFlags, Session};
+pub use self::wildcards::expand as expand_wildcards;
 use crate::Result;
 use crate::report::one_line;
 
@@ -81,7 +83,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Session::start(&arguments.common).and_then(|session| arguments.command.run(&session)) {
         Ok(()) => 0,
         Err(error) => {
-            console::say(&format!("error: {}", one_line(&error.message().spelled(flags::flag))));
+            console::say(&format!("error: {}", one_line(&error.message().spelled(flag))));
             if error.is_usage() { 2 } else { 1 }
         }
     }

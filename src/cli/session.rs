@@ -58,7 +58,7 @@ impl Session {
 
     /// Claims an output that will be in this format, whatever its name.
     pub fn claim_as(&self, format: OutputFormat, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
-        format.check(path).and_then(|()| self.claim(path, inputs))
+        self.claim(path, inputs).and_then(|output| format.check(path).map(|()| output))
     }
 
     /// Prints a command's result: `result` itself under `--json`, else its `text`.

@@ -21,7 +21,7 @@ impl Georef {
     }
 
     /// For a grid whose corner is at this column and row, and whose pixels each span so many columns and rows.
-    pub(crate) fn regridded(&self, [left, top]: Point, [columns, rows]: Point) -> Self {
+    pub fn regridded(&self, [left, top]: Point, [columns, rows]: Point) -> Self {
         let moved =
             |&[column, row, zero, x, y, z]: &[f64; 6]| [(column - left) / columns, (row - top) / rows, zero, x, y, z];
         Self {

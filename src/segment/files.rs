@@ -93,7 +93,7 @@ impl Segmentation<'_> {
             outputs.confidence.map(|output| (output, floats(vec!["confidence".into()]))),
             outputs.probabilities.map(|output| (output, floats(names()))),
         ];
-        let job = format!("{} {:?} {area:?} ", self.model.to_json(), self.options);
+        let job = format!("{} {:?} {area:?} {layers:?}", self.model.to_json(), self.options);
         let options = WriteOptions { compress: true, resume: Some(provenance.resume(&job)?) };
         let rasters = Rasters::create(self.engine, &grid, contents.into_iter().flatten().collect(), &options)?;
         let mut sealed = rasters.seal(self.engine, |rasters| {

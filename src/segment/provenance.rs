@@ -34,19 +34,24 @@ impl Provenance {
         Self { identifies_image: !files.is_empty(), files, settings, resume: false }
     }
 
-    /// How the writers should treat saved progress. `job` describes all that is done to the image.
-    pub(super) fn resume(&self, job: &str) -> Result<Resume> {
+    /// A hash of the files, the settings and `job`, which describes all that is done to the image.
+    pub fn fingerprint(&self, job: &str) -> Result<String> {
         let mut hasher = DefaultHasher::new();
         (job, &self.settings).hash(&mut hasher);
         for file in &self.files {
             hash_file(file, &mut hasher).map_err(Error::io(file))?;
         }
+        Ok(format!("{:016x}", hasher.finish()))
+    }
+
+    /// How the writers of `job` should treat saved progress.
+    pub(super) fn resume(&self, job: &str) -> Result<Resume> {
         let reuse = match (self.resume, self.identifies_image) {
             (true, _) => Reuse::Always,
             (false, true) => Reuse::IfSameJob,
             (false, false) => Reuse::Never,
         };
-        Ok(Resume { fingerprint: format!("{:016x}", hasher.finish()), reuse })
+        Ok(Resume { fingerprint: self.fingerprint(job)?, reuse })
     }
 }
 

@@ -112,6 +112,18 @@ fn floats_come_back_exactly_and_stale_sidecars_go() {
     }
 }
 
+/// GDAL's COG validator needs this item, from version 3.11, wherever the bands' tiles alternate.
+#[test]
+fn several_bands_declare_their_interleaving() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.tif");
+    for (content, declared) in [(floats().1, true), (Content::Classes(classes(&CODES[0])), false)] {
+        write(&path, &content, true);
+        let header = String::from_utf8_lossy(&fs::read(&path).unwrap()[..8000]).into_owned();
+        assert_eq!(header.contains(r#"<Item name="INTERLEAVE" domain="IMAGE_STRUCTURE">TILE</Item>"#), declared);
+    }
+}
+
 #[test]
 fn a_resumed_file_equals_an_uninterrupted_one_whatever_the_kill_tore() {
     let folder = tempfile::tempdir().unwrap();
