@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, Array3, CowArray, Ix2, Ix3, s};
 
+use super::bands::BandMetadata;
 use super::sample::{Held, Sample};
 use super::source::{Info, Pixels, Source, check_size};
 use crate::geo::Georef;
@@ -22,7 +23,8 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         let (bands, height, width) = samples.dim();
         check_size(height, width, bands).map_err(|cause| Error::in_file(name, cause))?;
         let (name, georef) = (name.to_owned(), Georef::default());
-        let info = Info { name, height, width, bands, sample_type: T::TYPE, georef, block: (1, 1) };
+        let band_metadata = vec![BandMetadata::default(); bands];
+        let info = Info { name, height, width, bands, band_metadata, sample_type: T::TYPE, georef, block: (1, 1) };
         Ok(Self { info, samples, valid: None, nodata: None })
     }
 
@@ -42,6 +44,12 @@ impl<'a, T: Sample> ArraySource<'a, T> {
     /// Makes the pixels invalid where every band equals `nodata`.
     pub fn with_nodata(self, nodata: Option<f64>) -> Self {
         Self { nodata, ..self }
+    }
+
+    /// Names its first bands, and gives them a scale and an offset.
+    pub fn with_band_metadata(mut self, bands: impl IntoIterator<Item = BandMetadata>) -> Self {
+        self.info.band_metadata.iter_mut().zip(bands).for_each(|(own, band)| *own = band);
+        self
     }
 
     /// Places it on the ground.

@@ -2,12 +2,14 @@
 
 mod array;
 mod averaged;
+mod bands;
 mod cropped;
 mod image;
 mod positioned;
 mod preview;
 mod read;
 mod sample;
+mod selected;
 mod source;
 mod tags;
 mod validity;
@@ -15,10 +17,12 @@ mod write;
 
 pub use array::ArraySource;
 pub use averaged::Averaged;
+pub use bands::{BandMetadata, BandOrigin};
 pub use cropped::Cropped;
 pub use image::{Image, OpenOptions};
 pub use preview::write_preview;
 pub use sample::Sample;
+pub use selected::SelectedBands;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
 pub(crate) use write::SIDECARS;
 pub use write::{CodeTable, Content, Resume, Reuse, Sealed, WriteOptions, Writer, Written, write_picture, write_vrt};

@@ -3,6 +3,7 @@
 use ndarray::{Array2, Array3};
 use serde::{Deserialize, Serialize};
 
+use super::bands::BandMetadata;
 use crate::geo::Georef;
 use crate::{Rect, Result};
 
@@ -73,6 +74,8 @@ pub struct Info {
     pub width: usize,
     /// Data bands, as in [`Pixels::samples`].
     pub bands: usize,
+    /// The name, scale and offset of each of them.
+    pub band_metadata: Vec<BandMetadata>,
     /// The type of every band.
     pub sample_type: SampleType,
     /// Its place on the ground.

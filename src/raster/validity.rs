@@ -53,6 +53,11 @@ impl Pixels {
         }
     }
 
+    /// Invalidates the pixels where band `alpha` is 0.
+    pub(super) fn apply_alpha(&mut self, alpha: usize) {
+        self.keep(with_array!(&self.samples, array => band_non_zero(array, alpha)));
+    }
+
     /// Removes band `alpha`, and invalidates the pixels where it was 0.
     pub(super) fn take_alpha(&mut self, alpha: usize) {
         let keep = with_array!(&mut self.samples, array => take_band(array, alpha));
@@ -96,10 +101,14 @@ fn in_every_band<T: Held>(array: &Array3<T>, holds: impl Fn(T) -> bool) -> Optio
     keep
 }
 
+fn band_non_zero<T: Held>(array: &Array3<T>, band: usize) -> Array2<u8> {
+    array.slice(s![band, .., ..]).mapv(|value| u8::from(value != T::default()))
+}
+
 /// Removes a band in place, and returns 1 where it was not 0.
 fn take_band<T: Held>(array: &mut Array3<T>, band: usize) -> Array2<u8> {
     let (bands, height, width) = array.dim();
-    let keep = array.slice(s![band, .., ..]).mapv(|value| u8::from(value != T::default()));
+    let keep = band_non_zero(array, band);
     let (mut values, _) = std::mem::take(array).into_raw_vec_and_offset();
     values.drain(band * height * width..(band + 1) * height * width);
     *array = Array3::from_shape_vec((bands - 1, height, width), values).expect("one whole band was removed");

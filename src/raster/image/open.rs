@@ -110,7 +110,8 @@ impl Opener {
         let legend = if options.stored { images[0].description.clone() } else { Description::default() };
         let nodata = images.iter().map(|image| image.nodata().filter(|_| options.stored)).collect();
         let mosaic = Mosaic::of_aligned(images.into_iter().map(|image| Arc::new(image) as _).collect(), nodata)?;
-        let description = Description { georef: mosaic.info.georef.clone(), alpha: None, ..legend };
+        let bands = mosaic.info.band_metadata.iter().cloned().enumerate().collect();
+        let description = Description { georef: mosaic.info.georef.clone(), alpha: None, bands, ..legend };
         Ok(self.image(
             mosaic.info.name.clone(),
             Storage::Mosaic(Box::new(mosaic)),
@@ -131,10 +132,14 @@ impl Opener {
         description.alpha = description.alpha.filter(|&alpha| alpha < stored_bands && stored_bands > 1);
         let bands = stored_bands - usize::from(description.alpha.is_some());
         description.palette = description.palette.filter(|_| bands == 1 && sample_type.is_integer());
-        let info = Info { name, height, width, bands, sample_type, georef: description.georef.clone(), block };
+        let data_bands = (0..stored_bands).filter(|&band| Some(band) != description.alpha);
+        let band_metadata = data_bands.map(|band| description.bands.get(&band).cloned().unwrap_or_default()).collect();
+        let info =
+            Info { name, height, width, bands, band_metadata, sample_type, georef: description.georef.clone(), block };
         let mut image = Image { info, storage, description, options, files: Vec::new(), cache: self.cache.clone() };
         if image.colours().is_some() {
             (image.info.bands, image.info.sample_type) = (3, SampleType::U8);
+            image.info.band_metadata = vec![Default::default(); 3];
         }
         image
     }

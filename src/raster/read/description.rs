@@ -9,6 +9,7 @@ use super::input::Input;
 use crate::Result;
 use crate::geo::{Affine, Crs, Georef};
 use crate::output::with_suffix;
+use crate::raster::bands::BandMetadata;
 
 /// Everything but the size and the pixels.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,8 @@ pub struct Description {
     /// The stored band that is alpha.
     pub alpha: Option<usize>,
     pub class_names: BTreeMap<i64, String>,
+    /// By stored band.
+    pub bands: BTreeMap<usize, BandMetadata>,
 }
 
 impl Description {
@@ -57,6 +60,9 @@ impl Description {
             let index = attribute(band, "band").map_or(position, |number: usize| number.saturating_sub(1));
             nodata.extend(text_of(band, "NoDataValue").map(nodata_value).transpose()?);
             self.set_role(index, text_of(band, "ColorInterp"));
+            for (element, role) in [("Description", "description"), ("Scale", "scale"), ("Offset", "offset")] {
+                self.set_band_item(index, role, text_of(band, element).unwrap_or_default())?;
+            }
             if index == 0 {
                 self.add_legend(band);
             }
@@ -74,6 +80,21 @@ impl Description {
             Some(_) if self.alpha == Some(band) => self.alpha = None,
             _ => {}
         }
+    }
+
+    /// Notes a band's description, scale or offset.
+    pub fn set_band_item(&mut self, band: usize, role: &str, text: &str) -> Result<(), String> {
+        let (band, text) = (self.bands.entry(band).or_default(), text.trim());
+        let number = text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
+        match (role, number) {
+            _ if text.is_empty() => {}
+            ("description", _) => band.name = Some(text.to_owned()),
+            ("scale", Some(scale)) if scale != 0.0 => band.scale = scale,
+            ("offset", Some(offset)) => band.offset = offset,
+            ("scale" | "offset", _) => return Err(format!("a band's {role} cannot be {text:?}")),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn add_legend(&mut self, band: Node) {

@@ -77,7 +77,16 @@ fn info(input: &Input, dataset: Node, bands: &[Node]) -> Result<Info> {
         name => return Err(input.needs_conversion(format!("samples of type {name}"), "-ot Float32 ")),
     };
     let name = input.path.display().to_string();
-    Ok(Info { name, height, width, bands: bands.len(), sample_type, georef: Default::default(), block: (1, 1) })
+    Ok(Info {
+        name,
+        height,
+        width,
+        bands: bands.len(),
+        band_metadata: Vec::new(),
+        sample_type,
+        georef: Default::default(),
+        block: (1, 1),
+    })
 }
 
 fn sources<'a, 'x>(band: Node<'a, 'x>) -> impl Iterator<Item = Node<'a, 'x>> {

@@ -73,7 +73,16 @@ impl Desk {
 /// An image with no place on the ground.
 pub fn plain(height: usize, width: usize) -> Info {
     let (name, georef) = ("scene.tif".to_owned(), Georef::default());
-    Info { name, height, width, bands: 1, sample_type: SampleType::U8, georef, block: (256, 256) }
+    Info {
+        name,
+        height,
+        width,
+        bands: 1,
+        band_metadata: vec![Default::default()],
+        sample_type: SampleType::U8,
+        georef,
+        block: (256, 256),
+    }
 }
 
 /// An image in UTM zone 33 north whose corner is at 500,000 east and 6,000,000 north: 15° east, 54.1481° north.

@@ -20,17 +20,23 @@ pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
     let extras = directory.integers(tags::EXTRA_SAMPLES)?;
     let alpha = extras.iter().position(|kind| matches!(kind, 1 | 2));
     description.alpha = alpha.and_then(|extra| (layout.bands() + extra).checked_sub(extras.len()));
-    add_metadata(&mut description, &directory.text(tags::GDAL_METADATA)?);
+    add_metadata(&mut description, &directory.text(tags::GDAL_METADATA)?).map_err(|cause| directory.damaged(cause))?;
     Ok(description)
 }
 
 /// Other programs put free text in this tag, so like GDAL we pass over what is not XML.
-fn add_metadata(description: &mut Description, xml: &str) {
-    let Ok(document) = roxmltree::Document::parse(xml) else { return };
+fn add_metadata(description: &mut Description, xml: &str) -> Result<(), String> {
+    let Ok(document) = roxmltree::Document::parse(xml) else { return Ok(()) };
     for item in children(document.root_element(), "Item") {
         let name = item.attribute("name").unwrap_or_default();
         if let (Some("colorinterp"), Some(band)) = (item.attribute("role"), attribute(item, "sample")) {
             description.set_role(band, item.text());
+        } else if let (Some(role), Some(band)) = (item.attribute("role"), attribute(item, "sample")) {
+            description.set_band_item(
+                band,
+                role,
+                &html_escape::decode_html_entities(item.text().unwrap_or_default()),
+            )?;
         } else if let Some(code) = name.strip_prefix(tags::CLASS_ITEM).and_then(|code| code.parse().ok()) {
             // GDAL escapes these values twice.
             description
@@ -38,6 +44,7 @@ fn add_metadata(description: &mut Description, xml: &str) {
                 .insert(code, html_escape::decode_html_entities(item.text().unwrap_or_default()).into());
         }
     }
+    Ok(())
 }
 
 fn palette(directory: &Directory, layout: &Layout) -> Result<Option<Vec<[u8; 4]>>> {
