@@ -11,11 +11,11 @@ use std::time::Instant;
 use clap::{Parser, ValueEnum};
 use ndarray::{Array2, Array3, ArrayView2, Axis, s};
 use texseg::compute::cpu::Cpu;
-use texseg::compute::{Backend, Bands, Channel, CountLevels, Counts, Extraction, Tile};
+use texseg::compute::{Backend, Bands, Channel, Extraction, GlcmFeatures, GlcmLevels, Tile};
 use texseg::labels::class_folder;
-use texseg::learn::network::{Activation, Network, Shape};
-use texseg::learn::{self, Classifier, Classify, Examples, Kind, Options, Origin};
-use texseg::texture::{FeatureSet, Matrices, Pairs};
+use texseg::learn::{self, Classifier, ClassifierKind, Classify, Examples, Options, Origin};
+use texseg::network::{Activation, Network, Shape};
+use texseg::texture::{FeatureSet, GlcmSpec, Pairs};
 use texseg::{Engine, Rect, Resources};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -29,23 +29,27 @@ const ROW_STEP: isize = 16;
 struct Arguments {
     task: PathBuf,
     vectors: PathBuf,
-    kinds: Vec<Kind>,
+    kinds: Vec<ClassifierKind>,
     /// Passed by Cargo.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
-fn classic() -> Counts {
-    let matrices = Matrices { window: WINDOW, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
-    Counts { levels: CountLevels::Equalized { channel: Channel::band(0), margin: 0 }, matrices, set: FeatureSet::tdf() }
+fn classic() -> GlcmFeatures {
+    let matrices = GlcmSpec { window: WINDOW, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
+    GlcmFeatures {
+        levels: GlcmLevels::Equalized { channel: Channel::band(0), margin: 0 },
+        matrices,
+        set: FeatureSet::tdf(),
+    }
 }
 
 /// The features of an image's inner windows, as rows by columns by features.
 fn measure(path: &Path, step: usize) -> Result<Array3<f32>> {
     let image = image::open(path)?.into_luma8();
     let grey = Array3::from_shape_vec((1, image.height() as usize, image.width() as usize), image.into_raw())?;
-    let extraction = Extraction { counts: classic(), average: false, step };
-    let tile = Tile { bands: Bands::U8(grey), valid: None, halo: extraction.counts.reach() };
+    let extraction = Extraction { glcm: classic(), average: false, step };
+    let tile = Tile { bands: Bands::U8(grey), valid: None, halo: extraction.glcm.reach() };
     let features = Cpu::best().extractor(&extraction)?.run(&tile)?;
     Ok(features.permuted_axes([1, 2, 0]))
 }
@@ -68,11 +72,11 @@ fn examples(folder: &Path) -> Result<Examples> {
 
 /// The classes, and the nanoseconds for each pixel. A row counts at its fastest, so other programs matter little.
 fn classify(classifier: &Classifier, pixels: &Array3<f32>) -> (Vec<u8>, f64) {
-    let (level, mut classes) = (Cpu::best().level(), vec![0; pixels.dim().0 * pixels.dim().1]);
+    let (level, mut classes) = (Cpu::best().instruction_set(), vec![0; pixels.dim().0 * pixels.dim().1]);
     let fastest = |(row, classes): (ArrayView2<f32>, &mut [u8])| {
         let once = |_| {
             let start = Instant::now();
-            classifier.classify(level, row, classes);
+            classifier.predict(level, row, classes);
             start.elapsed().as_secs_f64()
         };
         (0..9).map(once).fold(f64::MAX, f64::min)
@@ -103,7 +107,7 @@ fn main() -> Result<()> {
     let (_, yardstick) = classify(&Classifier::Network(Network { shape, weights }), &pixels);
     println!("a {width}-8-5 network: {yardstick:.0} ns a pixel");
     let features = classic().set.features(&classic().matrices, false);
-    for &kind in if kinds.is_empty() { Kind::value_variants() } else { &kinds } {
+    for &kind in if kinds.is_empty() { ClassifierKind::value_variants() } else { &kinds } {
         let (options, start) = (Options { kind, features: features.clone(), ..Options::default() }, Instant::now());
         let (classifier, _) = learn::fit(&engine, &Cpu::best(), &examples, &options)?;
         let training = start.elapsed().as_secs_f64();

@@ -123,15 +123,14 @@ def sigmoid_networks(examples: int, inputs: int, hidden: list[int], classes: int
 
 
 def wide_network(examples: int) -> Iterator[Round]:
-    """1,500 inputs in four parts, 64 and 32 ReLU units, and six classes."""
+    """1,500 inputs in four parts, 64 ReLU units, and six classes."""
     features, classes = torch.randn(4, examples, 375), torch.randint(6, (examples,))
-    shapes = [(4, 375, 16), (4, 1, 16), (32, 64), (32,), (6, 32), (6,)]
+    shapes = [(4, 375, 16), (4, 1, 16), (6, 64), (6,)]
     weights = [0.1 * torch.randn(shape) for shape in shapes]
 
     def loss() -> Tensor:
         units = torch.baddbmm(weights[1], features, weights[0]).relu().transpose(0, 1).flatten(1)
-        units = functional.linear(units, weights[2], weights[3]).relu()
-        return functional.cross_entropy(functional.linear(units, weights[4], weights[5]), classes)
+        return functional.cross_entropy(functional.linear(units, weights[2], weights[3]), classes)
 
     yield epoch_of(loss, weights)
 

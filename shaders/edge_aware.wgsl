@@ -28,7 +28,7 @@ fn weights_of(guides: mat3x3f) -> vec3f {
 }
 
 fn probabilities_at(at: i32) -> mat2x4f {
-    let classes = unpack_octet(probabilities[at]);
+    let classes = unpack_i16x8(probabilities[at]);
     return mat2x4(vec4f(classes.first), vec4f(classes.second));
 }
 
@@ -59,7 +59,7 @@ fn edge_aware(@builtin(global_invocation_id) thread: vec3u) {
             sum += probabilities_at(own - stride) * weights.x + probabilities_at(own) * weights.y
                 + probabilities_at(own + stride) * weights.z;
         }
-        let fixed = Octet(vec4i(round(sum[0])), vec4i(round(sum[1])));
-        smoothed[place(smoothed_area, layer, at.row, at.col)] = pack_octet(fixed);
+        let fixed = I32x8(vec4i(round(sum[0])), vec4i(round(sum[1])));
+        smoothed[place(smoothed_area, layer, at.row, at.col)] = pack_i16x8(fixed);
     }
 }

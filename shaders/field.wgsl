@@ -18,9 +18,9 @@ var<storage, read_write> scores: array<vec4i>;
 
 fn store(layer: i32, row: i32, col: i32, sums: Sums) {
     let means = means_of(sums, field_step.gain);
-    var own = Octet();
+    var own = I32x8();
     if field_step.adds_evidence != 0 {
-        own = unpack_octet(evidence[place(evidence_area, layer, row, col)]);
+        own = unpack_i16x8(evidence[place(evidence_area, layer, row, col)]);
     }
     let kept = i32(field_step.masked == 0 || coverage_at(row, col) != 0);
     let first = kept * (own.first + vec4i(round(means[0])));
@@ -29,7 +29,7 @@ fn store(layer: i32, row: i32, col: i32, sums: Sums) {
         let best = highest(max(first, second));
         let odds = mat2x4(odds_of(first, 0, best), odds_of(second, 1, best));
         let total = dot(odds[0], vec4(1.0)) + dot(odds[1], vec4(1.0));
-        scores[place(scores_area, 0, row, col)] = beliefs_of(odds[0], odds[1], total, kept);
+        scores[place(scores_area, 0, row, col)] = marginals_of(odds[0], odds[1], total, kept);
     } else {
         scores[place(scores_area, 2 * layer, row, col)] = first;
         scores[place(scores_area, 2 * layer + 1, row, col)] = second;

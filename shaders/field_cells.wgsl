@@ -4,9 +4,9 @@ var<uniform> scores_area: Area;
 var<storage> scores: array<vec4i>;
 var<uniform> valid_area: Area;
 var<storage> valid: array<i32>;
-var<storage, read_write> beliefs: array<vec4i>;
+var<storage, read_write> marginals: array<vec4i>;
 
-const OCTETS = (CLASSES + 7) / 8;
+const LANE_GROUPS = (CLASSES + 7) / 8;
 
 fn odds(quad: i32, at: Spot, best: i32) -> vec4f {
     return odds_of(scores[place(scores_area, quad, at.row, at.col)], quad, best);
@@ -20,17 +20,17 @@ fn soften(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     var most = vec4i();
-    for (var quad = 0; quad < 2 * OCTETS; quad++) {
+    for (var quad = 0; quad < 2 * LANE_GROUPS; quad++) {
         most = max(most, scores[place(scores_area, quad, at.row, at.col)]);
     }
     let best = highest(most);
     var total = 0.0;
-    for (var quad = 0; quad < 2 * OCTETS; quad++) {
+    for (var quad = 0; quad < 2 * LANE_GROUPS; quad++) {
         total += dot(odds(quad, at, best), vec4(1.0));
     }
     let is_valid = valid[place(valid_area, 0, at.row, at.col)];
-    for (var octet = 0; octet < OCTETS; octet++) {
-        let own = beliefs_of(odds(2 * octet, at, best), odds(2 * octet + 1, at, best), total, is_valid);
-        beliefs[place(scores_area, octet, at.row, at.col)] = own;
+    for (var lane_group = 0; lane_group < LANE_GROUPS; lane_group++) {
+        let own = marginals_of(odds(2 * lane_group, at, best), odds(2 * lane_group + 1, at, best), total, is_valid);
+        marginals[place(scores_area, lane_group, at.row, at.col)] = own;
     }
 }

@@ -37,14 +37,14 @@ fn reduce_to_grid(@builtin(global_invocation_id) thread: vec3u) {
     if !at.inside {
         return;
     }
-    var sums = Octet();
+    var sums = I32x8();
     var count = 0;
     for (var row = at.row * sides.factor; row < (at.row + 1) * sides.factor; row++) {
         for (var col = at.col * sides.factor; col < (at.col + 1) * sides.factor; col++) {
             if has_valid_pixel(row, col) {
-                let octet = unpack_octet(fine[place(fine_area, at.layer, row, col)]);
-                sums.first += octet.first;
-                sums.second += octet.second;
+                let lane_group = unpack_i16x8(fine[place(fine_area, at.layer, row, col)]);
+                sums.first += lane_group.first;
+                sums.second += lane_group.second;
                 count++;
             }
         }
@@ -54,10 +54,10 @@ fn reduce_to_grid(@builtin(global_invocation_id) thread: vec3u) {
     let second = round(vec4f(sums.second) * share);
     let own = place(valid_area, at.layer, at.row, at.col);
     if sides.keeps_probabilities != 0 {
-        probabilities[own] = pack_octet(Octet(vec4i(first), vec4i(second)));
+        probabilities[own] = pack_i16x8(I32x8(vec4i(first), vec4i(second)));
     }
     if sides.keeps_evidence != 0 {
-        evidence[own] = pack_octet(Octet(evidence_of(first), evidence_of(second)));
+        evidence[own] = pack_i16x8(I32x8(evidence_of(first), evidence_of(second)));
     }
     if at.layer == 0 {
         valid[own] = min(count, 1);

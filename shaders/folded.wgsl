@@ -6,8 +6,8 @@
 var<storage> scaling: array<mat2x4f>;
 
 fn store(layer: i32, row: i32, col: i32, sums: Sums) {
-    let octet = octets.first + layer;
+    let lane_group = lane_groups.first + layer;
     let means = means_of(sums, 1.0);
-    let scale = scaling[2 * octet];
-    put_hidden(octet, row, col, scaling[2 * octet + 1] + mat2x4(scale[0] * means[0], scale[1] * means[1]));
+    let scale = scaling[2 * lane_group];
+    put_hidden(lane_group, row, col, scaling[2 * lane_group + 1] + mat2x4(scale[0] * means[0], scale[1] * means[1]));
 }

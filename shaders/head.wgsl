@@ -1,11 +1,11 @@
-// A network after its first layer's sums: activations, later layers and the decision. One thread has one cell.
+// A network after its first layer's sums: activations, the output layer and the decision. One thread has one cell.
 //
-// Units go four to a vector. Constants: the first hidden layer has FIRST_QUADS vectors, the second SECOND_QUADS
-// (perhaps none), the output OUTPUT_QUADS (two for each of OUTPUT_OCTETS), and the widest of them QUADS.
+// Units go four to a vector. Constants: the hidden layer has FIRST_QUADS vectors, the output layer OUTPUT_QUADS
+// (two for each of OUTPUT_LANE_GROUPS), and the wider of the two QUADS.
 
 alias Units = array<vec4f, QUADS>;
 
-// For each four units of each later layer: their biases, then their weights for each input.
+// For each four units of the output layer: their biases, then their weights for each input.
 var<storage> head_weights: array<vec4f>;
 
 fn activate(sums: vec4f) -> vec4f {
@@ -21,13 +21,13 @@ fn weighted(first: i32, input: i32, values: vec4f) -> vec4f {
     return mat4x4(head_weights[at], head_weights[at + 1], head_weights[at + 2], head_weights[at + 3]) * values;
 }
 
-// The layer after the first. It has NEXT_QUADS vectors: the second's, or else the output's.
-fn apply_next(units: ptr<function, Units>) {
+// Replaces the hidden units' sums by those of the output units.
+fn apply_output_layer(units: ptr<function, Units>) {
     var inputs: Units;
     for (var input = 0; input < FIRST_QUADS; input++) { // unrolled
         inputs[input] = activate((*units)[input]);
     }
-    for (var output = 0; output < NEXT_QUADS; output++) { // unrolled
+    for (var output = 0; output < OUTPUT_QUADS; output++) { // unrolled
         let first = output * (4 * FIRST_QUADS + 1);
         var sum = head_weights[first];
         for (var input = 0; input < FIRST_QUADS; input++) { // unrolled
@@ -37,28 +37,9 @@ fn apply_next(units: ptr<function, Units>) {
     }
 }
 
-// The output layer after a second hidden one.
-fn apply_last(units: ptr<function, Units>) {
-    var inputs: Units;
-    for (var input = 0; input < SECOND_QUADS; input++) { // unrolled
-        inputs[input] = activate((*units)[input]);
-    }
-    for (var output = 0; output < OUTPUT_QUADS; output++) { // unrolled
-        let first = SECOND_QUADS * (4 * FIRST_QUADS + 1) + output * (4 * SECOND_QUADS + 1);
-        var sum = head_weights[first];
-        for (var input = 0; input < SECOND_QUADS; input++) { // unrolled
-            sum += weighted(first, input, inputs[input]);
-        }
-        (*units)[output] = sum;
-    }
-}
-
 // Scores a cell from its first hidden layer's sums, bias included.
 fn score_network(row: i32, col: i32, units: ptr<function, Units>) {
-    apply_next(units);
-    if SECOND_QUADS > 0 {
-        apply_last(units);
-    }
+    apply_output_layer(units);
 
     var best = (*units)[0].x;
     var winner = 0;
@@ -82,8 +63,8 @@ fn score_network(row: i32, col: i32, units: ptr<function, Units>) {
             total += dot((*units)[quad], vec4(1.0));
         }
         let share = 1.0 / total;
-        for (var octet = 0; octet < OUTPUT_OCTETS; octet++) { // unrolled
-            put_probabilities(octet, row, col, (*units)[2 * octet] * share, (*units)[2 * octet + 1] * share);
+        for (var lane_group = 0; lane_group < OUTPUT_LANE_GROUPS; lane_group++) { // unrolled
+            put_probabilities(lane_group, row, col, (*units)[2 * lane_group] * share, (*units)[2 * lane_group + 1] * share);
         }
     }
 }

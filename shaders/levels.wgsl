@@ -6,14 +6,14 @@ const LOCAL = 2;
 
 struct Rule {
     kind: i32,
-    cuts: i32,
+    thresholds: i32,
     layer: i32,
 }
 
 var<uniform> rule: Rule;
 var<uniform> channel: Channel;
-// Whole-number cuts and quantities are below 2^24, so they compare exactly as floats.
-var<storage> cuts: array<f32>;
+// Whole-number thresholds and quantities are below 2^24, so they compare exactly as floats.
+var<storage> thresholds: array<f32>;
 var<uniform> offsets_area: Area;
 var<storage> offsets: array<i32>;
 var<uniform> spreads_area: Area;
@@ -43,9 +43,9 @@ fn level_of(row: i32, col: i32) -> u32 {
         unit = f32(spreads[place(spreads_area, 0, row, col)]);
     }
     var level = 0;
-    for (var step = 1 << firstLeadingBit(u32(rule.cuts | 1)); step > 0; step >>= 1u) {
+    for (var step = 1 << firstLeadingBit(u32(rule.thresholds | 1)); step > 0; step >>= 1u) {
         let next = level + step;
-        level = select(level, next, next <= rule.cuts && f32(quantity) >= cuts[min(next, rule.cuts) - 1] * unit);
+        level = select(level, next, next <= rule.thresholds && f32(quantity) >= thresholds[min(next, rule.thresholds) - 1] * unit);
     }
     return select(NO_LEVEL, u32(level), is_valid(row, col));
 }

@@ -36,17 +36,17 @@ fn byte_of(word: u32, at: i32) -> u32 {
 
 // Eight 16-bit numbers travel as four words, each `low + 65536 * high`. Words then add up as their halves do,
 // signs included, so long as the sums fit 16 bits.
-struct Octet {
+struct I32x8 {
     first: vec4i,
     second: vec4i,
 }
 
-fn pack_octet(octet: Octet) -> vec4i {
-    return octet.first + (octet.second << vec4u(16));
+fn pack_i16x8(lane_group: I32x8) -> vec4i {
+    return lane_group.first + (lane_group.second << vec4u(16));
 }
 
-fn unpack_octet(words: vec4i) -> Octet {
-    return Octet((words << vec4u(16)) >> vec4u(16), (words + 0x8000) >> vec4u(16));
+fn unpack_i16x8(words: vec4i) -> I32x8 {
+    return I32x8((words << vec4u(16)) >> vec4u(16), (words + 0x8000) >> vec4u(16));
 }
 
 // A vote is a word whose low byte falls with the class, so the largest of equal weights is the lowest class.

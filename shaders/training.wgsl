@@ -12,7 +12,7 @@ struct Chunk {
 }
 
 struct Member {
-    // Its row of `shares`.
+    // Its row of `sample_weights`.
     learner: i32,
     // Its number of weights, and its first slot in the lasting buffers and in this run's.
     weights: i32,
@@ -38,7 +38,7 @@ var<uniform> update: Update;
 var<storage> members: array<Member>;
 var<storage> classes: array<u32>;
 // Each example's share of the two losses.
-var<storage> shares: array<vec2f>;
+var<storage> sample_weights: array<vec2f>;
 var<storage> decays: array<f32>;
 var<storage, read_write> values: array<f32>;
 var<storage, read_write> deltas: array<f32>;
@@ -89,7 +89,7 @@ fn measure_losses(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let example = i32(group.x * SLICE + thread);
     var own = vec2f();
     if example < chunk.examples {
-        let share = shares[member.learner * chunk.examples + example];
+        let share = sample_weights[member.learner * chunk.examples + example];
         let first = member.outputs + example * member.classes;
         if member.relu != 0 {
             own = share * cross_entropy(first, member.classes, i32(classes[example]), share.x);

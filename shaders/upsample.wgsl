@@ -10,7 +10,7 @@ const GRID = 1 << SHIFT;
 // The scores of classes `4 * quad` onwards, in the cell at this place in their layer.
 fn scores_at(at: i32, quad: i32) -> vec4i {
     if PACKED {
-        let classes = unpack_octet(choices[at]);
+        let classes = unpack_i16x8(choices[at]);
         return select(classes.first, classes.second, (quad & 1) == 1);
     }
     return choices[at];

@@ -5,7 +5,7 @@ use std::path::Path;
 use texseg::compare::{CompareOptions, Comparison, compare};
 use texseg::labels::ImageClasses;
 use texseg::learn::constraints::{Protocol, learn_target};
-use texseg::learn::{Examples, Kind, Options};
+use texseg::learn::{ClassifierKind, Examples, Options};
 use texseg::model::Smoothing;
 use texseg::raster::{Image, OpenOptions};
 use texseg::segment::{Layers, SegmentOptions, Segmentation};
@@ -62,7 +62,7 @@ pub fn forest(engine: &Engine, album: &Path, quantize: Option<Quantizer>) -> Res
     let set = TrainingSet::new(engine, images, Labelling::Images(classes), &Reading::default())?;
     let options = CompareOptions {
         sets: vec!["tdf".parse()?, "csf".parse()?],
-        classifiers: vec![Kind::Network, Kind::Tree, Kind::Knn, Kind::Bayes],
+        classifiers: vec![ClassifierKind::Network, ClassifierKind::Tree, ClassifierKind::Knn, ClassifierKind::Bayes],
         group: false,
         texture: TextureOptions { preset: Some(Preset::Stands), quantize, ..TextureOptions::default() },
         learning: Learning::default(),
@@ -93,7 +93,7 @@ impl Textures {
         Ok(Self {
             names: set.classes().iter().map(|class| class.name.clone()).collect(),
             examples: Windows::cut(engine, &set, preset, &texture, usize::MAX, 0)?.measure(engine, &texture)?.examples,
-            options: Learning::default().options(Kind::Constraints, preset, &texture),
+            options: Learning::default().options(ClassifierKind::Constraints, preset, &texture),
         })
     }
 

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use texseg::Output;
 use texseg::geo::Crs;
-use texseg::model::{Census, Grey};
+use texseg::preprocess::{Grey, HistogramAccumulator};
 use texseg::raster::{CodeTable, Cropped, Info, SampleType, Source};
 use texseg::segment::{
     FeatureOptions, FeatureRun, Layers, Outputs, Provenance, RegionOptions, SegmentOptions, Segmentation,
@@ -41,7 +41,7 @@ impl Job<'_> {
     }
 
     fn histogram(&self) -> PyResult<Option<Histogram>> {
-        Ok(self.histogram.as_deref().map(read_histogram).transpose()?.map(Census::histogram))
+        Ok(self.histogram.as_deref().map(read_histogram).transpose()?.map(HistogramAccumulator::histogram))
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
@@ -139,11 +139,11 @@ pub fn fingerprint(job: Job) -> PyResult<String> {
 /// The histogram of the grey values in the job's window, as JSON.
 #[pyfunction]
 pub fn histogram(job: Job) -> PyResult<String> {
-    let census = match job.model {
-        None => job.features(|run, area, _| run.census(area)),
-        Some(_) => job.segment(|run, area, _| run.census(area)),
+    let accumulator = match job.model {
+        None => job.features(|run, area, _| run.accumulate_histogram(area)),
+        Some(_) => job.segment(|run, area, _| run.accumulate_histogram(area)),
     };
-    Ok(write_histogram(&census?))
+    Ok(write_histogram(&accumulator?))
 }
 
 /// The sum of several histograms.
@@ -156,12 +156,12 @@ pub fn merge_histograms(py: Python, parts: Vec<String>) -> PyResult<String> {
     })
 }
 
-fn read_histogram(json: &str) -> PyResult<Census> {
+fn read_histogram(json: &str) -> PyResult<HistogramAccumulator> {
     serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
-fn write_histogram(census: &Census) -> String {
-    serde_json::to_string(census).expect("counts are plain data")
+fn write_histogram(accumulator: &HistogramAccumulator) -> String {
+    serde_json::to_string(accumulator).expect("counts are plain data")
 }
 
 /// Class codes in the type that a class raster would have.

@@ -113,5 +113,11 @@ pub fn run(engine: &Engine, quick: bool) -> Result<Report> {
     }
     results.extend(training::time(&bench, &trainings)?);
     let adapter = bench.gpu.map(|gpu| gpu.adapter().clone());
-    Ok(Report { instruction_set: bench.cpu.instruction_set(), threads: engine.threads(), adapter, agreement, results })
+    Ok(Report {
+        instruction_set: bench.cpu.instruction_set_name(),
+        threads: engine.threads(),
+        adapter,
+        agreement,
+        results,
+    })
 }

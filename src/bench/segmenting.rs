@@ -6,7 +6,7 @@ use super::clock::Pace;
 use super::{Bench, Rates};
 use crate::compute::agreement::Answer;
 use crate::compute::synthetic::{self, FoldedSizes};
-use crate::compute::{Backend, Channel, CountLevels, GridSmoothing, Kernel, MeanFieldPass, Plan, Segmented, Tile};
+use crate::compute::{Backend, Channel, GlcmLevels, GridSmoothing, Kernel, MeanFieldPass, Plan, Segmented, Tile};
 use crate::{Rect, Result};
 
 /// The sides of the tiles' cores.
@@ -27,8 +27,8 @@ pub struct Job {
 }
 
 pub fn jobs() -> Vec<Job> {
-    let fixed = CountLevels::Fixed(synthetic::by_value(Channel::band(0), 8));
-    let equalized = CountLevels::Equalized { channel: Channel::band(0), margin: 0 };
+    let fixed = GlcmLevels::Fixed(synthetic::by_value(Channel::band(0), 8));
+    let equalized = GlcmLevels::Equalized { channel: Channel::band(0), margin: 0 };
     let field = [(13, 6.0), (9, 16.0), (5, 16.0)].map(|(window, gain)| MeanFieldPass { window, gain }).to_vec();
     vec![
         Job { name: "folded", plan: FoldedSizes::classic(CLASSES).plan(), bands: 1 },

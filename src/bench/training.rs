@@ -6,7 +6,7 @@ use crate::Result;
 use crate::compute::agreement::training_disagreement;
 use crate::compute::synthetic::Examples;
 use crate::compute::{Backend, Batch};
-use crate::learn::network::{Activation, Dense, Shape};
+use crate::network::{Activation, Dense, Shape};
 
 /// The examples that both back ends must agree on.
 const CHECKED_EXAMPLES: usize = 100;
@@ -24,8 +24,7 @@ pub struct Job {
 /// In order of their work.
 pub fn jobs() -> Vec<Job> {
     let folds = (0..80).map(|network| Shape::plain(45, 3 + network / 10, 3, Activation::Sigmoid)).collect();
-    let wide =
-        Shape { first: vec![Dense { inputs: 375, units: 16 }; 4], later: vec![32, 6], activation: Activation::Relu };
+    let wide = Shape { first: vec![Dense { inputs: 375, units: 16 }; 4], outputs: 6, activation: Activation::Relu };
     vec![
         Job { name: "train-80-small", shapes: folds, examples: 600 },
         Job { name: "train-classic", shapes: vec![Shape::plain(144, 8, 16, Activation::Sigmoid)], examples: 52_000 },

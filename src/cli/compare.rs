@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::compare::{CompareOptions, compare};
 use crate::report::{comparison_page, comparison_text};
 use crate::texture::FeatureSet;
-use crate::train::Kind;
+use crate::train::ClassifierKind;
 use crate::{OutputFormat, Result};
 
 /// Cross-validate feature sets with classifiers, and test which differences are real
@@ -30,7 +30,7 @@ pub struct Compare {
     /// The classifiers
     #[arg(long, value_name = "NAME,...", value_enum, ignore_case = true, value_delimiter = ',')]
     #[arg(default_value = "network,tree,knn,bayes", help_heading = "Comparison")]
-    classifiers: Vec<Kind>,
+    classifiers: Vec<ClassifierKind>,
     /// Make folds of whole polygons or blocks even where no windows overlap
     #[arg(long, help_heading = "Comparison")]
     group: bool,

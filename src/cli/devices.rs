@@ -40,7 +40,7 @@ const NO_CARD: &str = "No graphics card was found. texseg needs a Vulkan, Metal 
 
 impl Devices {
     pub fn run(self, session: &Session) -> Result<()> {
-        let cpu = Processor { instruction_set: Cpu::best().instruction_set(), threads: session.engine.threads() };
+        let cpu = Processor { instruction_set: Cpu::best().instruction_set_name(), threads: session.engine.threads() };
         let mut taken = false;
         let adapters = Adapter::all().into_iter().map(|adapter| examine(adapter, &mut taken)).collect();
         let listing = Listing { cpu, adapters };

@@ -10,7 +10,7 @@ use crate::class::Class;
 use crate::confusion::Confusion;
 use crate::model::Smoothing;
 use crate::report::{Fact, aligned, one_line, percent};
-use crate::train::{Kind, TrainOptions, train};
+use crate::train::{ClassifierKind, TrainOptions, train};
 use crate::{Model, OutputFormat, Result};
 
 /// A class that loses this share of its held-out pixels to one other is worth more examples.
@@ -33,7 +33,7 @@ pub struct Train {
     texture: TextureFlags,
     /// The classifier [default: network, or constraints with that preset]
     #[arg(long, value_enum, ignore_case = true, help_heading = "Learning")]
-    classifier: Option<Kind>,
+    classifier: Option<ClassifierKind>,
     #[command(flatten)]
     learning: LearningFlags,
     /// The smoothing that the model stores: none, median:N, majority:N, field or field:N [default: auto chooses; none

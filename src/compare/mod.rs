@@ -6,7 +6,7 @@ mod trials;
 pub use anova::{Anova, Effect};
 pub use trials::{Comparison, Entrants, MeasuredSet, Trial, run_trials};
 
-use crate::learn::Kind;
+use crate::learn::ClassifierKind;
 use crate::message::{message, option};
 use crate::texture::{FeatureSet, Preset, TextureOptions};
 use crate::train::{Learning, TrainingSet, Windows, training_seconds};
@@ -21,7 +21,7 @@ pub struct CompareOptions {
     /// The feature sets.
     pub sets: Vec<FeatureSet>,
     /// The classifiers.
-    pub classifiers: Vec<Kind>,
+    pub classifiers: Vec<ClassifierKind>,
     /// Whether to make folds of whole polygons or blocks even where no windows overlap.
     pub group: bool,
     /// The windows and their grey levels. Without a preset, `classic`.
@@ -52,7 +52,7 @@ pub fn compare(engine: &Engine, set: &TrainingSet, options: &CompareOptions) -> 
         })
     });
     let measured = measured.collect::<Result<Vec<_>>>()?;
-    let learning = options.learning.options(Kind::Network, preset, largest);
+    let learning = options.learning.options(ClassifierKind::Network, preset, largest);
     let values = measured.iter().map(|set| set.examples.features.len()).sum::<usize>();
     let backend = engine.backend(10.0 * training_seconds(values, &learning))?;
     let entrants = Entrants { kinds: options.classifiers.clone(), learning, group: options.group };

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Anova;
 use crate::compute::Backend;
 use crate::confusion::Confusion;
-use crate::learn::{self, Examples, FOLDS, Folds, Kind, Options};
+use crate::learn::{self, ClassifierKind, Examples, FOLDS, Folds, Options};
 use crate::texture::Feature;
 use crate::{Engine, Error, Observer, Result};
 
@@ -27,7 +27,7 @@ pub struct MeasuredSet {
 #[derive(Clone, Debug)]
 pub struct Entrants {
     /// The classifiers.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<ClassifierKind>,
     /// How they train, and the seed of the partition. Its kind and features are not used.
     pub learning: Options,
     /// Whether folds are whole polygons or blocks even where no windows overlap.
@@ -53,7 +53,7 @@ pub struct Trial {
     /// The set's name.
     pub set: String,
     /// The classifier.
-    pub classifier: Kind,
+    pub classifier: ClassifierKind,
     /// The mean of `folds`.
     pub accuracy: f64,
     /// The share of each fold's windows that got their class.
@@ -85,7 +85,7 @@ pub fn run_trials(
     Ok(Comparison { results, anova, examples: windows.classes.len(), grouped: folds.grouped() })
 }
 
-fn shared_windows<'a>(sets: &'a [MeasuredSet], kinds: &[Kind]) -> Result<&'a Examples> {
+fn shared_windows<'a>(sets: &'a [MeasuredSet], kinds: &[ClassifierKind]) -> Result<&'a Examples> {
     let usage = |message: &str| Err(Error::usage(message));
     let (Some(MeasuredSet { examples: first, .. }), false) = (sets.first(), kinds.is_empty()) else {
         return usage("a comparison needs a feature set and a classifier");

@@ -74,7 +74,7 @@ impl Guarded {
     fn check_training(&self, batch: &Batch) -> Result<()> {
         let count = batch.classes.len();
         let picked: Vec<usize> = (0..count).step_by(count.div_ceil(CHECKED_EXAMPLES).max(1)).collect();
-        let pick = |shares: &[f32]| picked.iter().map(|&at| shares[at]).collect();
+        let pick = |sample_weights: &[f32]| picked.iter().map(|&at| sample_weights[at]).collect();
         let learner = |all: &Learner| Learner {
             shape: all.shape.clone(),
             weights: all.weights.clone(),

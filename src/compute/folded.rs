@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::LevelPlane;
-use crate::compute::Network;
+use crate::network::Network;
 
 /// One level near a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,19 +30,21 @@ impl Channel {
     }
 }
 
-/// How a channel's values become levels. A level is the number of cuts that a quantity reaches or passes.
+/// How a channel's values become levels. A level is the number of thresholds that a quantity reaches or passes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LevelRule {
     /// The quantity is the value.
     Value {
         /// In rising order.
-        cuts: Vec<u32>,
+        #[serde(alias = "cuts")]
+        thresholds: Vec<u32>,
     },
     /// The quantity is `|sum over the 8 neighbours that are valid of (neighbour - value)|`.
     Contrast {
         /// In rising order.
-        cuts: Vec<u32>,
+        #[serde(alias = "cuts")]
+        thresholds: Vec<u32>,
     },
     /// The value's distance from the local mean, in local deviations. Over the `n` valid pixels of a window,
     /// with [`LevelRule::local_factors`] and rounding to the nearest, ties to even:
@@ -50,7 +52,7 @@ pub enum LevelRule {
     /// ```text
     /// offset = LOCAL_SCALE * value - round(f32(sum of values) * factors(n)[0])
     /// spread = floor + round(f32(sum of |offset|) * factors(n)[1])
-    /// level  = the number of cuts with f32(offset) >= cut * f32(spread)
+    /// level  = the number of thresholds with f32(offset) >= cut * f32(spread)
     /// ```
     Local {
         /// The window's side: odd, and at most 33.
@@ -58,7 +60,8 @@ pub enum LevelRule {
         /// Keeps noise in flat areas from filling the levels.
         floor: i32,
         /// In rising order.
-        cuts: Vec<f32>,
+        #[serde(alias = "cuts")]
+        thresholds: Vec<f32>,
     },
 }
 
@@ -66,8 +69,8 @@ impl LevelRule {
     /// The number of levels.
     pub fn levels(&self) -> usize {
         1 + match self {
-            Self::Value { cuts } | Self::Contrast { cuts } => cuts.len(),
-            Self::Local { cuts, .. } => cuts.len(),
+            Self::Value { thresholds } | Self::Contrast { thresholds } => thresholds.len(),
+            Self::Local { thresholds, .. } => thresholds.len(),
         }
     }
 

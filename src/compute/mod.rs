@@ -2,35 +2,33 @@
 
 pub(crate) mod agreement;
 mod classify;
-mod counts;
 pub mod cpu;
 mod edge_aware;
 pub(crate) mod fallback;
 mod folded;
+mod glcm;
 pub mod gpu;
+mod histogram_terms;
 mod levels;
-mod network;
 mod pieces;
 mod plan;
 mod spot_check;
 mod stage;
 pub(crate) mod synthetic;
-mod tallies;
 mod tile;
 mod training;
 
-pub use classify::{Classify, Judge};
-pub use counts::{CountLevels, Counts, Extraction};
-pub(crate) use counts::{FirstLayer, Pairing};
+pub use classify::{Classify, PredictRun};
 pub use edge_aware::{EdgeAware, EdgeRound, GUIDE_CHANNELS, GuideBand};
 pub use folded::{Folded, Lookup, Tap, UnitGroup};
+pub use glcm::{Extraction, GlcmFeatures, GlcmLevels};
+pub(crate) use glcm::{FirstLayer, Pairing};
+pub use histogram_terms::{HistogramTerm, HistogramTerms};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;
-pub use network::{Activation, Block, Dense, Network, Shape};
 pub use pieces::Strips;
 pub use plan::{CERTAIN, Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, Plan, SCORE_SCALE, Scorer};
 pub use stage::{Product, Stage, Step};
-pub use tallies::{Tallies, Tally};
 pub use tile::{ALIGNMENT, Bands, Segmented, Tile};
 pub use training::{Batch, Epoch, Learner, Rprop};
 

@@ -17,7 +17,7 @@
 
 use std::sync::Arc;
 
-use super::{CountLevels, Counts, EdgeAware, Folded};
+use super::{EdgeAware, Folded, GlcmFeatures, GlcmLevels};
 use crate::compute::Classify;
 
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
@@ -32,9 +32,9 @@ pub enum Scorer {
     /// A network as tables.
     Folded(Arc<Folded>),
     /// Any classifier on the features of real matrices.
-    Counts {
+    Glcm {
         /// The features.
-        counts: Counts,
+        glcm: GlcmFeatures,
         /// What stands in for each feature of a matrix with no pair.
         means: Arc<[f32]>,
         /// The classifier.
@@ -47,13 +47,13 @@ impl Scorer {
     pub fn cell(&self) -> usize {
         match self {
             Self::Folded(folded) => folded.cell,
-            Self::Counts { .. } => 1,
+            Self::Glcm { .. } => 1,
         }
     }
 
     /// Whether its classifier runs on the CPU under every back end.
     pub fn classifies_on_host(&self) -> bool {
-        matches!(self, Self::Counts { classifier, .. } if classifier.network().is_none())
+        matches!(self, Self::Glcm { classifier, .. } if classifier.network().is_none())
     }
 
     /// Roughly what a pixel costs one core, to tell whether a GPU is worth starting.
@@ -61,10 +61,10 @@ impl Scorer {
         match self {
             Self::Folded(folded) => 4e-10 * folded.lanes() as f64,
             // Other classifiers stay on the CPU, and fetching features from a card costs as much as counting them.
-            Self::Counts { counts: Counts { levels: CountLevels::Fixed(_), .. }, .. } if self.classifies_on_host() => {
+            Self::Glcm { glcm: GlcmFeatures { levels: GlcmLevels::Fixed(_), .. }, .. } if self.classifies_on_host() => {
                 0.0
             }
-            Self::Counts { counts, .. } => counts.seconds_per_pixel(),
+            Self::Glcm { glcm, .. } => glcm.seconds_per_pixel(),
         }
     }
 
@@ -72,7 +72,7 @@ impl Scorer {
     pub fn reach(&self) -> usize {
         match self {
             Self::Folded(folded) => folded.reach(),
-            Self::Counts { counts, .. } => counts.reach(),
+            Self::Glcm { glcm, .. } => glcm.reach(),
         }
     }
 }

@@ -6,11 +6,11 @@ use fastrand::Rng;
 use ndarray::{Array2, Array3};
 
 use super::{
-    Bands, Batch, Channel, CountLevels, Counts, Folded, Learner, LevelPlane, LevelRule, Lookup, Plan, Rprop, Scorer,
-    Tap, Tile, UnitGroup,
+    Bands, Batch, Channel, Folded, GlcmFeatures, GlcmLevels, Learner, LevelPlane, LevelRule, Lookup, Plan, Rprop,
+    Scorer, Tap, Tile, UnitGroup,
 };
-use crate::compute::{Activation, Dense, Network, Shape};
-use crate::texture::{FeatureSet, Matrices, Pairs};
+use crate::network::{Activation, Dense, Network, Shape};
+use crate::texture::{FeatureSet, GlcmSpec, Pairs};
 
 /// The side of the squares that each have one texture.
 const PATCH: usize = 40;
@@ -30,18 +30,24 @@ pub(crate) fn tile(bands: usize, (height, width): (usize, usize), halo: usize) -
 
 /// Even steps over 8-bit values.
 pub(crate) fn by_value(channel: Channel, levels: u32) -> LevelPlane {
-    LevelPlane { channel, rule: LevelRule::Value { cuts: (1..levels).map(|cut| 32 + cut * 160 / levels).collect() } }
+    LevelPlane {
+        channel,
+        rule: LevelRule::Value { thresholds: (1..levels).map(|cut| 32 + cut * 160 / levels).collect() },
+    }
 }
 
 /// Six levels of local contrast.
 pub(crate) fn local(channel: Channel, window: usize) -> LevelPlane {
-    LevelPlane { channel, rule: LevelRule::Local { window, floor: 16, cuts: vec![-0.97, -0.43, 0.0, 0.43, 0.97] } }
+    LevelPlane {
+        channel,
+        rule: LevelRule::Local { window, floor: 16, thresholds: vec![-0.97, -0.43, 0.0, 0.43, 0.97] },
+    }
 }
 
 /// Weights whose sums stay near 1 for inputs of size `1 / gain`.
 fn weights(shape: &Shape, gain: f32, random: &mut Rng) -> Vec<f32> {
     let mut weights = Vec::new();
-    for block in shape.blocks() {
+    for block in shape.weight_matrices() {
         let size = if block.layer == 0 { gain } else { 1.0 } * 4.0 / (block.inputs as f32).sqrt();
         for _ in 0..block.units {
             let row: Vec<f32> = (0..block.inputs).map(|_| size * (random.f32() - 0.5)).collect();
@@ -61,7 +67,7 @@ pub(crate) struct FoldedSizes {
     pub cell: usize,
     /// Each window in cells, with its number of units.
     pub windows: Vec<(usize, usize)>,
-    pub later: Vec<usize>,
+    pub outputs: usize,
     pub activation: Activation,
 }
 
@@ -69,14 +75,14 @@ impl FoldedSizes {
     /// The classic network with anchored pairs: 8 levels, window 32 and 8 sigmoids.
     pub fn classic(classes: usize) -> Self {
         let planes = vec![(by_value(Channel::band(0), 8), vec![1])];
-        Self { planes, cell: 1, windows: vec![(32, 8)], later: vec![classes], activation: Activation::Sigmoid }
+        Self { planes, cell: 1, windows: vec![(32, 8)], outputs: classes, activation: Activation::Sigmoid }
     }
 
     /// Like a default model for three bands.
     pub fn rich(classes: usize) -> Self {
         let grey = Channel::grey(3);
         let redness = Channel { weights: vec![(0, 1), (1, -1)], offset: 255, divisor: 2 };
-        let contrast = LevelRule::Contrast { cuts: (1..10).map(|cut| cut * cut * 4).collect() };
+        let contrast = LevelRule::Contrast { thresholds: (1..10).map(|cut| cut * cut * 4).collect() };
         let planes = vec![
             (local(grey.clone(), 33), vec![1, 2, 4]),
             (by_value(grey.clone(), 6), vec![1, 3]),
@@ -84,7 +90,7 @@ impl FoldedSizes {
             (LevelPlane { channel: grey, rule: contrast }, vec![0]),
         ];
         let windows = vec![(1, 8), (3, 16), (8, 8)];
-        Self { planes, cell: 4, windows, later: vec![classes], activation: Activation::Relu }
+        Self { planes, cell: 4, windows, outputs: classes, activation: Activation::Relu }
     }
 
     /// A plan with no smoothing.
@@ -108,7 +114,7 @@ impl FoldedSizes {
             }
         }
         let first = self.windows.iter().map(|&(_, units)| Dense { inputs: 1, units }).collect();
-        let shape = Shape { first, later: self.later.clone(), activation: self.activation };
+        let shape = Shape { first, outputs: self.outputs, activation: self.activation };
         let classes = shape.classes();
         let folded = Folded {
             planes: self.planes.iter().map(|(plane, _)| plane.clone()).collect(),
@@ -131,18 +137,18 @@ fn square(plane: usize, distance: usize, levels: usize) -> Vec<Tap> {
 }
 
 /// The classic 144-8 network on real matrices, with these levels.
-pub(crate) fn counted(levels: CountLevels, classes: usize) -> Plan {
-    let matrices = Matrices { window: 32, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
-    network_on(Counts { levels, matrices, set: FeatureSet::tdf() }, 8, classes)
+pub(crate) fn counted(levels: GlcmLevels, classes: usize) -> Plan {
+    let matrices = GlcmSpec { window: 32, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
+    network_on(GlcmFeatures { levels, matrices, set: FeatureSet::tdf() }, 8, classes)
 }
 
 /// A network of sigmoids on these features.
-pub(crate) fn network_on(counts: Counts, hidden: usize, classes: usize) -> Plan {
-    let inputs = counts.set.len(&counts.matrices);
+pub(crate) fn network_on(glcm: GlcmFeatures, hidden: usize, classes: usize) -> Plan {
+    let inputs = glcm.set.len(&glcm.matrices);
     let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
     let network = Network { weights: weights(&shape, 40.0, &mut Rng::with_seed(3)), shape };
-    let means = vec![1.0 / counts.matrices.cells() as f32; inputs];
-    Plan::plain(Scorer::Counts { counts, means: means.into(), classifier: Arc::new(network) }, classes)
+    let means = vec![1.0 / glcm.matrices.cells() as f32; inputs];
+    Plan::plain(Scorer::Glcm { glcm, means: means.into(), classifier: Arc::new(network) }, classes)
 }
 
 /// Examples whose classes can be told apart, but not perfectly.
@@ -164,10 +170,10 @@ impl Examples {
     pub fn batch(&self, shapes: &[Shape], decay: f32) -> Batch<'_> {
         let (mut random, count) = (Rng::with_seed(5), self.classes.len());
         let learner = |(index, shape): (usize, &Shape)| {
-            let shares = |held: bool, share: f32| {
+            let sample_weights = |held: bool, share: f32| {
                 (0..count).map(|at| if (at % 10 == index % 10) == held { share / count as f32 } else { 0.0 }).collect()
             };
-            let (training, held_out) = (shares(false, 1.0 / 0.9), shares(true, 10.0));
+            let (training, held_out) = (sample_weights(false, 1.0 / 0.9), sample_weights(true, 10.0));
             Learner { shape: shape.clone(), weights: weights(shape, 1.0, &mut random), training, held_out, decay }
         };
         let learners = shapes.iter().enumerate().map(learner).collect();

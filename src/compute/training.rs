@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayBase, Ix2, ViewRepr};
 
-use crate::compute::Shape;
+use crate::network::Shape;
 
 /// The constants of RPROP.
 ///
@@ -31,7 +31,7 @@ impl Default for Rprop {
 /// One network of a batch.
 #[derive(Clone, Debug)]
 pub struct Learner {
-    /// Its layers: at most three.
+    /// Its layers.
     pub shape: Shape,
     /// Its first weights.
     pub weights: Vec<f32>,

@@ -26,7 +26,7 @@ impl Scene {
             let (y, x) = ((index / width) as f32, (index % width) as f32);
             let cover = cover(y, x);
             // Haze and passing cloud, so that brightness alone is no guide.
-            let light = 0.8 + 0.45 * noise(y / 260.0, x / 260.0, 1) + 0.12 * (lot(y as i32, x as i32, 2) - 0.5);
+            let light = 0.8 + 0.45 * noise(y / 260.0, x / 260.0, 1) + 0.12 * (hash(y as i32, x as i32, 2) - 0.5);
             (cover, paint(cover, y, x).map(|value| (value * light) as u8))
         };
         let pixels: Vec<(u8, [u8; 3])> = (0..height * width).into_par_iter().map(pixel).collect();
@@ -73,9 +73,9 @@ fn paint(cover: u8, y: f32, x: f32) -> Colour {
 /// Round crowns lit from the north-west. `radius` and `jitter` are in units of `spacing`.
 fn trees(y: f32, x: f32, (spacing, jitter, radius): (f32, f32, f32), leaves: Colour, ground: Colour) -> Colour {
     let ((row, col), down, right) = nearest(y / spacing, x / spacing, jitter, 14);
-    let distance = down.hypot(right) / (radius * (0.8 + 0.4 * lot(row, col, 16)));
+    let distance = down.hypot(right) / (radius * (0.8 + 0.4 * hash(row, col, 16)));
     let sun = 1.0 - 0.45 * (down + right) / radius - 0.3 * distance * distance;
-    let shade = sun * (0.85 + 0.4 * lot(row, col, 17)) + 0.45 * (noise(y / 1.8, x / 1.8, 18) - 0.5);
+    let shade = sun * (0.85 + 0.4 * hash(row, col, 17)) + 0.45 * (noise(y / 1.8, x / 1.8, 18) - 0.5);
     mix(leaves.map(|value| value * shade), ground, (distance - 0.9) * 5.0)
 }
 
@@ -83,7 +83,7 @@ fn trees(y: f32, x: f32, (spacing, jitter, radius): (f32, f32, f32), leaves: Col
 fn nearest(y: f32, x: f32, jitter: f32, salt: u32) -> ((i32, i32), f32, f32) {
     let around = (0..9).map(|index| (y.floor() as i32 + index / 3 - 1, x.floor() as i32 + index % 3 - 1));
     let ways = around.map(|(row, col)| {
-        let from = |place: f32, square: i32, salt| place - square as f32 - 0.5 - jitter * (lot(row, col, salt) - 0.5);
+        let from = |place: f32, square: i32, salt| place - square as f32 - 0.5 - jitter * (hash(row, col, salt) - 0.5);
         ((row, col), from(y, row, salt), from(x, col, salt + 100))
     });
     ways.min_by(|a, b| (a.1 * a.1 + a.2 * a.2).total_cmp(&(b.1 * b.1 + b.2 * b.2))).unwrap_or_default()
@@ -98,11 +98,11 @@ fn noise(y: f32, x: f32, salt: u32) -> f32 {
     let ease =
         |place: f32| (place.floor() as i32, (place - place.floor()).powi(2) * (3.0 - 2.0 * (place - place.floor())));
     let ((row, down), (col, right)) = (ease(y), ease(x));
-    let across = |row| lot(row, col, salt) * (1.0 - right) + lot(row, col + 1, salt) * right;
+    let across = |row| hash(row, col, salt) * (1.0 - right) + hash(row, col + 1, salt) * right;
     across(row) * (1.0 - down) + across(row + 1) * down
 }
 
-fn lot(row: i32, col: i32, salt: u32) -> f32 {
+fn hash(row: i32, col: i32, salt: u32) -> f32 {
     let place = u64::from(row as u32) << 32 | u64::from(col as u32);
     fastrand::Rng::with_seed((place ^ u64::from(salt) << 24).wrapping_mul(0x9e37_79b9_7f4a_7c15)).f32()
 }

@@ -1,6 +1,6 @@
 //! Naive Bayes, with a normal density for each class and feature.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::stored::{Derived, all_finite, ensure};
 use crate::Result;
 use crate::compute::cpu::head::largest;
 use crate::compute::cpu::math::{RUN, Run, softmax, vectors};
-use crate::compute::{Classify, Judge};
+use crate::compute::{Classify, PredictRun};
 
 /// Features summed between checks of whether a class has already lost.
 const STAGE: usize = 8;
@@ -139,10 +139,11 @@ impl Scorer {
 }
 
 impl Classify for Bayes {
-    fn judge(&self, level: Level) -> Judge<'_> {
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
         let (mut order, mut scores) = (Vec::from_iter(self.scorers()), vec![LOST; self.densities.len()]);
-        Box::new(move |features, count, shares| {
-            let classes = dispatch!(level, simd => decide(simd, &order, features, &mut scores, shares));
+        Box::new(move |features, count, probabilities| {
+            let classes =
+                dispatch!(instruction_set, simd => decide(simd, &order, features, &mut scores, probabilities));
             // Recent winners go first: they most likely set the score that the others must beat.
             if let Some(winner) = order.iter().position(|scorer| scorer.class == classes[count - 1]) {
                 order[..=winner].rotate_right(1);
@@ -153,8 +154,14 @@ impl Classify for Bayes {
 }
 
 #[simd]
-fn decide<S: Simd>(simd: S, order: &[&Scorer], features: &[Run], scores: &mut [Run], shares: &mut [Run]) -> [u8; RUN] {
-    let (mut bar, slack) = (LOST, if shares.is_empty() { 0.0 } else { HOPELESS });
+fn decide<S: Simd>(
+    simd: S,
+    order: &[&Scorer],
+    features: &[Run],
+    scores: &mut [Run],
+    probabilities: &mut [Run],
+) -> [u8; RUN] {
+    let (mut bar, slack) = (LOST, if probabilities.is_empty() { 0.0 } else { HOPELESS });
     for scorer in order {
         let own = &mut scores[usize::from(scorer.class)];
         *own = scorer.scores(simd, features, &bar).unwrap_or(LOST);
@@ -162,14 +169,14 @@ fn decide<S: Simd>(simd: S, order: &[&Scorer], features: &[Run], scores: &mut [R
             bar.store::<S>(at, (own.load(simd, at) - slack).max(bar.load(simd, at)));
         }
     }
-    if !shares.is_empty() {
+    if !probabilities.is_empty() {
         // Whether a hopeless class was given up depends on the other pixels of the run, and must not show.
-        for (shares, scores) in shares.iter_mut().zip(&*scores) {
+        for (probabilities, scores) in probabilities.iter_mut().zip(&*scores) {
             for at in vectors::<S>() {
-                shares.store::<S>(at, scores.load(simd, at).max(bar.load(simd, at)));
+                probabilities.store::<S>(at, scores.load(simd, at).max(bar.load(simd, at)));
             }
         }
-        softmax(simd, shares);
+        softmax(simd, probabilities);
     }
     largest(simd, scores)
 }

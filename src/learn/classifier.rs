@@ -1,15 +1,15 @@
 //! A trained classifier of any kind.
 
-use fearless_simd::Level;
+use fearless_simd::Level as InstructionSet;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use super::network::Network;
-use super::{Bayes, Constraints, Examples, Kind, Knn, Tree};
+use super::{Bayes, ClassifierKind, Constraints, Examples, Knn, Tree};
 use crate::Result;
 use crate::compute::cpu::Cpu;
-use crate::compute::{Classify, Judge};
+use crate::compute::{Classify, PredictRun};
 use crate::confusion::Confusion;
+use crate::network::Network;
 
 /// A trained classifier of any kind, as a model stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,13 +29,13 @@ pub enum Classifier {
 
 impl Classifier {
     /// Which kind it is.
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ClassifierKind {
         match self {
-            Self::Network(_) => Kind::Network,
-            Self::Tree(_) => Kind::Tree,
-            Self::Bayes(_) => Kind::Bayes,
-            Self::Knn(_) => Kind::Knn,
-            Self::Constraints(_) => Kind::Constraints,
+            Self::Network(_) => ClassifierKind::Network,
+            Self::Tree(_) => ClassifierKind::Tree,
+            Self::Bayes(_) => ClassifierKind::Bayes,
+            Self::Knn(_) => ClassifierKind::Knn,
+            Self::Constraints(_) => ClassifierKind::Constraints,
         }
     }
 
@@ -54,7 +54,7 @@ impl Classifier {
     /// The class index of each row of `features`.
     pub fn classes_of(&self, features: ArrayView2<f32>) -> Vec<u8> {
         let mut classes = vec![0; features.nrows()];
-        self.classify(Cpu::best().level(), features, &mut classes);
+        self.predict(Cpu::best().instruction_set(), features, &mut classes);
         classes
     }
 
@@ -76,8 +76,8 @@ impl Classifier {
 }
 
 impl Classify for Classifier {
-    fn judge(&self, level: Level) -> Judge<'_> {
-        self.inner().judge(level)
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
+        self.inner().prepare(instruction_set)
     }
 
     fn network(&self) -> Option<&Network> {

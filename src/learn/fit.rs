@@ -1,7 +1,7 @@
 //! Training a classifier of any kind.
 
 use super::network::{self, Curve, NetworkOptions};
-use super::{Bayes, Classifier, Constraints, Examples, Kind, Knn, Options, Tree};
+use super::{Bayes, Classifier, ClassifierKind, Constraints, Examples, Knn, Options, Tree};
 use crate::compute::Backend;
 use crate::{Engine, Result};
 
@@ -15,15 +15,15 @@ pub fn fit(
     examples.check()?;
     engine.advance(0)?;
     let classifier = match options.kind {
-        Kind::Network => {
+        ClassifierKind::Network => {
             let options = NetworkOptions { hidden: options.hidden, seed: options.seed, cells: options.all_cells() };
             let (network, curve) = network::fit(backend, examples, &options, engine)?;
             return Ok((Classifier::Network(network), Some(curve)));
         }
-        Kind::Tree => Classifier::Tree(Tree::fit(engine, examples, options)?),
-        Kind::Bayes => Classifier::Bayes(Bayes::fit(examples)),
-        Kind::Knn => Classifier::Knn(Knn::fit(engine, examples, options)?),
-        Kind::Constraints => Classifier::Constraints(Constraints::fit(engine, examples, options)?),
+        ClassifierKind::Tree => Classifier::Tree(Tree::fit(engine, examples, options)?),
+        ClassifierKind::Bayes => Classifier::Bayes(Bayes::fit(examples)),
+        ClassifierKind::Knn => Classifier::Knn(Knn::fit(engine, examples, options)?),
+        ClassifierKind::Constraints => Classifier::Constraints(Constraints::fit(engine, examples, options)?),
     };
     Ok((classifier, None))
 }

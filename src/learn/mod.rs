@@ -19,7 +19,7 @@ pub use examples::{Examples, Origin};
 pub use fit::fit;
 pub use folds::{FOLDS, Folds};
 pub use knn::Knn;
-pub use options::{Kind, Metric, Options};
+pub use options::{ClassifierKind, Metric, Options};
 pub use tree::Tree;
 
 pub use crate::compute::Classify;

@@ -8,7 +8,7 @@ use crate::texture::{Feature, Quantity};
 /// A kind of classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum ClassifierKind {
     /// A network trained by RPROP.
     #[default]
     Network,
@@ -22,7 +22,7 @@ pub enum Kind {
     Constraints,
 }
 
-impl std::fmt::Display for Kind {
+impl std::fmt::Display for ClassifierKind {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.pad(match self {
             Self::Network => "network",
@@ -51,7 +51,7 @@ pub enum Metric {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// The kind of classifier.
-    pub kind: Kind,
+    pub kind: ClassifierKind,
     /// What a tree's search makes small.
     pub metric: Metric,
     /// Whether a tree is pruned by description length.

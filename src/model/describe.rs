@@ -1,7 +1,7 @@
 //! A model in words.
 
+use super::feature_spec::Term;
 use super::input::metres;
-use super::recipe::Term;
 use super::{Features, Model};
 
 /// A label and its value, in words.
@@ -48,10 +48,10 @@ impl Features {
                     if matrices.pooled { "angles pooled" } else { "four angles" },
                 )
             }
-            Self::Recipe(recipe) => {
+            Self::FeatureSpec(spec) => {
                 let (mut parts, mut counted) = (Vec::new(), Vec::new());
-                for (index, named) in recipe.planes.iter().enumerate() {
-                    let distances = Vec::from_iter(recipe.terms.iter().filter_map(|term| match *term {
+                for (index, named) in spec.planes.iter().enumerate() {
+                    let distances = Vec::from_iter(spec.terms.iter().filter_map(|term| match *term {
                         Term::Pairs { plane, distance, .. } if plane == index => Some(distance),
                         _ => None,
                     }));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Input;
-use super::recipe::Recipe;
+use super::feature_spec::FeatureSpec;
 use crate::Result;
 use crate::limits::within;
 use crate::texture::Texture;
@@ -15,7 +15,8 @@ pub enum Features {
     /// The matrices of one grey window, as in the papers.
     Texture(Texture),
     /// The default model's pairs and histograms.
-    Recipe(Recipe),
+    #[serde(rename = "spec", alias = "recipe")]
+    FeatureSpec(FeatureSpec),
 }
 
 impl Features {
@@ -23,7 +24,7 @@ impl Features {
     pub fn count(&self) -> usize {
         match self {
             Self::Texture(texture) => texture.feature_count(),
-            Self::Recipe(recipe) => recipe.window_features() * recipe.windows.len(),
+            Self::FeatureSpec(spec) => spec.window_features() * spec.windows.len(),
         }
     }
 
@@ -31,7 +32,7 @@ impl Features {
     pub fn names(&self) -> Vec<String> {
         match self {
             Self::Texture(texture) => texture.set.names(&texture.matrices, false),
-            Self::Recipe(recipe) => recipe.names(),
+            Self::FeatureSpec(spec) => spec.names(),
         }
     }
 
@@ -39,7 +40,7 @@ impl Features {
     pub fn windows(&self) -> Vec<usize> {
         match self {
             Self::Texture(texture) => vec![texture.matrices.window],
-            Self::Recipe(recipe) => recipe.windows.iter().map(|window| window * recipe.cell).collect(),
+            Self::FeatureSpec(spec) => spec.windows.iter().map(|window| window * spec.cell).collect(),
         }
     }
 
@@ -49,7 +50,7 @@ impl Features {
                 within("the band", texture.band.unwrap_or(1), 1..=input.bands)?;
                 texture.validate()
             }
-            Self::Recipe(recipe) => recipe.validate(input.bands, input.sample_type),
+            Self::FeatureSpec(spec) => spec.validate(input.bands, input.sample_type),
         }
     }
 }

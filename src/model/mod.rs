@@ -1,13 +1,9 @@
 //! A trained model: all that segmenting needs, in one JSON file.
 
-mod census;
 mod describe;
+pub(crate) mod feature_spec;
 mod features;
-pub(crate) mod feed;
-mod grey;
 mod input;
-pub(crate) mod recipe;
-pub(crate) mod sampling;
 mod smoothing;
 
 use std::path::Path;
@@ -15,25 +11,28 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::census::Census;
 pub use self::describe::Fact;
+use self::feature_spec::FeatureSpec;
 pub use self::features::Features;
-pub use self::grey::Grey;
 pub use self::input::{Input, Resolution};
 pub use self::smoothing::Smoothing;
-use self::{feed::Feed, recipe::Recipe};
 use crate::class::Class;
-use crate::compute::{CountLevels, Folded, Layers, Plan, Scorer};
+use crate::compute::{Folded, GlcmLevels, Layers, Plan, Scorer};
 use crate::confusion::Confusion;
 use crate::learn::Classifier;
-use crate::learn::network::{Curve, Network};
+use crate::learn::network::Curve;
+use crate::network::Network;
 use crate::output::Output;
+use crate::preprocess::{Grey, Preprocessor};
 use crate::raster::Info;
 use crate::texture::{Histogram, Pairs, Preset, Texture};
 use crate::{Error, Result, limits};
 
 /// The version of the file format that is written, and the newest that is read.
-const FORMAT: u64 = 1;
+///
+/// Format 1 is migrated as it is parsed: its keys are serde aliases, and the fields that it lacks take defaults that
+/// leave its maps unchanged.
+const FORMAT: u64 = 2;
 
 /// Classes, features, a classifier and a smoothing. It cannot be invalid: [`train`](crate::train::train) makes one,
 /// and loading checks one.
@@ -105,7 +104,7 @@ impl Model {
         }
         let damaged = |cause: String| Error::input(format!("it is not a texseg model, or is damaged: {cause}"));
         match serde_json::from_slice(json).map_err(|error| damaged(error.to_string()))? {
-            Version { format_version: FORMAT } => {}
+            Version { format_version: 1..=FORMAT } => {}
             Version { format_version: 0 } => return Err(damaged("there is no format version 0".into())),
             Version { format_version } => {
                 return Err(Error::input(format!(
@@ -184,7 +183,7 @@ impl Model {
     pub fn fitted(&self, histogram: &Histogram) -> Self {
         match self.features() {
             Features::Texture(texture) => self.with_texture(texture.fitted(histogram)),
-            Features::Recipe(_) => self.clone(),
+            Features::FeatureSpec(_) => self.clone(),
         }
     }
 
@@ -199,24 +198,24 @@ impl Model {
     }
 
     /// What the host and the kernels each do to `image`. No histogram may be awaited.
-    pub(crate) fn scorer(&self, image: &Info) -> Result<(Feed, Scorer)> {
+    pub(crate) fn scorer(&self, image: &Info) -> Result<(Preprocessor, Scorer)> {
         let Parts { features, means, classifier, .. } = &self.parts;
-        let fold = |recipe: &Recipe, network: &Network| Arc::new(recipe.tallies().fold(network, means));
+        let fold = |spec: &FeatureSpec, network: &Network| Arc::new(spec.histogram_terms().fold(network, means));
         match (features, &**classifier) {
-            (Features::Recipe(recipe), Classifier::Network(network)) => {
-                Ok((recipe.feed(image)?, Scorer::Folded(self.folded.get_or_init(|| fold(recipe, network)).clone())))
+            (Features::FeatureSpec(spec), Classifier::Network(network)) => {
+                Ok((spec.preprocessor(image)?, Scorer::Folded(self.folded.get_or_init(|| fold(spec, network)).clone())))
             }
-            (Features::Recipe(_), _) => unreachable!("a recipe is only valid with a network"),
+            (Features::FeatureSpec(_), _) => unreachable!("a recipe is only valid with a network"),
             (Features::Texture(texture), _) => {
-                let (feed, counts) = Feed::for_texture(texture, image)?;
+                let (preprocessor, glcm) = Preprocessor::for_texture(texture, image)?;
                 let folds = texture.matrices.pairs == Pairs::Anchored && texture.set.is_tdf();
-                let scorer = match (&counts.levels, &**classifier) {
-                    (CountLevels::Fixed(plane), Classifier::Network(network)) if folds => {
-                        Scorer::Folded(fold(&Recipe::of_matrices(plane.clone(), &texture.matrices), network))
+                let scorer = match (&glcm.levels, &**classifier) {
+                    (GlcmLevels::Fixed(plane), Classifier::Network(network)) if folds => {
+                        Scorer::Folded(fold(&FeatureSpec::of_matrices(plane.clone(), &texture.matrices), network))
                     }
-                    _ => Scorer::Counts { counts, means: means.clone(), classifier: classifier.clone() },
+                    _ => Scorer::Glcm { glcm, means: means.clone(), classifier: classifier.clone() },
                 };
-                Ok((feed, scorer))
+                Ok((preprocessor, scorer))
             }
         }
     }
@@ -229,10 +228,10 @@ impl Parts {
         self.features.validate(&self.input)?;
         self.classifier.validate(self.features.count(), classes)?;
         let windows_fit = match (&self.features, &*self.classifier) {
-            (Features::Recipe(recipe), Classifier::Network(Network { shape, .. })) => {
-                shape.first.iter().all(|part| part.inputs == recipe.window_features())
+            (Features::FeatureSpec(spec), Classifier::Network(Network { shape, .. })) => {
+                shape.first.iter().all(|part| part.inputs == spec.window_features())
             }
-            (Features::Recipe(_), _) => false,
+            (Features::FeatureSpec(_), _) => false,
             (Features::Texture(_), Classifier::Network(network)) => network.shape.first.len() == 1,
             (Features::Texture(_), _) => true,
         };

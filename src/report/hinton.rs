@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::html::{each, section, shortened, svg, table, text};
 use super::plain::number;
 use crate::class::Class;
-use crate::learn::network::{Block, Network};
+use crate::network::{Network, WeightMatrix};
 
 /// The side of one input's square, in pixels.
 const CELL: usize = 12;
@@ -17,23 +17,15 @@ const MARGIN: usize = 56;
 const MOST_WEIGHTS: usize = 60_000;
 
 pub fn sections(network: &Network, classes: &[Class], features: &[String]) -> String {
-    let blocks = network.shape.blocks();
+    let blocks = network.shape.weight_matrices();
     let (first, later) = blocks.split_at(network.shape.first.len());
     let inputs = each(first, |block| first_layer(network, block, &features[block.first_input..][..block.inputs]));
     let note = "Each square is a weight: blue raises the unit, orange lowers it, and the area shows by how much. In a \
         triangle, the row and the column are the two levels of a pair; d is their distance, a their angle and w the \
         window. Weights apply to the features as measured, so one that varies little can have a large weight.";
-    let later = each(later, |block| {
-        let outputs = block.layer == later.len();
-        let name = |unit: usize| if outputs { classes[unit].name.clone() } else { format!("unit {}", unit + 1) };
-        let heading = if outputs { "Output layer" } else { "Second hidden layer" };
-        section(
-            heading,
-            "Each column is a unit of the layer before, and the last is the bias.",
-            &dense(network, block, name),
-        )
-    });
-    section("First hidden layer", note, &inputs) + &later
+    let outputs = dense(network, &later[0], |unit| classes[unit].name.clone());
+    section("Hidden layer", note, &inputs)
+        + &section("Output layer", "Each column is a hidden unit, and the last is the bias.", &outputs)
 }
 
 /// Inputs that are drawn together: one matrix, one histogram, or the statistics.
@@ -160,7 +152,7 @@ impl Squares {
     }
 }
 
-fn first_layer(network: &Network, block: &Block, names: &[String]) -> String {
+fn first_layer(network: &Network, block: &WeightMatrix, names: &[String]) -> String {
     let units = network.weights[block.weights()].chunks_exact(block.inputs + 1).take(MOST_WEIGHTS / block.inputs);
     let units: Vec<(usize, &[f32])> = (block.first_unit + 1..).zip(units).collect();
     let panels = panels(names);
@@ -231,7 +223,7 @@ fn strongest(units: &[(usize, &[f32])], names: &[String]) -> String {
 }
 
 /// A fully connected layer, with a row for each unit.
-fn dense(network: &Network, block: &Block, name: impl Fn(usize) -> String) -> String {
+fn dense(network: &Network, block: &WeightMatrix, name: impl Fn(usize) -> String) -> String {
     const LEFT: usize = 180;
     const PITCH: usize = CELL + 2;
     let weights = &network.weights[block.weights()];

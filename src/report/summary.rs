@@ -2,9 +2,9 @@
 
 use super::Fact;
 use super::plain::percent;
-use crate::learn::network::{Activation, Network};
 use crate::learn::tree::Node;
 use crate::learn::{Classifier, Constraints, Tree};
+use crate::network::{Activation, Network};
 
 /// What kind of classifier it is, and how large.
 pub fn facts(classifier: &Classifier, classes: usize, features: &[String]) -> Vec<Fact> {
@@ -29,7 +29,7 @@ pub fn facts(classifier: &Classifier, classes: usize, features: &[String]) -> Ve
 
 fn of_network(network: &Network) -> Vec<(&'static str, String)> {
     let shape = &network.shape;
-    let layers = [shape.inputs(), shape.hidden()].into_iter().chain(shape.later.iter().copied());
+    let layers = [shape.inputs(), shape.hidden(), shape.outputs].into_iter();
     let units = match shape.activation {
         Activation::Sigmoid => "sigmoid",
         Activation::Relu => "ReLU, softmax",

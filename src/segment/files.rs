@@ -3,12 +3,12 @@
 use ndarray::Axis;
 use serde::Serialize;
 
-use super::provenance::Provenance;
-use super::rasters::Rasters;
 use super::{Layers, Segmentation};
 use crate::class::Class;
 use crate::output::{Batch, Output, OutputFormat, with_suffix};
 use crate::raster::{Content, Cropped, Info, SIDECARS, Source, WriteOptions, Writer, Written, write_preview};
+use crate::streaming::Provenance;
+use crate::streaming::Rasters;
 use crate::{Error, Rect, Result};
 
 /// The files that one pass writes.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::census::{census, histogram};
 use super::{Layers, Map, Predictor, Provenance, RegionOptions, SegmentOptions};
 use crate::class::Class;
 use crate::compute::ALIGNMENT;
 use crate::labels::Region;
-use crate::model::{Census, Grey};
+use crate::preprocess::{Grey, HistogramAccumulator};
 use crate::raster::{Info, Source};
+use crate::streaming::{accumulate_histogram, histogram};
 use crate::{Engine, Model, Rect, Result};
 
 /// A model that is ready to run on an image.
@@ -64,9 +64,9 @@ impl<'a> Segmentation<'a> {
 
     /// Counts those grey values in one rectangle. Workers on a cluster each count a piece, and pass the merged
     /// histogram to [`Model::fitted`].
-    pub fn census(&self, rect: Rect) -> Result<Census> {
+    pub fn accumulate_histogram(&self, rect: Rect) -> Result<HistogramAccumulator> {
         let grey = self.awaited_histogram()?.map_or_else(|| Grey::of(self.grid(), None), Ok)?;
-        census(self.engine, &*self.image, &grey, rect)
+        accumulate_histogram(self.engine, &*self.image, &grey, rect)
     }
 
     /// The part of the grid that gets results.

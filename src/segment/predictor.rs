@@ -5,14 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::census::histogram;
-use super::tiling::{Demand, Tiling};
 use super::{Layers, Map, SegmentOptions};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Segmented, Strips, Tile};
 use crate::kernels::Kernels;
 use crate::labels::Region;
-use crate::model::feed::Feed;
+use crate::preprocess::Preprocessor;
 use crate::raster::{Source, Writer};
+use crate::streaming::histogram;
+use crate::streaming::{Demand, Tiling};
 use crate::{Engine, Model, Rect, Result};
 
 /// The rows of a GPU's tile that one thread reads.
@@ -30,7 +30,7 @@ pub(crate) type Sink<'a> = dyn Fn(Rect, &Map) -> Result<()> + Sync + 'a;
 pub struct Predictor<'a> {
     engine: Engine,
     image: Arc<dyn Source + 'a>,
-    feed: Feed,
+    preprocessor: Preprocessor,
     plan: Plan,
     kernels: Kernels<Segmented>,
     layers: Layers,
@@ -47,7 +47,7 @@ impl<'a> Predictor<'a> {
         options: &SegmentOptions,
         layers: Layers,
     ) -> Result<Self> {
-        let (feed, scorer) = match model.awaited_histogram(image.info())? {
+        let (preprocessor, scorer) = match model.awaited_histogram(image.info())? {
             Some(grey) => model.fitted(&histogram(engine, &*image, &grey)?).scorer(image.info())?,
             None => model.scorer(image.info())?,
         };
@@ -56,7 +56,7 @@ impl<'a> Predictor<'a> {
         let own = plan.clone();
         let kernels = Kernels::new(engine, plan.scorer.seconds_per_pixel(), move |backend| backend.segmenter(&own))?;
         let (engine, min_confidence) = (engine.clone(), options.min_confidence);
-        Ok(Self { engine, image, feed, plan, kernels, layers, min_confidence, region: None })
+        Ok(Self { engine, image, preprocessor, plan, kernels, layers, min_confidence, region: None })
     }
 
     /// With no class outside `region`.
@@ -112,7 +112,7 @@ impl<'a> Predictor<'a> {
     fn demand(&self, kernel: &dyn Kernel<Segmented>, area: Rect) -> Result<Demand> {
         let (plan, halo) = (&self.plan, self.plan.halo());
         // A pixel outside the image shows the tiles' sample type, and costs no decoding.
-        let like = self.feed.tile(self.image.read(Rect::new(-1, -1, 1, 1))?, halo)?;
+        let like = self.preprocessor.tile(self.image.read(Rect::new(-1, -1, 1, 1))?, halo)?;
         let gpu_tile = kernel.gpu_tile_size(&like)?;
         let floats = usize::from(plan.layers.confidence) + usize::from(plan.layers.probabilities) * plan.classes;
         let fetches = plan.scorer.classifies_on_host() && self.engine.device() != crate::Device::Cpu;
@@ -123,7 +123,7 @@ impl<'a> Predictor<'a> {
         };
         Ok(Demand {
             halo: halo + if area.aligned(ALIGNMENT) == area { 0 } else { ALIGNMENT },
-            pixel_bytes: self.feed.pixel_bytes() + computing,
+            pixel_bytes: self.preprocessor.pixel_bytes() + computing,
             tile_bytes: (2 << 20) + if fetches { FETCHED_BYTES } else { 0 },
             block_bytes: 8 * floats * Writer::BLOCK * Writer::BLOCK,
             gpu_tile,
@@ -131,7 +131,7 @@ impl<'a> Predictor<'a> {
     }
 
     fn read(&self, core: Rect) -> Result<Tile> {
-        self.feed.tile(self.image.read(core.grown(self.plan.halo()))?, self.plan.halo())
+        self.preprocessor.tile(self.image.read(core.grown(self.plan.halo()))?, self.plan.halo())
     }
 
     /// The results for an aligned core, or `None` if none of its pixels can have a class. `helpers` share the reading.
@@ -145,12 +145,12 @@ impl<'a> Predictor<'a> {
             return Ok(None);
         }
         let halo = self.plan.halo();
-        let strips = match helpers.filter(|_| self.feed.is_per_pixel()) {
+        let strips = match helpers.filter(|_| self.preprocessor.is_per_pixel()) {
             Some(pool) => {
                 let all = core.grown(halo);
                 let (rects, read) = (Vec::from_iter(all.tiles(STRIP_ROWS, all.width)), |rect| self.image.read(rect));
                 pool.install(|| {
-                    rects.into_par_iter().map(|rect| self.feed.tile(read(rect)?, 0)).collect::<Result<_>>()
+                    rects.into_par_iter().map(|rect| self.preprocessor.tile(read(rect)?, 0)).collect::<Result<_>>()
                 })?
             }
             None => vec![self.read(core)?],

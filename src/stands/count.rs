@@ -6,10 +6,11 @@ use ndarray::Axis;
 use parking_lot::Mutex;
 
 use crate::class::NO_CLASS;
-use crate::model::sampling::{features_at, fill_gaps, fitted_within, measured_rows, neighbourhood};
 use crate::packing::pack;
+use crate::preprocess::sampling::{features_at, fill_gaps, fitted_within, measured_rows, neighbourhood};
 use crate::raster::Source;
-use crate::segment::{Layers, Segmentation, fitted};
+use crate::segment::{Layers, Segmentation};
+use crate::streaming::fitted;
 use crate::texture::{Quantizer, Texture};
 use crate::vector::{Outline, OutlineIndex};
 use crate::{Engine, Model, Result, workers};

@@ -1,4 +1,4 @@
-//! How often each grey value occurs, and the cuts between levels that follow from that.
+//! How often each grey value occurs, and the thresholds between levels that follow from that.
 
 use serde::{Deserialize, Serialize};
 
@@ -40,8 +40,8 @@ impl Histogram {
     /// The range without the lowest and the highest hundredth, unless that leaves nothing, and without a fill
     /// value far from all others.
     pub fn usual_range(&self) -> [f64; 2] {
-        let cuts = self.equal_cuts(100);
-        let usual = [cuts[0], cuts[98].min(self.range()[1])];
+        let thresholds = self.equal_thresholds(100);
+        let usual = [thresholds[0], thresholds[98].min(self.range()[1])];
         let usual = if usual[0] < usual[1] { usual } else { self.range() };
         // However many pixels it has, a fill value is only one of the distinct values.
         let trim = self.bins.len().div_ceil(100);
@@ -53,33 +53,34 @@ impl Histogram {
 
     /// The least value of each level after the first, where a value with `b` smaller and `e` equal ones among `n`
     /// has the level `((2b + e) * levels - 1) div 2n`. A level that no value reaches starts at `f64::MAX`.
-    pub fn equal_cuts(&self, levels: usize) -> Vec<f64> {
-        let (total, mut below, mut cuts) = (self.total(), 0, Vec::new());
+    pub fn equal_thresholds(&self, levels: usize) -> Vec<f64> {
+        let (total, mut below, mut thresholds) = (self.total(), 0, Vec::new());
         for &(value, count) in self.bins.iter().filter(|bin| bin.1 > 0) {
-            cuts.resize(((2 * below + count) * levels as u64 - 1) as usize / (2 * total) as usize, value);
+            thresholds.resize(((2 * below + count) * levels as u64 - 1) as usize / (2 * total) as usize, value);
             below += count;
         }
-        cuts.resize(levels - 1, f64::MAX);
-        cuts
+        thresholds.resize(levels - 1, f64::MAX);
+        thresholds
     }
 
-    /// The cuts of a one-dimensional k-means, started from equal steps over the usual range.
-    pub fn isodata_cuts(&self, levels: usize) -> Vec<f64> {
+    /// The thresholds of a one-dimensional k-means, started from equal steps over the usual range.
+    pub fn isodata_thresholds(&self, levels: usize) -> Vec<f64> {
         const MOST_ROUNDS: usize = 1000;
         let mut running = vec![(0.0, 0)];
         for &(value, count) in &self.bins {
             let (sum, total) = running[running.len() - 1];
             running.push((sum + value * count as f64, total + count));
         }
-        let mut centres: Vec<f64> = linear_cuts(self.usual_range(), 2 * levels).into_iter().step_by(2).collect();
-        let mut cuts = Vec::new();
+        let mut centres: Vec<f64> = linear_thresholds(self.usual_range(), 2 * levels).into_iter().step_by(2).collect();
+        let mut thresholds = Vec::new();
         for _ in 0..MOST_ROUNDS {
             let midpoints: Vec<f64> = centres.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect();
-            if midpoints == cuts {
+            if midpoints == thresholds {
                 break;
             }
-            cuts = midpoints;
-            let ends = cuts.iter().map(|&cut| self.bins.partition_point(|bin| bin.0 < cut)).chain([self.bins.len()]);
+            thresholds = midpoints;
+            let ends =
+                thresholds.iter().map(|&cut| self.bins.partition_point(|bin| bin.0 < cut)).chain([self.bins.len()]);
             let mut from = running[0];
             for (centre, to) in centres.iter_mut().zip(ends.map(|end| running[end])) {
                 if to.1 > from.1 {
@@ -88,12 +89,12 @@ impl Histogram {
                 from = to;
             }
         }
-        cuts
+        thresholds
     }
 }
 
 /// Equal steps over a range. Its maximum lands in the top level.
-pub fn linear_cuts([low, high]: [f64; 2], levels: usize) -> Vec<f64> {
+pub fn linear_thresholds([low, high]: [f64; 2], levels: usize) -> Vec<f64> {
     (1..levels).map(|level| (low + (high - low) * level as f64 / levels as f64).min(high)).collect()
 }
 
@@ -101,26 +102,26 @@ pub fn linear_cuts([low, high]: [f64; 2], levels: usize) -> Vec<f64> {
 mod tests {
     use super::*;
 
-    fn levels(values: &[f64], cuts: &[f64]) -> Vec<usize> {
-        values.iter().map(|&value| cuts.partition_point(|&cut| cut <= value)).collect()
+    fn levels(values: &[f64], thresholds: &[f64]) -> Vec<usize> {
+        values.iter().map(|&value| thresholds.partition_point(|&cut| cut <= value)).collect()
     }
 
     #[test]
     fn equalizing_takes_the_middle_rank() {
         let values = [10.0, 20.0, 30.0, 40.0];
-        assert_eq!(levels(&values, &Histogram::of(values).equal_cuts(8)), [0, 2, 4, 6]);
-        assert_eq!(levels(&[7.0], &Histogram::of([7.0; 9]).equal_cuts(4)), [1]);
-        assert_eq!(levels(&[-0.0, 0.0], &Histogram::of([-0.0, 0.0]).equal_cuts(4)), [1, 1]);
+        assert_eq!(levels(&values, &Histogram::of(values).equal_thresholds(8)), [0, 2, 4, 6]);
+        assert_eq!(levels(&[7.0], &Histogram::of([7.0; 9]).equal_thresholds(4)), [1]);
+        assert_eq!(levels(&[-0.0, 0.0], &Histogram::of([-0.0, 0.0]).equal_thresholds(4)), [1, 1]);
     }
 
     #[test]
     fn the_maximum_lands_in_the_top_level() {
-        assert_eq!(levels(&[0.0, 63.0, 64.0, 255.0], &linear_cuts([0.0, 255.0], 4)), [0, 0, 1, 3]);
+        assert_eq!(levels(&[0.0, 63.0, 64.0, 255.0], &linear_thresholds([0.0, 255.0], 4)), [0, 0, 1, 3]);
     }
 
     #[test]
     fn isodata_cuts_halfway_between_clusters() {
         let histogram = Histogram::of([0.0, 2.0, 40.0, 42.0, 100.0, 102.0]);
-        assert_eq!(histogram.isodata_cuts(3), [21.0, 71.0]);
+        assert_eq!(histogram.isodata_thresholds(3), [21.0, 71.0]);
     }
 }

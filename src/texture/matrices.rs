@@ -17,7 +17,7 @@ pub enum Pairs {
 
 /// The matrices of one window, ordered by distance and then by angle.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Matrices {
+pub struct GlcmSpec {
     /// The side of the window, which starts `window / 2` above and left of its pixel.
     pub window: usize,
     /// The number of grey levels.
@@ -30,7 +30,7 @@ pub struct Matrices {
     pub pairs: Pairs,
 }
 
-impl Matrices {
+impl GlcmSpec {
     /// The cells in one matrix's lower triangle.
     pub fn cells(&self) -> usize {
         self.levels * (self.levels + 1) / 2

@@ -9,7 +9,7 @@ mod statistic;
 
 pub use histogram::Histogram;
 pub(crate) use matrices::{ANGLES, triangle_index};
-pub use matrices::{Matrices, Pairs};
+pub use matrices::{GlcmSpec, Pairs};
 pub use options::{Preset, TextureOptions};
 pub use set::FeatureSet;
 pub use set::{Feature, Measure, Quantity};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FeatureSet, Matrices, Pairs, Quantizer, Texture};
+use super::{FeatureSet, GlcmSpec, Pairs, Quantizer, Texture};
 use crate::message::{message, option};
 use crate::{Error, Result, lenient};
 
@@ -69,8 +69,8 @@ impl TextureOptions {
             band: self.band,
             quantizer: self.quantize.or(range.map(|_| Quantizer::Linear)).unwrap_or(quantizer),
             range,
-            cuts: None,
-            matrices: Matrices {
+            thresholds: None,
+            matrices: GlcmSpec {
                 window: self.window.unwrap_or(window),
                 levels: self.levels.unwrap_or(levels),
                 distances: self.distances.clone().or(set.usual_distances()).unwrap_or(vec![1]),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ANGLES, FirstOrder, Matrices, Statistic};
+use super::{ANGLES, FirstOrder, GlcmSpec, Statistic};
 use crate::{Error, Result};
 
 /// What a feature set measures on every matrix.
@@ -98,22 +98,22 @@ impl FeatureSet {
     }
 
     /// The number of features of each matrix.
-    pub(crate) fn per_matrix(&self, matrices: &Matrices) -> usize {
+    pub(crate) fn per_matrix(&self, matrices: &GlcmSpec) -> usize {
         self.measures.iter().map(|&measure| if measure == Measure::Tdf { matrices.cells() } else { 1 }).sum()
     }
 
     /// The number of features of a window.
-    pub fn len(&self, matrices: &Matrices) -> usize {
+    pub fn len(&self, matrices: &GlcmSpec) -> usize {
         self.first_order.len() + matrices.count() * self.per_matrix(matrices)
     }
 
     /// The number of features of a window, with each one averaged over the angles.
-    pub(crate) fn averaged_len(&self, matrices: &Matrices) -> usize {
+    pub(crate) fn averaged_len(&self, matrices: &GlcmSpec) -> usize {
         self.first_order.len() + matrices.distances.len() * self.per_matrix(matrices)
     }
 
     /// The features of a window in order. With `average`, each is the mean over the angles.
-    pub fn features(&self, matrices: &Matrices, average: bool) -> Vec<Feature> {
+    pub fn features(&self, matrices: &GlcmSpec, average: bool) -> Vec<Feature> {
         let angles = if matrices.pooled || average { vec![None] } else { ANGLES.map(|angle| Some(angle.0)).to_vec() };
         let quantities = self.quantities(matrices.levels);
         let first_order = |&first| Feature { quantity: Quantity::FirstOrder(first), distance: None, angle: None };
@@ -131,7 +131,7 @@ impl FeatureSet {
     }
 
     /// The names of [`features`](Self::features).
-    pub fn names(&self, matrices: &Matrices, average: bool) -> Vec<String> {
+    pub fn names(&self, matrices: &GlcmSpec, average: bool) -> Vec<String> {
         self.features(matrices, average).iter().map(Feature::to_string).collect()
     }
 
@@ -220,8 +220,8 @@ mod tests {
     use super::*;
     use crate::texture::Pairs;
 
-    fn matrices(distances: &[usize], pooled: bool) -> Matrices {
-        Matrices { window: 32, levels: 8, distances: distances.to_vec(), pooled, pairs: Pairs::Inside }
+    fn matrices(distances: &[usize], pooled: bool) -> GlcmSpec {
+        GlcmSpec { window: 32, levels: 8, distances: distances.to_vec(), pooled, pairs: Pairs::Inside }
     }
 
     fn set(text: &str) -> FeatureSet {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::histogram::linear_cuts;
-use super::{FeatureSet, Histogram, Matrices, Pairs};
+use super::histogram::linear_thresholds;
+use super::{FeatureSet, GlcmSpec, Histogram, Pairs};
 use crate::limits::within;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
@@ -42,9 +42,10 @@ pub struct Texture {
     /// What `linear` spans, or the usual values that `local` is scaled for.
     pub range: Option<[f64; 2]>,
     /// The least value of each level after the first, once a histogram has given them.
-    pub cuts: Option<Vec<f64>>,
+    #[serde(alias = "cuts")]
+    pub thresholds: Option<Vec<f64>>,
     /// The matrices.
-    pub matrices: Matrices,
+    pub matrices: GlcmSpec,
     /// What is measured on them.
     pub set: FeatureSet,
 }
@@ -60,7 +61,7 @@ impl Texture {
         match self.quantizer {
             Quantizer::Window | Quantizer::Margin | Quantizer::None => false,
             Quantizer::Local | Quantizer::Linear => self.range.is_none(),
-            _ => self.cuts.is_none(),
+            _ => self.thresholds.is_none(),
         }
     }
 
@@ -76,21 +77,21 @@ impl Texture {
             _ if !self.needs_histogram() => {}
             Quantizer::Local => fitted.range = Some(histogram.usual_range()),
             Quantizer::Linear => fitted.range = Some(histogram.range()),
-            Quantizer::Isodata => fitted.cuts = Some(histogram.isodata_cuts(self.matrices.levels)),
-            _ => fitted.cuts = Some(histogram.equal_cuts(self.matrices.levels)),
+            Quantizer::Isodata => fitted.thresholds = Some(histogram.isodata_thresholds(self.matrices.levels)),
+            _ => fitted.thresholds = Some(histogram.equal_thresholds(self.matrices.levels)),
         }
         fitted
     }
 
-    /// The cuts, where the quantizer has any and they are known.
-    pub fn value_cuts(&self) -> Option<Vec<f64>> {
+    /// The thresholds, where the quantizer has any and they are known.
+    pub fn value_thresholds(&self) -> Option<Vec<f64>> {
         let linear = self.range.filter(|_| self.quantizer == Quantizer::Linear);
-        linear.map(|range| linear_cuts(range, self.matrices.levels)).or_else(|| self.cuts.clone())
+        linear.map(|range| linear_thresholds(range, self.matrices.levels)).or_else(|| self.thresholds.clone())
     }
 
     /// Checks it against the limits and against itself.
     pub fn validate(&self) -> Result<()> {
-        let Matrices { window, levels, ref distances, pairs, .. } = self.matrices;
+        let GlcmSpec { window, levels, ref distances, pairs, .. } = self.matrices;
         within(option("window"), window, limits::WINDOW)?;
         within(option("levels"), levels, limits::LEVELS)?;
         within(message!("the number of {}", option("distances")), distances.len(), 1..=limits::DISTANCES)?;
@@ -111,8 +112,12 @@ impl Texture {
             message!("{} goes with {} or local", option("range"), option("quantize").set_to("linear"))
         } else if self.range.is_some_and(|[low, high]| !(low <= high && (high - low).is_finite())) {
             message!("{} must be two finite numbers, the lower first", option("range"))
-        } else if self.cuts.as_ref().is_some_and(|cuts| by_window || cuts.len() + 1 != levels || !cuts.is_sorted()) {
-            "the cuts between levels do not fit the levels".into()
+        } else if self
+            .thresholds
+            .as_ref()
+            .is_some_and(|thresholds| by_window || thresholds.len() + 1 != levels || !thresholds.is_sorted())
+        {
+            "the thresholds between levels do not fit the levels".into()
         } else {
             return Ok(());
         };

@@ -1,6 +1,6 @@
 //! Which of the labels' classes a model learns.
 
-use super::survey::Block;
+use super::survey::LabelBlock;
 use crate::class::{Class, NO_CLASS, folded};
 use crate::labels::Labels;
 use crate::message::{message, option};
@@ -10,7 +10,7 @@ use crate::{Engine, Error, Result, limits};
 pub fn settle(
     engine: &Engine,
     labels: &Labels,
-    blocks: &[Block],
+    blocks: &[LabelBlock],
     background: Option<&str>,
 ) -> Result<(Vec<Class>, [u8; 256])> {
     let mut found = [false; 256];

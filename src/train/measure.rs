@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use super::TrainingSet;
 use super::sites::{Parcel, Site};
 use crate::class::NO_CLASS;
-use crate::model::sampling::{features_at, fitted_within, neighbourhood};
-use crate::model::{Census, Grey};
-use crate::segment::fitted;
+use crate::preprocess::sampling::{features_at, fitted_within, neighbourhood};
+use crate::preprocess::{Grey, HistogramAccumulator};
+use crate::streaming::fitted;
 use crate::texture::{Quantizer, Texture};
 use crate::{Engine, Result};
 
@@ -20,17 +20,17 @@ pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Re
     if !(texture.learns_levels() && texture.needs_histogram()) {
         return Ok(texture.clone());
     }
-    let all = Mutex::new(Census::new(set.input.sample_type));
+    let all = Mutex::new(HistogramAccumulator::new(set.input.sample_type));
     set.visit(
         engine,
         "Counting grey values",
         &set.blocks,
         |block| block.image,
         |block| {
-            let (rect, mut census) = (block.bounds, Census::new(set.input.sample_type));
+            let (rect, mut accumulator) = (block.bounds, HistogramAccumulator::new(set.input.sample_type));
             let labelled = set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
-            census.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
-            all.lock().merge(census);
+            accumulator.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
+            all.lock().merge(accumulator);
             Ok(())
         },
     )?;

@@ -16,7 +16,7 @@ pub use set::{Labelling, Reading, TrainingSet};
 pub use windows::{Measured, Windows};
 
 pub use crate::learn::network::Hidden;
-pub use crate::learn::{Kind, Metric};
+pub use crate::learn::{ClassifierKind, Metric};
 
 use crate::texture::Preset;
 use crate::{Engine, Model, Result};
@@ -31,6 +31,6 @@ pub fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Resu
 }
 
 /// A number that looks random but depends on nothing except `parts`, so choices do not depend on the order of work.
-fn lot(parts: [u64; 4]) -> u64 {
+fn hash(parts: [u64; 4]) -> u64 {
     parts.into_iter().fold(0, |state, part| fastrand::Rng::with_seed(state ^ part).u64(..))
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::learn::network::Hidden;
-use crate::learn::{self, Kind, Metric};
+use crate::learn::{self, ClassifierKind, Metric};
 use crate::message::{message, option};
 use crate::model::Smoothing;
 use crate::texture::{Pairs, Preset, Quantizer, Texture, TextureOptions};
@@ -17,7 +17,7 @@ pub struct TrainOptions {
     #[serde(flatten)]
     pub texture: TextureOptions,
     /// The classifier. By default a network, or constraint motion with that preset.
-    pub classifier: Option<Kind>,
+    pub classifier: Option<ClassifierKind>,
     /// How it learns.
     #[serde(flatten)]
     pub learning: Learning,
@@ -56,8 +56,12 @@ impl TrainOptions {
     }
 
     /// The classifier, given or the preset's.
-    pub(super) fn kind(&self) -> Result<Kind> {
-        let usual = if self.texture.preset == Some(Preset::Constraints) { Kind::Constraints } else { Kind::Network };
+    pub(super) fn kind(&self) -> Result<ClassifierKind> {
+        let usual = if self.texture.preset == Some(Preset::Constraints) {
+            ClassifierKind::Constraints
+        } else {
+            ClassifierKind::Network
+        };
         let kind = self.classifier.unwrap_or(usual);
         self.learning.check(&[kind]).map(|()| kind)
     }
@@ -65,11 +69,11 @@ impl TrainOptions {
 
 impl Learning {
     /// Refuses options that none of these classifiers takes.
-    pub(crate) fn check(&self, kinds: &[Kind]) -> Result<()> {
-        if self.hidden.is_some() && !kinds.contains(&Kind::Network) {
+    pub(crate) fn check(&self, kinds: &[ClassifierKind]) -> Result<()> {
+        if self.hidden.is_some() && !kinds.contains(&ClassifierKind::Network) {
             return Err(Error::usage(message!("{} goes with the classifier network", option("hidden"))));
         }
-        if (self.prune || self.metric != Metric::default()) && !kinds.contains(&Kind::Tree) {
+        if (self.prune || self.metric != Metric::default()) && !kinds.contains(&ClassifierKind::Tree) {
             return Err(Error::usage(message!(
                 "{} and {} go with the classifier tree",
                 option("prune"),
@@ -80,7 +84,7 @@ impl Learning {
     }
 
     /// For a classifier of this kind on the features of `texture`.
-    pub fn options(&self, kind: Kind, preset: Preset, texture: &Texture) -> learn::Options {
+    pub fn options(&self, kind: ClassifierKind, preset: Preset, texture: &Texture) -> learn::Options {
         learn::Options {
             kind,
             metric: self.metric,

@@ -15,8 +15,8 @@ const EXAMPLES: usize = 120_000;
 /// Roughly what one core takes to train on that many feature values, where a GPU could do it instead.
 pub(crate) fn training_seconds(values: usize, options: &learn::Options) -> f64 {
     let networks = match (options.kind, options.hidden) {
-        (learn::Kind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
-        (learn::Kind::Network, _) => 1.0,
+        (learn::ClassifierKind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
+        (learn::ClassifierKind::Network, _) => 1.0,
         _ => 0.0,
     };
     2e-7 * networks * values as f64

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Deserialize;
 
-use super::survey::{Block, survey};
+use super::survey::{LabelBlock, survey};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::message::{Message, message, option};
 use crate::model::{Input, Resolution};
 use crate::raster::{Image, Info, OpenOptions, Source};
-use crate::segment::OVERHEAD;
+use crate::streaming::OVERHEAD;
 use crate::{Engine, Error, Rect, Result, lenient, workers};
 
 /// The most rows that training reads at a time, and the bytes that one such task may hold.
@@ -50,7 +50,7 @@ pub struct TrainingSet<'a> {
     pub(super) images: Vec<Box<dyn Source + 'a>>,
     pub(super) labels: Labels,
     pub(super) input: Input,
-    pub(super) blocks: Vec<Block>,
+    pub(super) blocks: Vec<LabelBlock>,
     classes: Vec<Class>,
     /// The index in `classes` for each index of the labels, `NO_CLASS` included.
     index: [u8; 256],

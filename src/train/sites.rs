@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use parking_lot::Mutex;
 
-use super::{TrainingSet, lot};
+use super::{TrainingSet, hash};
 use crate::class::NO_CLASS;
 use crate::labels::{LabelKind, LabelTile, NO_OBJECT, Shape};
 use crate::message::{message, option};
@@ -99,7 +99,8 @@ pub fn sites(
         missing
     };
     let scan = |step: usize, wanted: &[bool]| {
-        let holds = |block: &&super::survey::Block| block.pixels.iter().any(|&(class, _)| wanted[usize::from(class)]);
+        let holds =
+            |block: &&super::survey::LabelBlock| block.pixels.iter().any(|&(class, _)| wanted[usize::from(class)]);
         let blocks = Vec::from_iter(set.blocks.iter().filter(holds));
         set.visit(
             engine,
@@ -201,8 +202,8 @@ struct Draw {
 
 impl Draw {
     fn offer(&mut self, sites: impl Iterator<Item = Site>) {
-        let lots = sites.map(|site| (lot([self.seed, site.image as u64, site.row as u64, site.col as u64]), site));
-        self.sites.extend(lots.filter(|&(lot, site)| lot <= self.bars[usize::from(site.class)]));
+        let hashes = sites.map(|site| (hash([self.seed, site.image as u64, site.row as u64, site.col as u64]), site));
+        self.sites.extend(hashes.filter(|&(hash, site)| hash <= self.bars[usize::from(site.class)]));
         if self.sites.len() > 3 * self.most {
             self.prune();
         }
@@ -213,13 +214,13 @@ impl Draw {
         self.sites.dedup();
         let Some(&(bar, _)) = self.sites.get(self.most - 1) else { return };
         let (assured, mut kept) = (self.most.div_ceil(4 * self.bars.len()), vec![0; self.bars.len()]);
-        self.sites.retain(|&(lot, site)| {
+        self.sites.retain(|&(hash, site)| {
             let class = usize::from(site.class);
             kept[class] += 1;
             if kept[class] == assured {
-                self.bars[class] = lot.max(bar);
+                self.bars[class] = hash.max(bar);
             }
-            lot <= bar || kept[class] <= assured
+            hash <= bar || kept[class] <= assured
         });
     }
 }

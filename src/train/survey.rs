@@ -12,7 +12,7 @@ pub const BLOCK: usize = 256;
 
 /// The labels in one square of an image.
 #[derive(Clone, Debug)]
-pub struct Block {
+pub struct LabelBlock {
     pub image: usize,
     /// The least rectangle that holds them.
     pub bounds: Rect,
@@ -20,14 +20,14 @@ pub struct Block {
     pub pixels: Vec<(u8, u32)>,
 }
 
-impl Block {
+impl LabelBlock {
     pub fn count(&self, class: u8) -> u32 {
         self.pixels.iter().filter(|(own, _)| *own == class).map(|(_, count)| count).sum()
     }
 }
 
 /// The blocks that hold labels, by image and then row by row. With `unlabelled`, [`NO_CLASS`] counts as a class.
-pub fn survey(engine: &Engine, labels: &Labels, images: &[&Info], unlabelled: bool) -> Result<Vec<Block>> {
+pub fn survey(engine: &Engine, labels: &Labels, images: &[&Info], unlabelled: bool) -> Result<Vec<LabelBlock>> {
     let squares = images
         .iter()
         .enumerate()
@@ -35,7 +35,7 @@ pub fn survey(engine: &Engine, labels: &Labels, images: &[&Info], unlabelled: bo
     let squares = Vec::from_iter(squares.filter(|&(image, rect)| unlabelled || labels.touches(image, rect)));
     engine.observer().begin("Reading the labels", squares.len() as u64);
     let blocks = workers::map(engine.threads(), &squares, |&(image, rect)| {
-        let filled = |class| Some(Block { image, bounds: rect, pixels: vec![(class, rect.area() as u32)] });
+        let filled = |class| Some(LabelBlock { image, bounds: rect, pixels: vec![(class, rect.area() as u32)] });
         let block = match labels.kind(image) {
             LabelKind::WholeImage(class) => filled(class),
             _ if !labels.touches(image, rect) => filled(NO_CLASS),
@@ -46,7 +46,7 @@ pub fn survey(engine: &Engine, labels: &Labels, images: &[&Info], unlabelled: bo
     Ok(blocks.into_iter().flatten().collect())
 }
 
-fn describe(image: usize, rect: Rect, classes: &Array2<u8>, unlabelled: bool) -> Option<Block> {
+fn describe(image: usize, rect: Rect, classes: &Array2<u8>, unlabelled: bool) -> Option<LabelBlock> {
     let (mut counts, mut bounds) = ([0; 256], None::<Rect>);
     for (top, row) in (rect.top..).zip(classes.rows()) {
         let mut left = rect.left;
@@ -59,5 +59,9 @@ fn describe(image: usize, rect: Rect, classes: &Array2<u8>, unlabelled: bool) ->
             left += run.len() as isize;
         }
     }
-    Some(Block { image, bounds: bounds?, pixels: (0..=u8::MAX).zip(counts).filter(|&(_, count)| count > 0).collect() })
+    Some(LabelBlock {
+        image,
+        bounds: bounds?,
+        pixels: (0..=u8::MAX).zip(counts).filter(|&(_, count)| count > 0).collect(),
+    })
 }

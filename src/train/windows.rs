@@ -5,9 +5,9 @@ use ndarray::Array2;
 use super::TrainingSet;
 use super::measure::{learn_levels, measure};
 use super::sites::{Placing, Site, sites};
-use crate::learn::network::Standard;
+use crate::learn::network::StandardScaler;
 use crate::learn::{Examples, Origin};
-use crate::model::sampling::{fill_gaps, measured_rows};
+use crate::preprocess::sampling::{fill_gaps, measured_rows};
 use crate::texture::{Preset, Texture};
 use crate::{Engine, Result};
 
@@ -56,7 +56,7 @@ impl<'a> Windows<'a> {
         self.set.check_memory(engine, 2 * self.sites.len() * texture.feature_count() * size_of::<f32>())?;
         let texture = learn_levels(engine, self.set, texture)?;
         let features = measure(engine, self.set, &texture, &self.sites)?;
-        let means = Standard::of(features.view(), |_| 0.0).means;
+        let means = StandardScaler::of(features.view(), |_| 0.0).means;
         let mut examples = examples(features, &self.sites, self.set.classes().len(), texture.matrices.window);
         let valid = measured_rows(&examples.features);
         if valid.len() < self.sites.len() {

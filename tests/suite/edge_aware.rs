@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Array3, Axis, s};
 use texseg::compute::{
-    Activation, Bands, Channel, EdgeAware, EdgeRound, Folded, GridSmoothing, GuideBand, Layers, LevelPlane, LevelRule,
-    Lookup, Network, Plan, Scorer, Shape, Tap, Tile, UnitGroup,
+    Bands, Channel, EdgeAware, EdgeRound, Folded, GridSmoothing, GuideBand, Layers, LevelPlane, LevelRule, Lookup,
+    Plan, Scorer, Tap, Tile, UnitGroup,
 };
+use texseg::network::{Activation, Network, Shape};
 
-use crate::counts::backends;
+use crate::glcm::backends;
 
 const SIDE: usize = 48;
 const STRIDES: [usize; 3] = [1, 2, 4];
@@ -19,7 +20,7 @@ fn reads_band_0() -> Scorer {
     let mut table = vec![0; 16];
     table[8] = 1;
     Scorer::Folded(Arc::new(Folded {
-        planes: vec![LevelPlane { channel: Channel::band(0), rule: LevelRule::Value { cuts: vec![1] } }],
+        planes: vec![LevelPlane { channel: Channel::band(0), rule: LevelRule::Value { thresholds: vec![1] } }],
         lookups: vec![Lookup { taps: vec![Tap { plane: 0, row: 0, col: 0, stride: 1 }], table }],
         cell: 1,
         groups: vec![UnitGroup { window: 1, lanes: 0..1 }],

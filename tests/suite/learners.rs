@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView2, s};
 use serde_json::{Value, json};
 use texseg::compute::cpu::Cpu;
 use texseg::learn::constraints::{Protocol, learn_target};
-use texseg::learn::{self, Classifier, Classify, Examples, Kind, Options};
+use texseg::learn::{self, Classifier, ClassifierKind, Classify, Examples, Options};
 use texseg::{Engine, Error, Observer, Resources};
 
 pub fn engine(threads: usize) -> Engine {
@@ -31,30 +31,33 @@ pub fn fit_with(examples: &Examples, options: &Options) -> Classifier {
     classifier
 }
 
-pub fn fit(kind: Kind, examples: &Examples) -> Classifier {
+pub fn fit(kind: ClassifierKind, examples: &Examples) -> Classifier {
     fit_with(examples, &Options { kind, ..Options::default() })
 }
 
 /// The classes and probabilities, after checking that they agree with each other.
 pub fn answers(classifier: &Classifier, cpu: Cpu, features: ArrayView2<f32>, classes: usize) -> (Vec<u8>, Vec<f32>) {
     let count = features.nrows();
-    let (mut given, mut weighed, mut shares) = (vec![99; count], vec![98; count], vec![9.0; count * classes]);
-    classifier.classify(cpu.level(), features, &mut given);
-    classifier.weigh(cpu.level(), features, &mut weighed, &mut shares);
+    let (mut given, mut weighed, mut probabilities) = (vec![99; count], vec![98; count], vec![9.0; count * classes]);
+    classifier.predict(cpu.instruction_set(), features, &mut given);
+    classifier.predict_probabilities(cpu.instruction_set(), features, &mut weighed, &mut probabilities);
     assert_eq!(given, weighed, "{}", classifier.kind());
-    for (&class, shares) in given.iter().zip(shares.chunks(classes)) {
-        assert!((shares.iter().sum::<f32>() - 1.0).abs() < 1e-3, "{}: {shares:?}", classifier.kind());
-        assert!(shares.iter().all(|share| (0.0..=shares[usize::from(class)] + 1e-6).contains(share)), "{shares:?}");
+    for (&class, probabilities) in given.iter().zip(probabilities.chunks(classes)) {
+        assert!((probabilities.iter().sum::<f32>() - 1.0).abs() < 1e-3, "{}: {probabilities:?}", classifier.kind());
+        assert!(
+            probabilities.iter().all(|share| (0.0..=probabilities[usize::from(class)] + 1e-6).contains(share)),
+            "{probabilities:?}"
+        );
     }
-    (given, shares)
+    (given, probabilities)
 }
 
 pub fn classes_given(classifier: &Classifier, examples: &Examples) -> Vec<u8> {
     answers(classifier, Cpu::best(), examples.features.view(), examples.class_count).0
 }
 
-fn kinds() -> impl Iterator<Item = Kind> {
-    Kind::value_variants().iter().copied()
+fn kinds() -> impl Iterator<Item = ClassifierKind> {
+    ClassifierKind::value_variants().iter().copied()
 }
 
 #[test]
@@ -66,7 +69,7 @@ fn each_learns_clouds_on_every_instruction_set() {
             for cpu in Cpu::all() {
                 let (given, _) = answers(&classifier, cpu, test.features.view(), 4);
                 let right = given.iter().zip(&test.classes).filter(|(given, truth)| given == truth).count();
-                assert!(right >= 95, "{kind} got {right} on {features} features with {}", cpu.instruction_set());
+                assert!(right >= 95, "{kind} got {right} on {features} features with {}", cpu.instruction_set_name());
             }
         }
     }
@@ -79,10 +82,14 @@ fn a_pixel_gets_the_same_answer_anywhere_in_a_batch() {
     test = test.select(&test.by_class().concat());
     for kind in kinds() {
         let classifier = fit(kind, &lesson);
-        let (classes, shares) = answers(&classifier, Cpu::best(), test.features.view(), 5);
+        let (classes, probabilities) = answers(&classifier, Cpu::best(), test.features.view(), 5);
         for rows in [0..0, 7..8, 3..70, 131..170] {
             let part = answers(&classifier, Cpu::best(), test.features.slice(s![rows.clone(), ..]), 5);
-            assert_eq!(part, (classes[rows.clone()].to_vec(), shares[rows.start * 5..rows.end * 5].to_vec()), "{kind}");
+            assert_eq!(
+                part,
+                (classes[rows.clone()].to_vec(), probabilities[rows.start * 5..rows.end * 5].to_vec()),
+                "{kind}"
+            );
         }
     }
 }
@@ -116,7 +123,10 @@ fn equal_examples_of_different_classes_go_to_the_lowest() {
     for kind in kinds() {
         let given = classes_given(&fit(kind, &lesson), &lesson);
         // A network's outputs are never exactly equal.
-        assert!(given.iter().all(|&class| class == 1 || (kind == Kind::Network && class == 2)), "{kind}: {given:?}");
+        assert!(
+            given.iter().all(|&class| class == 1 || (kind == ClassifierKind::Network && class == 2)),
+            "{kind}: {given:?}"
+        );
     }
 }
 
@@ -153,7 +163,7 @@ fn training_stops_part_way_when_asked() {
             self.0.get().is_some()
         }
     }
-    for kind in kinds().filter(|&kind| kind != Kind::Bayes) {
+    for kind in kinds().filter(|&kind| kind != ClassifierKind::Bayes) {
         let engine = engine(1).observed_by(Arc::new(Impatient(Default::default())));
         let result =
             learn::fit(&engine, &Cpu::best(), &clouds(60, 3, 2, 0.5, 0), &Options { kind, ..Options::default() });
@@ -182,7 +192,7 @@ fn damage(value: &mut Value, rng: &mut Rng) {
 }
 
 /// Damaged copies of a classifier that still pass as valid for `lesson`.
-pub fn damaged_but_valid(kind: Kind, lesson: &Examples, tries: usize) -> Vec<Classifier> {
+pub fn damaged_but_valid(kind: ClassifierKind, lesson: &Examples, tries: usize) -> Vec<Classifier> {
     let (sound, mut rng) = (serde_json::to_value(fit(kind, lesson)).unwrap(), Rng::with_seed(0));
     let damaged = (0..tries).filter_map(|_| {
         let mut value = sound.clone();
@@ -199,11 +209,19 @@ fn a_damaged_model_is_refused_or_still_gives_classes() {
         let valid = damaged_but_valid(kind, &lesson, 400);
         assert!((1..400).contains(&valid.len()), "{kind}");
         for classifier in valid {
-            let (mut classes, mut shares) = ([0; 40], [0.0; 120]);
-            classifier.classify(Cpu::best().level(), lesson.features.view(), &mut classes);
+            let (mut classes, mut probabilities) = ([0; 40], [0.0; 120]);
+            classifier.predict(Cpu::best().instruction_set(), lesson.features.view(), &mut classes);
             assert!(classes.iter().all(|&class| class < 3), "{kind}");
-            classifier.weigh(Cpu::best().level(), lesson.features.view(), &mut classes, &mut shares);
-            assert!(classes.iter().all(|&class| class < 3) && shares.iter().all(|share| share.is_finite()), "{kind}");
+            classifier.predict_probabilities(
+                Cpu::best().instruction_set(),
+                lesson.features.view(),
+                &mut classes,
+                &mut probabilities,
+            );
+            assert!(
+                classes.iter().all(|&class| class < 3) && probabilities.iter().all(|share| share.is_finite()),
+                "{kind}"
+            );
         }
         let sound = fit(kind, &lesson);
         assert!(sound.validate(1, 3).is_err() && sound.validate(7, 2).is_err(), "{kind}");
@@ -214,7 +232,9 @@ fn a_damaged_model_is_refused_or_still_gives_classes() {
 fn constraints_read_as_the_ranges_that_pass() {
     // The first feature spans 0 to 8, so it is its own S.
     let values = ndarray::array![[0.0, 1.0], [2.4, 1.0], [8.0, 1.0]];
-    let Classifier::Constraints(constraints) = fit(Kind::Constraints, &Examples::new(values, vec![0, 1, 2], 3)) else {
+    let Classifier::Constraints(constraints) =
+        fit(ClassifierKind::Constraints, &Examples::new(values, vec![0, 1, 2], 3))
+    else {
         panic!("the wrong kind");
     };
     let [varying, constant] = &constraints.of_class(1)[0][..] else { panic!("both features are constrained") };

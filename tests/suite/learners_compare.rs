@@ -3,7 +3,7 @@
 use ndarray::Array3;
 use texseg::compare::{Anova, Comparison, Entrants, MeasuredSet, run_trials};
 use texseg::compute::cpu::Cpu;
-use texseg::learn::{Examples, FOLDS, Folds, Kind, Options, Origin};
+use texseg::learn::{ClassifierKind, Examples, FOLDS, Folds, Options, Origin};
 use texseg::{Rect, Result};
 
 use crate::learners::{clouds, engine};
@@ -57,7 +57,7 @@ fn polygons_stay_whole_where_a_class_has_enough() {
     assert_ne!(Folds::new(&examples, true, 0), Folds::new(&examples, true, 1));
 }
 
-pub fn compared(sets: &[(&str, Examples)], kinds: &[Kind]) -> Result<Comparison> {
+pub fn compared(sets: &[(&str, Examples)], kinds: &[ClassifierKind]) -> Result<Comparison> {
     let set = |(name, examples): &(&str, Examples)| MeasuredSet {
         name: (*name).into(),
         features: vec![],
@@ -70,7 +70,10 @@ pub fn compared(sets: &[(&str, Examples)], kinds: &[Kind]) -> Result<Comparison>
 #[test]
 fn a_comparison_finds_the_better_set_without_seeing_its_tests() {
     let sets = [("sharp", clouds(120, 6, 3, 0.1, 0)), ("blurred", clouds(120, 3, 3, 30.0, 1))];
-    let json = serde_json::to_value(compared(&sets, &[Kind::Tree, Kind::Knn, Kind::Bayes]).unwrap()).unwrap();
+    let json = serde_json::to_value(
+        compared(&sets, &[ClassifierKind::Tree, ClassifierKind::Knn, ClassifierKind::Bayes]).unwrap(),
+    )
+    .unwrap();
     let results = json["results"].as_array().unwrap();
     assert_eq!((results.len(), &results[4]["set"], &results[4]["classifier"]), (6, &"blurred".into(), &"knn".into()));
     for (at, result) in results.iter().enumerate() {
@@ -87,13 +90,13 @@ fn a_comparison_finds_the_better_set_without_seeing_its_tests() {
 
 #[test]
 fn comparisons_that_cannot_be_made_say_why() {
-    let fault = |sets: &[(&str, Examples)], kinds: &[Kind]| compared(sets, kinds).unwrap_err().to_string();
+    let fault = |sets: &[(&str, Examples)], kinds: &[ClassifierKind]| compared(sets, kinds).unwrap_err().to_string();
     let set = |name, count| (name, clouds(count, 2, 2, 0.1, 0));
-    assert!(fault(&[set("a", 9)], &[Kind::Bayes]).contains("9 windows are too few"));
-    assert!(fault(&[("a", scene(1, 4, 1))], &[Kind::Bayes]).contains("overlap too much"));
-    assert!(fault(&[set("a", 20), set("b", 22)], &[Kind::Bayes]).contains("same windows"));
-    assert!(fault(&[set("a", 20)], &[Kind::Bayes, Kind::Bayes]).contains("twice"));
-    assert!(fault(&[], &[Kind::Bayes]).contains("needs"));
+    assert!(fault(&[set("a", 9)], &[ClassifierKind::Bayes]).contains("9 windows are too few"));
+    assert!(fault(&[("a", scene(1, 4, 1))], &[ClassifierKind::Bayes]).contains("overlap too much"));
+    assert!(fault(&[set("a", 20), set("b", 22)], &[ClassifierKind::Bayes]).contains("same windows"));
+    assert!(fault(&[set("a", 20)], &[ClassifierKind::Bayes, ClassifierKind::Bayes]).contains("twice"));
+    assert!(fault(&[], &[ClassifierKind::Bayes]).contains("needs"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use texseg::Rect;
 use texseg::compute::cpu::Cpu;
 use texseg::learn::tree::Node;
-use texseg::learn::{Classifier, Examples, Kind, Metric, Options, Origin, Tree};
+use texseg::learn::{Classifier, ClassifierKind, Examples, Metric, Options, Origin, Tree};
 use texseg::texture::{Feature, Quantity};
 
 use crate::learners::{answers, classes_given, clouds, fit, fit_with};
@@ -96,7 +96,7 @@ fn check(tree: &Tree, index: usize, node: &Examples, metric: Metric) -> (usize, 
 }
 
 fn tree(examples: &Examples, metric: Metric, prune: bool) -> Tree {
-    match fit_with(examples, &Options { kind: Kind::Tree, metric, prune, ..Options::default() }) {
+    match fit_with(examples, &Options { kind: ClassifierKind::Tree, metric, prune, ..Options::default() }) {
         Classifier::Tree(tree) => tree,
         _ => panic!("the wrong kind"),
     }
@@ -121,7 +121,7 @@ fn a_tree_parts_values_one_float_apart_and_classes_that_no_one_test_tells_anythi
     let near = 1.0f32.next_up();
     let values = ndarray::array![[near, 0.0], [near, 1.0], [near.next_up(), 0.0], [near.next_up(), 1.0]];
     let examples = Examples::new(values, vec![0, 1, 1, 0], 2);
-    assert_eq!(classes_given(&fit(Kind::Tree, &examples), &examples), examples.classes);
+    assert_eq!(classes_given(&fit(ClassifierKind::Tree, &examples), &examples), examples.classes);
 }
 
 #[test]
@@ -163,7 +163,8 @@ fn nearest_neighbours_are_those_that_measuring_every_example_finds() {
         let (lesson, pixels) =
             (Examples::new(wander(count, features, &mut rng), classes, 4), wander(80, features, &mut rng));
         let cells = vec![Feature { quantity: Quantity::Cell(0, 0), distance: None, angle: None }; features];
-        let classifier = fit_with(&lesson, &Options { kind: Kind::Knn, features: cells, ..Options::default() });
+        let classifier =
+            fit_with(&lesson, &Options { kind: ClassifierKind::Knn, features: cells, ..Options::default() });
         let Classifier::Knn(knn) = &classifier else { panic!("the wrong kind") };
         let mut expected = Vec::new();
         for pixel in pixels.rows() {
@@ -173,8 +174,11 @@ fn nearest_neighbours_are_those_that_measuring_every_example_finds() {
             expected.extend((0..4).map(|class| all[..knn.k()].iter().filter(|near| *near.1 == class).count()));
         }
         for cpu in Cpu::all() {
-            let (_, shares) = answers(&classifier, cpu, pixels.view(), 4);
-            assert_eq!(Vec::from_iter(shares.iter().map(|share| (share * knn.k() as f32).round() as usize)), expected);
+            let (_, probabilities) = answers(&classifier, cpu, pixels.view(), 4);
+            assert_eq!(
+                Vec::from_iter(probabilities.iter().map(|share| (share * knn.k() as f32).round() as usize)),
+                expected
+            );
         }
     }
 }
@@ -183,7 +187,7 @@ fn nearest_neighbours_are_those_that_measuring_every_example_finds() {
 fn overlapping_windows_do_not_fool_the_choice_of_k() {
     // Each place is seen four times, through windows a pixel apart.
     let mut examples = clouds(300, 4, 2, 1.2, 0).select(&Vec::from_iter((0..1200).map(|example| example / 4)));
-    let k = |examples: &Examples| match fit(Kind::Knn, examples) {
+    let k = |examples: &Examples| match fit(ClassifierKind::Knn, examples) {
         Classifier::Knn(knn) => (knn.k(), knn.accuracies()[0]),
         _ => panic!("the wrong kind"),
     };

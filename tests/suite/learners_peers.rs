@@ -4,7 +4,7 @@ use ndarray::{Array2, Array3};
 use serde_json::{Value, json};
 use texseg::compare::Anova;
 use texseg::compute::cpu::Cpu;
-use texseg::learn::{Classifier, Kind};
+use texseg::learn::{Classifier, ClassifierKind};
 
 use crate::learners::{answers, clouds, fit};
 use crate::support::python;
@@ -24,7 +24,7 @@ fn bayes_and_nearest_neighbours_agree_with_scikit_learn() {
     // Unequal classes give the priors work to do.
     let lesson = clouds(900, 19, 5, 1.3, 0).select(&Vec::from_iter((0..900).filter(|at| at % 5 > 1 || at % 3 == 0)));
     let pixels = clouds(400, 19, 5, 1.3, 1).features;
-    let (bayes, knn) = (fit(Kind::Bayes, &lesson), fit(Kind::Knn, &lesson));
+    let (bayes, knn) = (fit(ClassifierKind::Bayes, &lesson), fit(ClassifierKind::Knn, &lesson));
     let Classifier::Knn(neighbours) = &knn else { panic!("the wrong kind") };
     let rows = |array: &Array2<f32>| Vec::from_iter(array.rows().into_iter().map(|row| row.to_vec()));
     let (examples, k) = (rows(&lesson.features), neighbours.k());
@@ -36,9 +36,9 @@ fn bayes_and_nearest_neighbours_agree_with_scikit_learn() {
         let kind = classifier.kind().to_string();
         let expected: (Vec<u8>, Vec<f32>) = serde_json::from_value(peer[&kind].clone()).unwrap();
         for cpu in Cpu::all() {
-            let (classes, shares) = answers(&classifier, cpu, pixels.view(), 5);
+            let (classes, probabilities) = answers(&classifier, cpu, pixels.view(), 5);
             assert_eq!(classes, expected.0, "{kind}");
-            assert!(shares.iter().zip(&expected.1).all(|(ours, theirs)| (ours - theirs).abs() < 1e-4), "{kind}");
+            assert!(probabilities.iter().zip(&expected.1).all(|(ours, theirs)| (ours - theirs).abs() < 1e-4), "{kind}");
         }
     }
 }

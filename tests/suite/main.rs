@@ -2,14 +2,14 @@
 
 mod backends;
 mod bench;
-mod counts;
-mod counts_classifiers;
-mod counts_command;
-mod counts_reference;
 mod edge_aware;
 mod evaluate;
 mod fuzz_harness;
 mod fuzzed;
+mod glcm;
+mod glcm_classifiers;
+mod glcm_command;
+mod glcm_reference;
 mod labels;
 mod layering;
 mod learners;

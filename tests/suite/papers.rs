@@ -4,7 +4,7 @@
 mod experiments;
 
 use experiments::{Mosaic, Progress, Textures, forest};
-use texseg::learn::Kind;
+use texseg::learn::ClassifierKind;
 use texseg::model::Smoothing;
 use texseg::texture::TextureOptions;
 
@@ -40,7 +40,7 @@ fn on_stands_the_distribution_beats_its_statistics_with_every_classifier() {
     let comparison = forest(&Desk::new().engine, &album, None).unwrap();
     assert_eq!((comparison.examples, comparison.grouped, comparison.results.len()), (600, false, 8));
     let (tdf, csf) = comparison.results.split_at(4);
-    assert!(tdf[0].classifier == Kind::Network && tdf[0].accuracy >= 0.94, "{:?}", tdf[0]);
+    assert!(tdf[0].classifier == ClassifierKind::Network && tdf[0].accuracy >= 0.94, "{:?}", tdf[0]);
     for (tdf, csf) in tdf.iter().zip(csf) {
         assert_eq!((&*tdf.set, &*csf.set, tdf.classifier), ("tdf", "csf", csf.classifier));
         assert!(tdf.accuracy > csf.accuracy, "{tdf:?} {csf:?}");

@@ -3,9 +3,10 @@
 use clap::ValueEnum;
 use texseg::Class;
 use texseg::evaluate::Confusion;
-use texseg::learn::network::{Activation, Curve, Dense, Network, Shape};
+use texseg::learn::network::Curve;
 use texseg::learn::tree::Node;
-use texseg::learn::{Classifier, Kind};
+use texseg::learn::{Classifier, ClassifierKind};
+use texseg::network::{Activation, Dense, Network, Shape};
 use texseg::report::{Chart, ModelReport, Series, charts_page, comparison_page, comparison_text, evaluation_page};
 
 use crate::learners::{clouds, damaged_but_valid, fit};
@@ -55,7 +56,7 @@ fn every_classifier_has_a_page_on_which_names_stay_text() {
     let (curve, confusion) =
         (Curve { training: vec![0.9, 0.4], held_out: vec![], best: 1 }, Confusion::of_pairs(3, [(0, 1)]));
     let headings = ["Output layer", "Tree", "Densities", "Examples kept", "Constraints"];
-    for (&kind, heading) in Kind::value_variants().iter().zip(headings) {
+    for (&kind, heading) in ClassifierKind::value_variants().iter().zip(headings) {
         let (classifier, facts) = (fit(kind, &lesson), [(MARKUP.into(), MARKUP.into())]);
         let plain = report(&classifier, &classes, &features);
         let report = ModelReport { facts: facts.to_vec(), curve: Some(&curve), confusion: Some(&confusion), ..plain };
@@ -71,7 +72,7 @@ fn every_classifier_has_a_page_on_which_names_stay_text() {
 #[test]
 fn a_damaged_model_that_loads_can_be_reported() {
     let (lesson, classes, features) = (clouds(30, 2, 2, 0.9, 0), classes(&["a", "b"]), ["x".into(), "y".into()]);
-    for &kind in Kind::value_variants() {
+    for &kind in ClassifierKind::value_variants() {
         for classifier in damaged_but_valid(kind, &lesson, 100) {
             let report = report(&classifier, &classes, &features);
             assert!(holds(&texts(&report.html()), "Classes") && report.text().starts_with("Classifier"));
@@ -81,7 +82,7 @@ fn a_damaged_model_that_loads_can_be_reported() {
 
 #[test]
 fn a_large_tree_is_drawn_in_linked_parts_with_every_leaf() {
-    let classifier = fit(Kind::Tree, &clouds(1500, 2, 2, 9.0, 0));
+    let classifier = fit(ClassifierKind::Tree, &clouds(1500, 2, 2, 9.0, 0));
     let Classifier::Tree(tree) = &classifier else { panic!("the wrong kind") };
     let page = report(&classifier, &classes(&["oak", "ash"]), &["x".into(), "y".into()]).html();
     let tests = tree.nodes().iter().filter(|node| matches!(node, Node::Test { .. })).count();
@@ -96,8 +97,7 @@ fn a_large_tree_is_drawn_in_linked_parts_with_every_leaf() {
 fn a_hinton_diagram_has_a_square_for_each_weight_and_names_its_matrices() {
     let names = ["tdf_0_0_d1_a45", "tdf_1_0_d1_a45", "tdf_1_1_d1_a45", "grey_0", "grey_1"];
     let features = Vec::from_iter([4, 12].iter().flat_map(|window| names.map(|name| format!("{name}_w{window}"))));
-    let shape =
-        Shape { first: vec![Dense { inputs: 5, units: 3 }; 2], later: vec![4, 2], activation: Activation::Relu };
+    let shape = Shape { first: vec![Dense { inputs: 5, units: 3 }; 2], outputs: 2, activation: Activation::Relu };
     let mut weights = vec![0.5; shape.weight_count()];
     weights[1] = -2.0;
     let classifier = Classifier::Network(Network { shape, weights });
@@ -105,17 +105,15 @@ fn a_hinton_diagram_has_a_square_for_each_weight_and_names_its_matrices() {
     let squares = |sign| -> usize {
         page.split(sign).skip(1).map(|path| path[..path.find('>').unwrap()].matches('M').count()).sum()
     };
-    assert_eq!((squares("class='minus'"), squares("class='plus'")), (1, 2 * 3 * 5 - 1 + 4 * 7 + 2 * 5));
+    assert_eq!((squares("class='minus'"), squares("class='plus'")), (1, 2 * 3 * 5 - 1 + 2 * 7));
     let texts = texts(&page);
-    assert!(
-        ["d1 a45 w4", "d1 a45 w12", "tdf_1_0_d1_a45_w4 ", "Second hidden layer"].iter().all(|text| holds(&texts, text))
-    );
+    assert!(["d1 a45 w4", "d1 a45 w12", "tdf_1_0_d1_a45_w4 ", "Output layer"].iter().all(|text| holds(&texts, text)));
 }
 
 #[test]
 fn a_comparison_shows_its_figures_on_the_page_and_in_text() {
     let sets = [(MARKUP, clouds(60, 3, 2, 0.05, 0)), ("csf", clouds(60, 2, 2, 3.0, 0))];
-    let comparison = compared(&sets, &[Kind::Tree, Kind::Bayes]).unwrap();
+    let comparison = compared(&sets, &[ClassifierKind::Tree, ClassifierKind::Bayes]).unwrap();
     let (texts, text) =
         (texts(&comparison_page(MARKUP, &classes(&[MARKUP, "b"]), &comparison)), comparison_text(&comparison));
     let last = format!("{:.1}%", 100.0 * comparison.results[3].accuracy);

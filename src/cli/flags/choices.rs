@@ -4,7 +4,7 @@ use clap::builder::PossibleValue;
 
 use crate::Device;
 use crate::texture::{Pairs, Preset, Quantizer};
-use crate::train::{Kind, Metric};
+use crate::train::{ClassifierKind, Metric};
 
 macro_rules! choices {
     ($type:ty { $($variant:ident = $word:literal: $help:literal,)* }) => {
@@ -52,7 +52,7 @@ choices!(Pairs {
     Anchored = "anchored": "The same pairs for every position in the window, so some cross its edge; faster for networks",
 });
 
-choices!(Kind {
+choices!(ClassifierKind {
     Network = "network": "A neural network trained by RPROP",
     Tree = "tree": "A decision tree, by direct metric tree induction",
     Bayes = "bayes": "Gaussian naive Bayes",

@@ -3,7 +3,7 @@
 //! Rows stream through all the strides, each of which keeps only the rows that it still needs. So the work stays in
 //! the processor's cache, however tall the tile is.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array3, ArrayView2, ArrayView3, s};
 
@@ -18,7 +18,7 @@ use crate::compute::{Bands, EdgeAware, EdgeRound, GuideBand, Tile};
 /// Smooths `probabilities`, whose cells have side `grid` and cover `area` of the tile. The result lacks the cells
 /// within the filter's reach of the edge.
 pub fn smooth(
-    level: Level,
+    instruction_set: InstructionSet,
     filter: &EdgeAware,
     tile: &Tile,
     (area, grid): (Rect, usize),
@@ -28,21 +28,21 @@ pub fn smooth(
     let reach = filter.reach();
     let shape = RowShape { channels: GUIDE_CHANNELS + classes, pitch: (cols + 2 * reach).next_multiple_of(RUN) + RUN };
     let mut rounds = Vec::from_iter(filter.rounds.iter().map(|&round| Round::new(round, shape)));
-    let mut guide = Guide::new(level, &filter.guide, tile, area, grid);
+    let mut guide = Guide::new(instruction_set, &filter.guide, tile, area, grid);
     let mut smoothed = Array3::zeros((classes, rows - 2 * reach, cols - 2 * reach));
     let mut line = shape.zeros();
     for row in 0..rows {
         let (guide_line, class_lines) = line.split_at_mut(GUIDE_CHANNELS * shape.pitch);
-        dispatch!(level, simd => guide_row(simd, &mut guide, row, guide_line));
-        dispatch!(level, simd => load_row(simd, &probabilities, row, class_lines));
+        dispatch!(instruction_set, simd => guide_row(simd, &mut guide, row, guide_line));
+        dispatch!(instruction_set, simd => load_row(simd, &probabilities, row, class_lines));
         let mut width = cols;
         let complete = rounds.iter_mut().all(|round| {
             width -= 2 * round.stride;
-            round.push(level, &mut line, width)
+            round.push(instruction_set, &mut line, width)
         });
         if complete {
             let class_lines = &line[GUIDE_CHANNELS * shape.pitch..];
-            dispatch!(level, simd => store_row(simd, class_lines, row - 2 * reach, &mut smoothed));
+            dispatch!(instruction_set, simd => store_row(simd, class_lines, row - 2 * reach, &mut smoothed));
         }
     }
     smoothed
@@ -77,15 +77,15 @@ impl Round {
     }
 
     /// Takes the next row. Once it has enough rows, it replaces `line` by `width` blended cells and returns `true`.
-    fn push(&mut self, level: Level, line: &mut [f32], width: usize) -> bool {
+    fn push(&mut self, instruction_set: InstructionSet, line: &mut [f32], width: usize) -> bool {
         let (stride, kept) = (self.stride, self.rows.len());
         let along = Blend { shape: self.shape, width, sensitivity: self.sensitivity, rounds: false };
         let (across, newest) = ([0, stride, 2 * stride].map(|start| &line[start..]), self.received);
-        dispatch!(level, simd => blend(simd, across, &mut self.rows[newest % kept], along));
+        dispatch!(instruction_set, simd => blend(simd, across, &mut self.rows[newest % kept], along));
         self.received += 1;
         if self.received >= kept {
             let down = [2 * stride, stride, 0].map(|age| &*self.rows[(newest - age) % kept]);
-            dispatch!(level, simd => blend(simd, down, line, Blend { rounds: true, ..along }));
+            dispatch!(instruction_set, simd => blend(simd, down, line, Blend { rounds: true, ..along }));
         }
         self.received >= kept
     }
@@ -186,8 +186,8 @@ struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
-    fn new(level: Level, bands: &'a [GuideBand], tile: &'a Tile, area: Rect, grid: usize) -> Self {
-        let counts = valid_in(tile, area).map(|valid| cells::count(level, valid, grid));
+    fn new(instruction_set: InstructionSet, bands: &'a [GuideBand], tile: &'a Tile, area: Rect, grid: usize) -> Self {
+        let counts = valid_in(tile, area).map(|valid| cells::count(instruction_set, valid, grid));
         let (columns, sums) = (vec![0; area.width], vec![0; area.width / grid]);
         Self { bands, tile, area, grid, counts, columns, shares: vec![share((grid * grid) as i32); sums.len()], sums }
     }

@@ -1,6 +1,6 @@
 //! The coarse grid: probabilities, their local means and the mean field. `compute::plan` has the arithmetic.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
 
@@ -20,8 +20,13 @@ pub struct Grid {
 
 impl Grid {
     /// From a scorer's cells of side `cell`, and the validity of their pixels.
-    pub fn new(level: Level, mut probabilities: Array3<u16>, pixels: Option<ArrayView2<u8>>, cell: usize) -> Self {
-        let valid = pixels.map(|pixels| cells::count(level, pixels, cell).mapv_into(|count| count.min(1)));
+    pub fn new(
+        instruction_set: InstructionSet,
+        mut probabilities: Array3<u16>,
+        pixels: Option<ArrayView2<u8>>,
+        cell: usize,
+    ) -> Self {
+        let valid = pixels.map(|pixels| cells::count(instruction_set, pixels, cell).mapv_into(|count| count.min(1)));
         if let Some(valid) = &valid {
             for mut plane in probabilities.outer_iter_mut() {
                 plane.zip_mut_with(valid, |probability, &valid| *probability *= u16::from(valid));
@@ -31,16 +36,16 @@ impl Grid {
     }
 
     /// With cells `factor` times as wide.
-    pub fn reduced(self, level: Level, factor: usize) -> Self {
+    pub fn reduced(self, instruction_set: InstructionSet, factor: usize) -> Self {
         if factor == 1 {
             return self;
         }
         let (classes, height, width) = self.probabilities.dim();
-        let counts = self.valid.map(|valid| cells::count(level, valid.view(), factor));
+        let counts = self.valid.map(|valid| cells::count(instruction_set, valid.view(), factor));
         let mut probabilities = Array3::zeros((classes, height / factor, width / factor));
         for (fine, mut coarse) in self.probabilities.outer_iter().zip(probabilities.outer_iter_mut()) {
             let coarse = coarse.as_slice_mut().expect("a new array is contiguous");
-            dispatch!(level, simd => reduce(simd, fine, counts.as_ref().map(|counts| counts.view()), factor, coarse));
+            dispatch!(instruction_set, simd => reduce(simd, fine, counts.as_ref().map(|counts| counts.view()), factor, coarse));
         }
         Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
     }
@@ -52,18 +57,18 @@ impl Grid {
     }
 
     /// The mean probabilities over a window, for the middle `rows` rows and the columns as far from the edge.
-    pub fn local_means(&self, level: Level, window: usize, rows: usize) -> Array3<u16> {
+    pub fn local_means(&self, instruction_set: InstructionSet, window: usize, rows: usize) -> Array3<u16> {
         let skip = (self.probabilities.dim().1 - rows) / 2 - window / 2;
         let (probabilities, valid) = (inset(self.probabilities.view(), skip), self.valid_inset(skip));
         if window == 1 {
             return probabilities.to_owned();
         }
-        dispatch!(level, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, evidence: None, soft: false, masked: false }))
+        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, evidence: None, soft: false, masked: false }))
     }
 
     /// Each class's final score, for the cells that the passes' windows leave.
-    pub fn scores(&self, level: Level, passes: &[MeanFieldPass]) -> Array3<u16> {
-        let evidence = dispatch!(level, simd => evidence(simd, &self.probabilities));
+    pub fn scores(&self, instruction_set: InstructionSet, passes: &[MeanFieldPass]) -> Array3<u16> {
+        let evidence = dispatch!(instruction_set, simd => evidence(simd, &self.probabilities));
         let mut state: Option<Array3<u16>> = None;
         let mut margin = 0;
         for (index, &MeanFieldPass { window, gain }) in passes.iter().enumerate() {
@@ -72,12 +77,12 @@ impl Grid {
             let soft = index + 1 < passes.len();
             let (input, step) = match &state {
                 None => (evidence.view(), Step { window, gain, evidence: None, soft, masked: true }),
-                Some(beliefs) => {
+                Some(marginals) => {
                     let (gain, evidence) = (gain * SCORE_SCALE as f32 / CERTAIN as f32, inset(evidence.view(), margin));
-                    (beliefs.view(), Step { window, gain, evidence: Some(evidence), soft, masked: true })
+                    (marginals.view(), Step { window, gain, evidence: Some(evidence), soft, masked: true })
                 }
             };
-            state = Some(dispatch!(level, simd => slide(simd, input, valid, step)));
+            state = Some(dispatch!(instruction_set, simd => slide(simd, input, valid, step)));
         }
         state.unwrap_or(evidence)
     }
@@ -185,8 +190,8 @@ fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>
             }
             if step.soft {
                 softmax(simd, &mut nats);
-                for (class, beliefs) in nats.iter().enumerate() {
-                    put(&to_fixed(beliefs), &mut out[place(class)]);
+                for (class, marginals) in nats.iter().enumerate() {
+                    put(&to_fixed(marginals), &mut out[place(class)]);
                 }
             }
         }

@@ -4,7 +4,7 @@
 //! fills more than half of a window is both its median and its majority. The whole histogram catches up only
 //! where that test fails.
 
-use fearless_simd::{Level, dispatch, prelude::*, u16x16};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
@@ -18,14 +18,20 @@ const BUNCH: usize = 16;
 const STRIP: usize = 2048;
 
 /// Filters the pixels of `classes` that are at least `margin` from its edge. `NO_CLASS` neither counts nor changes.
-pub fn apply(level: Level, filter: &Filter, class_count: usize, classes: ArrayView2<u8>, margin: usize) -> Array2<u8> {
+pub fn apply(
+    instruction_set: InstructionSet,
+    filter: &Filter,
+    class_count: usize,
+    classes: ArrayView2<u8>,
+    margin: usize,
+) -> Array2<u8> {
     let mut out = Array2::zeros((classes.nrows() - 2 * margin, classes.ncols() - 2 * margin));
     let (first, extra) = (margin - filter.window / 2, filter.window - 1);
     for (strip, out) in out.axis_chunks_iter_mut(Axis(1), STRIP).enumerate() {
         let left = first + strip * STRIP;
         let input = classes.slice(s![first..first + out.nrows() + extra, left..left + out.ncols() + extra]);
         // One slot more than there are classes, which takes `NO_CLASS`.
-        dispatch!(level, simd => match (class_count + 1).div_ceil(BUNCH) {
+        dispatch!(instruction_set, simd => match (class_count + 1).div_ceil(BUNCH) {
             1 => filter_strip::<_, 1>(simd, filter, input, out),
             2 => filter_strip::<_, 2>(simd, filter, input, out),
             3..=4 => filter_strip::<_, 4>(simd, filter, input, out),
@@ -240,8 +246,8 @@ mod tests {
                     naive(&filter, &classes, row + margin, col + margin)
                 });
                 for cpu in Cpu::all() {
-                    let found = apply(cpu.level(), &filter, count.into(), classes.view(), margin);
-                    assert_eq!(found, expected, "{filter:?} on {}", cpu.instruction_set());
+                    let found = apply(cpu.instruction_set(), &filter, count.into(), classes.view(), margin);
+                    assert_eq!(found, expected, "{filter:?} on {}", cpu.instruction_set_name());
                 }
             }
         }

@@ -7,7 +7,7 @@ use super::head::Head;
 use super::math::{Aligned, RUN, Run};
 use super::product::{Rows, Sizes, add_product};
 use super::transpose::{transpose, transpose_squares};
-use crate::compute::{Block, Shape};
+use crate::network::{Shape, WeightMatrix};
 
 /// Rows that a product reads or writes have room for whole vectors of this many numbers.
 const PADDING: usize = 16;
@@ -20,20 +20,20 @@ pub fn padded(columns: usize) -> usize {
 pub struct Layout<'a> {
     pub shape: &'a Shape,
     weights: &'a [f32],
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<WeightMatrix>,
     /// Each block as inputs by padded units, with the biases as the last row.
     pub transposed: Vec<Aligned<f32>>,
 }
 
 impl<'a> Layout<'a> {
     pub fn new(shape: &'a Shape, weights: &'a [f32]) -> Self {
-        let transpose = |block: &Block| {
+        let transpose = |block: &WeightMatrix| {
             let mut out = Aligned::zeros((block.inputs + 1) * padded(block.units));
             let rows = Rows { values: &weights[block.weights()], stride: block.inputs + 1 };
             transpose(rows, (block.units, block.inputs + 1), &mut out, padded(block.units));
             out
         };
-        let blocks = shape.blocks();
+        let blocks = shape.weight_matrices();
         Self { shape, weights, transposed: blocks.iter().map(transpose).collect(), blocks }
     }
 }

@@ -10,8 +10,8 @@ use super::head::squash;
 use super::math::{Aligned, RUN, Run, ZEROS, ln, softmax, vectors};
 use super::product::{Rows, Sizes, add_product};
 use super::transpose::transpose_squares;
-use crate::compute::Activation;
 use crate::compute::{Batch, Learner};
+use crate::network::Activation;
 
 /// What a share of the examples adds up to.
 pub struct Sums {
@@ -38,7 +38,7 @@ impl Sums {
 }
 
 /// One thread's room for its runs.
-pub struct Pass<'a> {
+pub struct Backpropagation<'a> {
     forward: Forward<'a>,
     /// For each layer and unit: the slope of the loss against the unit's sum.
     slopes: Vec<Vec<Run>>,
@@ -47,15 +47,15 @@ pub struct Pass<'a> {
     sums: Sums,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Backpropagation<'a> {
     pub fn new(layout: &Layout<'a>) -> Self {
         let (shape, blocks) = (layout.shape, &layout.blocks);
         let runs = |units: usize| vec![ZEROS; units];
-        let sizes: Vec<usize> = std::iter::once(shape.hidden()).chain(shape.later.iter().copied()).collect();
+        let sizes = [shape.hidden(), shape.outputs];
         Self {
             forward: Forward::new(layout),
             slopes: sizes.iter().copied().map(runs).collect(),
-            by_example: Aligned::zeros(RUN * padded(sizes.iter().copied().max().unwrap_or(0))),
+            by_example: Aligned::zeros(RUN * padded(shape.hidden())),
             sums: Sums {
                 weights: blocks.iter().map(|block| Aligned::zeros(block.units * padded(block.inputs))).collect(),
                 biases: blocks.iter().map(|block| runs(block.units)).collect(),
@@ -78,11 +78,12 @@ pub fn add_gradient<S: Simd>(
     batch: &Batch,
     learner: &Learner,
     examples: Range<usize>,
-    pass: &mut Pass,
+    pass: &mut Backpropagation,
 ) {
     for start in examples.clone().step_by(RUN) {
         let run = start..examples.end.min(start + RUN);
-        let [training, held_out] = [&learner.training, &learner.held_out].map(|shares| gather(&shares[run.clone()]));
+        let [training, held_out] =
+            [&learner.training, &learner.held_out].map(|sample_weights| gather(&sample_weights[run.clone()]));
         let trains = training.0.iter().any(|&share| share != 0.0);
         if !trains && held_out.0.iter().all(|&share| share == 0.0) {
             continue;
@@ -125,7 +126,7 @@ fn compare<S: Simd>(
     activation: Activation,
     outputs: &mut [Run],
     classes: &Run,
-    shares: &Run,
+    sample_weights: &Run,
     slopes: &mut [Run],
 ) -> Run {
     if activation == Activation::Relu {
@@ -146,7 +147,7 @@ fn compare<S: Simd>(
                 Activation::Relu => (output * target, error),
             };
             losses.store::<S>(at, losses.load(simd, at) + loss);
-            slopes.store::<S>(at, slope * shares.load(simd, at));
+            slopes.store::<S>(at, slope * sample_weights.load(simd, at));
         }
     }
     if activation == Activation::Relu {
@@ -158,7 +159,7 @@ fn compare<S: Simd>(
 }
 
 #[inline(always)]
-fn backward<S: Simd>(simd: S, layout: &Layout, examples: Rows, pass: &mut Pass) {
+fn backward<S: Simd>(simd: S, layout: &Layout, examples: Rows, pass: &mut Backpropagation) {
     for (index, block) in layout.blocks.iter().enumerate().rev() {
         let (earlier, own) = pass.slopes.split_at_mut(block.layer);
         let slopes = &own[0][block.first_unit..][..block.units];

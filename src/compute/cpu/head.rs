@@ -1,41 +1,41 @@
-//! A network after its first layer's sums: activations, later layers and the decision.
+//! A network after its first layer's sums: activations, the output layer and the decision.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::math::{
     RUN, Run, ZEROS, hidden_sigmoid, normalize, round, sigmoid, softmax, to_bytes, to_halves, vectors, widened,
 };
 use super::scores::{Place, Scores};
-use crate::compute::{Activation, Block, CERTAIN, Classify, Judge, Network, Shape};
+use crate::compute::{CERTAIN, Classify, PredictRun};
+use crate::network::{Activation, Network, Shape, WeightMatrix};
 
 /// Runs after a layer's last, so that eight units at a time can be written.
 const SPARE: usize = 7;
 
-/// A network's later layers, with room for their values over one run of pixels.
+/// A network's output layer, with room for their values over one run of pixels.
 pub struct Head<'a> {
     activation: Activation,
     weights: &'a [f32],
-    /// The weights after the first layer's.
-    blocks: Vec<Block>,
-    /// Each layer's units.
-    layers: Vec<Vec<Run>>,
+    /// The output layer's weights.
+    output: WeightMatrix,
+    /// The hidden units, and the output units.
+    layers: [Vec<Run>; 2],
 }
 
 impl<'a> Head<'a> {
     pub fn new(shape: &Shape, weights: &'a [f32]) -> Self {
-        let sizes = std::iter::once(shape.hidden()).chain(shape.later.iter().copied());
         Self {
             activation: shape.activation,
             weights,
-            blocks: shape.blocks().split_off(shape.first.len()),
-            layers: sizes.map(|units| vec![ZEROS; units + SPARE]).collect(),
+            output: shape.weight_matrices()[shape.first.len()],
+            layers: [shape.hidden(), shape.outputs].map(|units| vec![ZEROS; units + SPARE]),
         }
     }
 
     /// Scores a run of cells whose hidden units' inputs, bias included, are in [`layer`](Self::layer) 0.
-    pub fn score(&mut self, level: Level, scores: &mut Scores, place: Place) {
-        dispatch!(level, simd => score_run(simd, self, scores, place));
+    pub fn score(&mut self, instruction_set: InstructionSet, scores: &mut Scores, place: Place) {
+        dispatch!(instruction_set, simd => score_run(simd, self, scores, place));
     }
 
     /// The units of a layer, counted from the first hidden one. The last has no activation.
@@ -58,24 +58,15 @@ impl<'a> Head<'a> {
         for values in self.layer(0) {
             activate(simd, activation, values);
         }
-        let last = self.blocks.len();
-        for block in &self.blocks {
-            let (before, after) = self.layers.split_at_mut(block.layer);
-            let units = &mut after[0][..block.units];
-            apply(simd, block, self.weights, &before[block.layer - 1], units);
-            if block.layer < last {
-                for values in units {
-                    activate(simd, activation, values);
-                }
-            }
-        }
-        self.layer(last)
+        let [hidden, outputs] = &mut self.layers;
+        apply(simd, &self.output, self.weights, hidden, outputs);
+        self.layer(1)
     }
 }
 
 /// Writes the sums of a block's units, from the values of the layer before.
 #[simd]
-fn apply<S: Simd>(simd: S, block: &Block, weights: &[f32], inputs: &[Run], layer: &mut [Run]) {
+fn apply<S: Simd>(simd: S, block: &WeightMatrix, weights: &[f32], inputs: &[Run], layer: &mut [Run]) {
     let (inputs, weights) = (&inputs[block.first_input..][..block.inputs], &weights[block.weights()]);
     for (sums, weights) in layer[block.first_unit..][..block.units].iter_mut().zip(weights.chunks(block.inputs + 1)) {
         // A whole run of sums fits in registers, and is enough to keep the multipliers busy.
@@ -171,15 +162,17 @@ fn score_run<S: Simd>(simd: S, head: &mut Head, scores: &mut Scores, place: Plac
     }
     if scores.probabilities.is_some() {
         to_probabilities(simd, activation, outputs);
-        scores.put_shares(place, outputs);
+        scores.put_probabilities(place, outputs);
     }
 }
 
 impl Classify for Network {
-    fn judge(&self, level: Level) -> Judge<'_> {
-        let (mut head, mut first) = (Head::new(&self.shape, &self.weights), self.shape.blocks());
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
+        let (mut head, mut first) = (Head::new(&self.shape, &self.weights), self.shape.weight_matrices());
         first.truncate(self.shape.first.len());
-        Box::new(move |features, _, shares| dispatch!(level, simd => decide(simd, &mut head, &first, features, shares)))
+        Box::new(
+            move |features, _, probabilities| dispatch!(instruction_set, simd => decide(simd, &mut head, &first, features, probabilities)),
+        )
     }
 
     fn network(&self) -> Option<&Network> {
@@ -188,16 +181,22 @@ impl Classify for Network {
 }
 
 #[simd]
-fn decide<S: Simd>(simd: S, head: &mut Head, first: &[Block], features: &[Run], shares: &mut [Run]) -> [u8; RUN] {
+fn decide<S: Simd>(
+    simd: S,
+    head: &mut Head,
+    first: &[WeightMatrix],
+    features: &[Run],
+    probabilities: &mut [Run],
+) -> [u8; RUN] {
     let (activation, weights) = (head.activation, head.weights);
     for block in first {
         apply(simd, block, weights, features, head.layer(0));
     }
     let outputs = head.forward(simd);
     let classes = largest(simd, outputs);
-    if !shares.is_empty() {
+    if !probabilities.is_empty() {
         to_probabilities(simd, activation, outputs);
-        shares.copy_from_slice(outputs);
+        probabilities.copy_from_slice(outputs);
     }
     classes
 }

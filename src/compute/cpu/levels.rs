@@ -2,7 +2,7 @@
 
 use std::ops::MulAssign;
 
-use fearless_simd::{Level, dispatch, i8x64, prelude::*, u16x32};
+use fearless_simd::{Level as InstructionSet, dispatch, i8x64, prelude::*, u16x32};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, s};
 
@@ -13,14 +13,16 @@ use crate::Rect;
 use crate::compute::{Bands, Channel, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
 
 /// The levels of `area`, which must lie the rule's reach inside the tile. An invalid pixel gets some level in range.
-pub fn plane(level: Level, tile: &Tile, plane: &LevelPlane, area: Rect) -> Array2<u8> {
+pub fn plane(instruction_set: InstructionSet, tile: &Tile, plane: &LevelPlane, area: Rect) -> Array2<u8> {
     let mut levels = Array2::zeros((area.height, area.width));
-    let (input, out) = (Input::new(tile, &plane.channel, area.grown(plane.rule.reach())), levels.view_mut());
+    let (input, out) = (ChannelRows::new(tile, &plane.channel, area.grown(plane.rule.reach())), levels.view_mut());
     match &plane.rule {
-        LevelRule::Value { cuts } => dispatch!(level, simd => by_value(simd, input, cuts, out)),
-        LevelRule::Contrast { cuts } => dispatch!(level, simd => by_contrast(simd, input, cuts, out)),
-        LevelRule::Local { window, floor, cuts } => {
-            dispatch!(level, simd => by_local(simd, input, *window, *floor, cuts, out));
+        LevelRule::Value { thresholds } => dispatch!(instruction_set, simd => by_value(simd, input, thresholds, out)),
+        LevelRule::Contrast { thresholds } => {
+            dispatch!(instruction_set, simd => by_contrast(simd, input, thresholds, out))
+        }
+        LevelRule::Local { window, floor, thresholds } => {
+            dispatch!(instruction_set, simd => by_local(simd, input, *window, *floor, thresholds, out));
         }
     }
     levels
@@ -62,16 +64,16 @@ fn mix<T: Copy + Into<u16>>(bands: &Array3<T>, channel: &Channel, row: usize, co
     let terms = ([a, b, c], [a_weight, b_weight, c_weight, channel.offset].map(i32::cast_unsigned));
     // The other divisors are 1, 2 and 4, and half of each is its shift.
     match channel.divisor {
-        3 if narrow => weigh(terms, values, |sum| sum as u16 / 3),
-        3 => weigh(terms, values, |sum| (sum / 3) as u16),
-        divisor if narrow => weigh(terms, values, |sum| sum as u16 >> (divisor / 2 % 4)),
-        divisor => weigh(terms, values, |sum| (sum >> (divisor / 2 % 4)) as u16),
+        3 if narrow => weighted_sum(terms, values, |sum| sum as u16 / 3),
+        3 => weighted_sum(terms, values, |sum| (sum / 3) as u16),
+        divisor if narrow => weighted_sum(terms, values, |sum| sum as u16 >> (divisor / 2 % 4)),
+        divisor => weighted_sum(terms, values, |sum| (sum >> (divisor / 2 % 4)) as u16),
     }
 }
 
 /// `weights` has one for each band, and then the offset.
 #[inline(always)]
-fn weigh<T: Copy + Into<u16>>(
+fn weighted_sum<T: Copy + Into<u16>>(
     ([a, b, c], weights): ([&[T]; 3], [u32; 4]),
     out: &mut [u16],
     divide: impl Fn(u32) -> u16,
@@ -83,14 +85,14 @@ fn weigh<T: Copy + Into<u16>>(
 }
 
 /// The rows of a channel over an area, with their validity.
-struct Input<'a> {
+struct ChannelRows<'a> {
     tile: &'a Tile,
     channel: &'a Channel,
     area: Rect,
     valid: Option<ArrayView2<'a, u8>>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> ChannelRows<'a> {
     fn new(tile: &'a Tile, channel: &'a Channel, area: Rect) -> Self {
         Self { tile, channel, area, valid: valid_in(tile, area) }
     }
@@ -145,14 +147,14 @@ struct Totals<'a> {
 }
 
 impl<'a> Totals<'a> {
-    fn new(input: &Input<'a>, window: usize) -> Self {
+    fn new(input: &ChannelRows<'a>, window: usize) -> Self {
         let width = input.area.width;
         let (columns, coverage) = (Columns::new(window, width), Coverage::new(input.valid, 1, window, width));
         Self { window, values: Ring::new(window + 1, width), columns, coverage }
     }
 
     #[inline(always)]
-    fn descend<S: Simd>(&mut self, simd: S, input: &Input, row: usize) {
+    fn descend<S: Simd>(&mut self, simd: S, input: &ChannelRows, row: usize) {
         input.values(simd, row, self.values.newest(row));
         input.mask(simd, (row, 0), self.values.newest(row));
         self.columns.descend(self.values.row(row, 0), Some(self.values.row(row, self.window)));
@@ -166,17 +168,17 @@ fn runs_of<'a>(levels: &'a mut ArrayViewMut2<u8>, row: usize) -> std::slice::Chu
 }
 
 #[simd]
-fn by_value<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayViewMut2<u8>) {
+fn by_value<S: Simd>(simd: S, input: ChannelRows, thresholds: &[u32], mut levels: ArrayViewMut2<u8>) {
     // Cuts are compared as bytes, so they go in bands that span less than 256 values.
     let mut bands: Vec<(u16, Vec<i8>)> = Vec::new();
-    for below in cuts.iter().filter_map(|cut| u16::try_from(cut.wrapping_sub(1)).ok()) {
+    for below in thresholds.iter().filter_map(|cut| u16::try_from(cut.wrapping_sub(1)).ok()) {
         if bands.last().is_none_or(|&(first, _)| below.wrapping_sub(first) >= u8::MAX.into()) {
             bands.push((below, Vec::new()));
         }
         let (first, bounds) = bands.last_mut().expect("there is one");
         bounds.push((below - *first) as i8 ^ i8::MIN);
     }
-    let lowest = cuts.iter().filter(|&&cut| cut == 0).count() as i8;
+    let lowest = thresholds.iter().filter(|&&cut| cut == 0).count() as i8;
     let mut values = Aligned::zeros(input.area.width.next_multiple_of(RUN));
     for row in 0..input.area.height {
         input.values(simd, row, &mut values);
@@ -197,7 +199,7 @@ fn by_value<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayViewM
 }
 
 #[simd]
-fn by_contrast<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayViewMut2<u8>) {
+fn by_contrast<S: Simd>(simd: S, input: ChannelRows, thresholds: &[u32], mut levels: ArrayViewMut2<u8>) {
     let mut totals = Totals::new(&input, 3);
     for row in 0..input.area.height {
         totals.descend(simd, &input, row);
@@ -213,14 +215,21 @@ fn by_contrast<S: Simd>(simd: S, input: Input, cuts: &[u32], mut levels: ArrayVi
                 let counts = S::f32s::from_slice(simd, &counts[at..at + S::f32s::LEN]);
                 contrasts.store::<S>(at, own.mul_sub(counts, sums).abs());
             }
-            let bars = cuts.iter().map(|&cut| cut as f32);
-            put(&count_cuts(simd, bars, &contrasts, &Run([1.0; RUN])), levels);
+            let bars = thresholds.iter().map(|&cut| cut as f32);
+            put(&count_thresholds(simd, bars, &contrasts, &Run([1.0; RUN])), levels);
         }
     }
 }
 
 #[simd]
-fn by_local<S: Simd>(simd: S, input: Input, window: usize, floor: i32, cuts: &[f32], mut levels: ArrayViewMut2<u8>) {
+fn by_local<S: Simd>(
+    simd: S,
+    input: ChannelRows,
+    window: usize,
+    floor: i32,
+    thresholds: &[f32],
+    mut levels: ArrayViewMut2<u8>,
+) {
     let (radius, lanes) = (window / 2, S::i32s::LEN);
     let middle = input.area.width - 2 * radius;
     let middle_valid = input.valid.map(|valid| valid.slice_move(s![radius.., radius..radius + middle]));
@@ -261,16 +270,21 @@ fn by_local<S: Simd>(simd: S, input: Input, window: usize, floor: i32, cuts: &[f
                 units.store::<S>(at, (rounded::<S>(spread) + floor).to_float());
                 own.store::<S>(at, widened(simd, centres, at).to_float());
             }
-            put(&count_cuts(simd, cuts.iter().copied(), &own, &units), levels);
+            put(&count_thresholds(simd, thresholds.iter().copied(), &own, &units), levels);
         }
     }
 }
 
-/// How many of the cuts, each in the pixel's own unit, each of `quantities` reaches.
+/// How many of the thresholds, each in the pixel's own unit, each of `quantities` reaches.
 #[inline(always)]
-fn count_cuts<S: Simd>(simd: S, cuts: impl Iterator<Item = f32>, quantities: &Run, units: &Run) -> [u8; RUN] {
+fn count_thresholds<S: Simd>(
+    simd: S,
+    thresholds: impl Iterator<Item = f32>,
+    quantities: &Run,
+    units: &Run,
+) -> [u8; RUN] {
     let mut counts = [0; RUN];
-    for cut in cuts {
+    for cut in thresholds {
         for at in vectors::<S>() {
             let reached = quantities.load(simd, at).simd_ge(units.load(simd, at) * cut).to_vector();
             (widened(simd, &counts, at) - reached).store_slice(&mut counts[at..at + S::i32s::LEN]);

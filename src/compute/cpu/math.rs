@@ -207,7 +207,7 @@ mod tests {
     fn both_sigmoids_are_close_and_stay_between_0_and_1() {
         for cpu in Cpu::all() {
             for x in (-3000..3000).map(|step| step as f32 / 100.3).chain([f32::MIN, f32::MAX]) {
-                for found in dispatch!(cpu.level(), simd => sigmoids(simd, x)) {
+                for found in dispatch!(cpu.instruction_set(), simd => sigmoids(simd, x)) {
                     let error = f64::from(found) - 1.0 / (1.0 + f64::from(-x).exp());
                     assert!(error.abs() < 3e-6 && (0.0..=1.0).contains(&found), "sigmoid({x}) = {found}");
                 }
@@ -219,7 +219,7 @@ mod tests {
     fn exp_and_ln_match_the_standard_library() {
         for cpu in Cpu::all() {
             for x in (-2400..2400).map(|step| step as f32 / 100.3) {
-                let (power, logarithm) = dispatch!(cpu.level(), simd => exp_and_ln(simd, x));
+                let (power, logarithm) = dispatch!(cpu.instruction_set(), simd => exp_and_ln(simd, x));
                 assert!((power / x.exp() - 1.0).abs() < 5e-6, "exp({x}) = {power}");
                 assert!((logarithm - x).abs() < 3e-6, "ln(exp({x})) = {logarithm}");
             }

@@ -2,14 +2,15 @@
 
 pub(crate) mod box_sum;
 mod cells;
-pub mod counts;
 mod edge_aware;
 mod field;
 pub(crate) mod filter;
 mod folded;
 mod forward;
+pub mod glcm;
 mod gradient;
 pub(crate) mod head;
+pub(crate) mod histogram_terms;
 pub(crate) mod levels;
 mod lookups;
 pub(crate) mod math;
@@ -18,12 +19,11 @@ mod posteriors;
 pub(crate) mod product;
 pub(crate) mod scores;
 pub(crate) mod segmenter;
-pub(crate) mod tallies;
 mod training;
 pub(crate) mod transpose;
 mod upsample;
 
-use fearless_simd::Level;
+use fearless_simd::Level as InstructionSet;
 use ndarray::Array3;
 
 use super::{Backend, Batch, Extraction, Kernel, Plan, Segmented, Trainer};
@@ -32,7 +32,7 @@ use crate::Result;
 /// The CPU, at one instruction set.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    level: Level,
+    instruction_set: InstructionSet,
 }
 
 impl Cpu {
@@ -40,40 +40,40 @@ impl Cpu {
     pub fn best() -> Self {
         let all = Self::all();
         let wanted = std::env::var("TEXSEG_SIMD").unwrap_or_default();
-        all.iter().copied().find(|cpu| cpu.instruction_set().eq_ignore_ascii_case(&wanted)).unwrap_or(all[0])
+        all.iter().copied().find(|cpu| cpu.instruction_set_name().eq_ignore_ascii_case(&wanted)).unwrap_or(all[0])
     }
 
     /// Every instruction set that this processor has, best first.
     pub fn all() -> Vec<Self> {
-        let best = Level::new();
+        let best = InstructionSet::new();
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let levels = [
-            best.as_avx512().map(Level::Avx512),
-            best.as_avx2().map(Level::Avx2),
-            best.as_sse4_2().map(Level::Sse4_2),
-            Some(Level::baseline()),
+            best.as_avx512().map(InstructionSet::Avx512),
+            best.as_avx2().map(InstructionSet::Avx2),
+            best.as_sse4_2().map(InstructionSet::Sse4_2),
+            Some(InstructionSet::baseline()),
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let levels = [Some(best)];
-        levels.into_iter().flatten().map(|level| Self { level }).collect()
+        levels.into_iter().flatten().map(|instruction_set| Self { instruction_set }).collect()
     }
 
     /// The token that kernels dispatch on.
-    pub fn level(self) -> Level {
-        self.level
+    pub fn instruction_set(self) -> InstructionSet {
+        self.instruction_set
     }
 
     /// The instruction set's name.
-    pub fn instruction_set(self) -> &'static str {
-        match self.level {
+    pub fn instruction_set_name(self) -> &'static str {
+        match self.instruction_set {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(_) => "AVX512",
+            InstructionSet::Avx512(_) => "AVX512",
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx2(_) => "AVX2",
+            InstructionSet::Avx2(_) => "AVX2",
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse4_2(_) => "SSE4.2",
+            InstructionSet::Sse4_2(_) => "SSE4.2",
             #[cfg(target_arch = "aarch64")]
-            Level::Neon(_) => "NEON",
+            InstructionSet::Neon(_) => "NEON",
             _ => "baseline",
         }
     }
@@ -81,18 +81,18 @@ impl Cpu {
 
 impl Backend for Cpu {
     fn name(&self) -> String {
-        format!("CPU ({})", self.instruction_set())
+        format!("CPU ({})", self.instruction_set_name())
     }
 
     fn segmenter(&self, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
-        Ok(Box::new(segmenter::Segmenter::new(self.level, plan)))
+        Ok(Box::new(segmenter::Segmenter::new(self.instruction_set, plan)))
     }
 
     fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
-        Ok(Box::new(counts::Extractor { level: self.level, extraction: extraction.clone() }))
+        Ok(Box::new(glcm::Extractor { instruction_set: self.instruction_set, extraction: extraction.clone() }))
     }
 
     fn trainer<'a>(&self, batch: &'a Batch<'a>) -> Result<Box<dyn Trainer + 'a>> {
-        Ok(Box::new(training::CpuTrainer::new(self.level, batch)))
+        Ok(Box::new(training::CpuTrainer::new(self.instruction_set, batch)))
     }
 }

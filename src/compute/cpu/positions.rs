@@ -1,6 +1,6 @@
 //! What the folded family reads at each position: the indices into its tables.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
@@ -20,7 +20,7 @@ pub struct Positions {
 
 impl Positions {
     pub fn new<'a>(
-        level: Level,
+        instruction_set: InstructionSet,
         tile: &Tile,
         planes: &[LevelPlane],
         taps: impl Iterator<Item = &'a Tap>,
@@ -32,8 +32,12 @@ impl Positions {
         let margin = offsets.iter().map(|(row, col)| row.unsigned_abs().max(col.unsigned_abs())).max().unwrap_or(0);
         let around = area.grown(margin);
         let usable = levels::valid_in(tile, around)
-            .map(|valid| dispatch!(level, simd => all_valid(simd, valid, &offsets, margin, area)));
-        Self { planes: planes.iter().map(|plane| levels::plane(level, tile, plane, around)).collect(), margin, usable }
+            .map(|valid| dispatch!(instruction_set, simd => all_valid(simd, valid, &offsets, margin, area)));
+        Self {
+            planes: planes.iter().map(|plane| levels::plane(instruction_set, tile, plane, around)).collect(),
+            margin,
+            usable,
+        }
     }
 
     /// Writes the table index of each position from `(row, col)` rightwards, and `unusable` for those that are.

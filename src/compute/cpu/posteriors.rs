@@ -1,6 +1,6 @@
 //! The probabilities and the confidence that users get.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3};
 
@@ -10,8 +10,8 @@ use super::math::{RUN, SATURATION, ZEROS, exp, ln, vectors};
 use crate::compute::CERTAIN;
 
 /// Raises fixed-point probabilities to the power `sharpening`, and scales each cell's to add up to 1.
-pub fn normalized(level: Level, probabilities: ArrayView3<u16>, sharpening: f32) -> Array3<f32> {
-    dispatch!(level, simd => normalize(simd, probabilities, sharpening))
+pub fn normalized(instruction_set: InstructionSet, probabilities: ArrayView3<u16>, sharpening: f32) -> Array3<f32> {
+    dispatch!(instruction_set, simd => normalize(simd, probabilities, sharpening))
 }
 
 #[simd]

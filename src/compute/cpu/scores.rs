@@ -23,7 +23,7 @@ pub struct Place {
 
 impl Scores {
     /// A run for each class whose probabilities are wanted.
-    pub fn room_for_shares(&self) -> Vec<Run> {
+    pub fn probability_runs(&self) -> Vec<Run> {
         vec![ZEROS; self.probabilities.as_ref().map_or(0, |planes| planes.dim().0)]
     }
 
@@ -36,12 +36,12 @@ impl Scores {
     }
 
     #[inline(always)]
-    pub fn put_shares(&mut self, Place { row, col, count }: Place, shares: &[Run]) {
+    pub fn put_probabilities(&mut self, Place { row, col, count }: Place, probabilities: &[Run]) {
         if let Some(planes) = &mut self.probabilities {
             let (_, height, width) = planes.dim();
             let planes = planes.as_slice_mut().expect("scores are in standard layout");
-            for (class, shares) in shares.iter().enumerate() {
-                put(&to_fixed(shares), &mut planes[(class * height + row) * width + col..][..count]);
+            for (class, probabilities) in probabilities.iter().enumerate() {
+                put(&to_fixed(probabilities), &mut planes[(class * height + row) * width + col..][..count]);
             }
         }
     }

@@ -1,13 +1,13 @@
 //! The stages of a plan, one after the other.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, s};
 
 use super::box_sum::row_of;
-use super::counts::CountScorer;
 use super::field::{Grid, inset};
 use super::folded::FoldedScorer;
+use super::glcm::GlcmScorer;
 use super::levels::valid_in;
 use super::scores::Scores;
 use super::{edge_aware, posteriors, upsample};
@@ -16,34 +16,34 @@ use crate::compute::{Kernel, Plan, Product, Scorer, Segmented, Stage, Step, Tile
 use crate::{Rect, Result};
 
 pub struct Segmenter {
-    level: Level,
+    instruction_set: InstructionSet,
     plan: Plan,
     scorer: Family,
 }
 
 enum Family {
     Folded(FoldedScorer),
-    Counts(CountScorer),
+    Glcm(GlcmScorer),
 }
 
 impl Segmenter {
-    pub fn new(level: Level, plan: &Plan) -> Self {
+    pub fn new(instruction_set: InstructionSet, plan: &Plan) -> Self {
         let scorer = match &plan.scorer {
             Scorer::Folded(folded) => Family::Folded(FoldedScorer::new(folded.clone())),
-            Scorer::Counts { counts, means, classifier } => {
-                Family::Counts(CountScorer::new(counts, means.clone(), classifier.clone()))
+            Scorer::Glcm { glcm, means, classifier } => {
+                Family::Glcm(GlcmScorer::new(glcm, means.clone(), classifier.clone()))
             }
         };
-        Self { level, plan: plan.clone(), scorer }
+        Self { instruction_set, plan: plan.clone(), scorer }
     }
 }
 
 impl Kernel<Segmented> for Segmenter {
     fn run(&self, tile: &Tile) -> Result<Segmented> {
-        segment(self.level, &self.plan, tile, |area, scores| {
+        segment(self.instruction_set, &self.plan, tile, |area, scores| {
             match &self.scorer {
-                Family::Folded(scorer) => scorer.score(self.level, tile, area, scores),
-                Family::Counts(scorer) => scorer.score(self.level, tile, area, scores),
+                Family::Folded(scorer) => scorer.score(self.instruction_set, tile, area, scores),
+                Family::Glcm(scorer) => scorer.score(self.instruction_set, tile, area, scores),
             }
             Ok(())
         })
@@ -52,7 +52,7 @@ impl Kernel<Segmented> for Segmenter {
 
 /// Runs the stages of `plan` on a tile, with `score` filling in the scores of an area.
 pub fn segment(
-    level: Level,
+    instruction_set: InstructionSet,
     plan: &Plan,
     tile: &Tile,
     mut score: impl FnMut(Rect, &mut Scores) -> Result<()>,
@@ -78,36 +78,45 @@ pub fn segment(
             Stage::Pool => {
                 let cells = cells.take().expect(ORDER);
                 let valid = valid_in(tile, area_of(cells.dim().1, cell));
-                grid = Some(Grid::new(level, cells, valid, cell).reduced(level, plan.grid / cell));
+                grid = Some(Grid::new(instruction_set, cells, valid, cell).reduced(instruction_set, plan.grid / cell));
             }
             Stage::EdgeAware(filter) => {
                 let before = grid.take().expect(ORDER);
                 let place = (area_of(before.probabilities.dim().1, plan.grid), plan.grid);
-                let smoothed = edge_aware::smooth(level, filter, tile, place, before.probabilities.view());
+                let smoothed = edge_aware::smooth(instruction_set, filter, tile, place, before.probabilities.view());
                 grid = Some(before.with_probabilities(smoothed));
             }
-            Stage::MeanField(passes) => scores = Some(grid.as_ref().expect(ORDER).scores(level, passes)),
+            Stage::MeanField(passes) => scores = Some(grid.as_ref().expect(ORDER).scores(instruction_set, passes)),
             Stage::Decide(from) => {
                 let mut decided = if from == Product::Votes {
                     cropped(votes.take().expect(ORDER), area.height)
                 } else {
                     let planes = scores.as_ref().unwrap_or_else(|| &grid.as_ref().expect(ORDER).probabilities);
                     let rows = area.grown(stage.halo(plan)).height / plan.grid;
-                    upsample::decide(level, inset(planes.view(), (planes.dim().1 - rows) / 2), plan.grid)
+                    upsample::decide(instruction_set, inset(planes.view(), (planes.dim().1 - rows) / 2), plan.grid)
                 };
                 if let Some(valid) = valid_in(tile, area) {
-                    dispatch!(level, simd => blank_invalid(simd, &mut decided, valid));
+                    dispatch!(instruction_set, simd => blank_invalid(simd, &mut decided, valid));
                 }
                 classes = Some(decided);
             }
             Stage::Filter(filter) => {
                 let unfiltered = classes.take().expect(ORDER);
-                classes = Some(super::filter::apply(level, &filter, plan.classes, unfiltered.view(), stage.halo(plan)));
+                classes = Some(super::filter::apply(
+                    instruction_set,
+                    &filter,
+                    plan.classes,
+                    unfiltered.view(),
+                    stage.halo(plan),
+                ));
             }
             Stage::Posteriors => {
-                let means =
-                    grid.take().expect(ORDER).local_means(level, plan.posterior_window, area.height / plan.grid);
-                posteriors = Some(posteriors::normalized(level, means.view(), plan.sharpening()));
+                let means = grid.take().expect(ORDER).local_means(
+                    instruction_set,
+                    plan.posterior_window,
+                    area.height / plan.grid,
+                );
+                posteriors = Some(posteriors::normalized(instruction_set, means.view(), plan.sharpening()));
             }
             Stage::Confidence => {
                 let (classes, posteriors) = classes.as_ref().zip(posteriors.as_ref()).expect(ORDER);

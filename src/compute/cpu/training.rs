@@ -1,10 +1,10 @@
 //! RPROP epochs. Examples are summed in shares of a fixed size, so the result does not depend on the threads.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level as InstructionSet, dispatch};
 use rayon::prelude::*;
 
 use super::forward::Layout;
-use super::gradient::{Pass, add_gradient};
+use super::gradient::{Backpropagation, add_gradient};
 use crate::Result;
 use crate::compute::{Batch, Epoch, Learner, Rprop, Trainer};
 
@@ -12,7 +12,7 @@ use crate::compute::{Batch, Epoch, Learner, Rprop, Trainer};
 const SHARE: usize = 2048;
 
 pub struct CpuTrainer<'a> {
-    level: Level,
+    instruction_set: InstructionSet,
     batch: &'a Batch<'a>,
     states: Vec<State>,
 }
@@ -27,23 +27,23 @@ struct State {
 }
 
 impl<'a> CpuTrainer<'a> {
-    pub fn new(level: Level, batch: &'a Batch<'a>) -> Self {
+    pub fn new(instruction_set: InstructionSet, batch: &'a Batch<'a>) -> Self {
         let start = |learner: &Learner| {
             let zeros = vec![0.0; learner.weights.len()];
             let steps = vec![batch.rprop.start; zeros.len()];
             State { weights: learner.weights.clone(), steps, moves: zeros.clone(), gradient: zeros }
         };
-        Self { level, batch, states: batch.learners.iter().map(start).collect() }
+        Self { instruction_set, batch, states: batch.learners.iter().map(start).collect() }
     }
 }
 
 impl Trainer for CpuTrainer<'_> {
     fn run(&mut self, learners: &[usize], epochs: usize) -> Result<Vec<Vec<Epoch>>> {
-        let (level, batch) = (self.level, self.batch);
+        let (instruction_set, batch) = (self.instruction_set, self.batch);
         let mut states: Vec<Option<&mut State>> = self.states.iter_mut().map(Some).collect();
         let chosen: Vec<_> = learners.iter().filter_map(|&index| Some((index, states[index].take()?))).collect();
         let run = |(index, state): (usize, &mut State)| {
-            (0..epochs).map(|_| state.epoch(level, batch, &batch.learners[index])).collect()
+            (0..epochs).map(|_| state.epoch(instruction_set, batch, &batch.learners[index])).collect()
         };
         Ok(chosen.into_par_iter().map(run).collect())
     }
@@ -54,13 +54,13 @@ impl Trainer for CpuTrainer<'_> {
 }
 
 impl State {
-    fn epoch(&mut self, level: Level, batch: &Batch, learner: &Learner) -> Epoch {
+    fn epoch(&mut self, instruction_set: InstructionSet, batch: &Batch, learner: &Learner) -> Epoch {
         let layout = Layout::new(&learner.shape, &self.weights);
         let count = batch.classes.len();
         let sum_share = |share: usize| {
-            let mut pass = Pass::new(&layout);
+            let mut pass = Backpropagation::new(&layout);
             let examples = share * SHARE..count.min((share + 1) * SHARE);
-            dispatch!(level, simd => add_gradient(simd, &layout, batch, learner, examples, &mut pass));
+            dispatch!(instruction_set, simd => add_gradient(simd, &layout, batch, learner, examples, &mut pass));
             pass.into_sums()
         };
         let shares: Vec<_> = (0..count.div_ceil(SHARE)).into_par_iter().map(sum_share).collect();
@@ -72,7 +72,7 @@ impl State {
             epoch.training_loss += share.training_loss;
             epoch.held_out_loss += share.held_out_loss;
         }
-        for block in learner.shape.blocks() {
+        for block in learner.shape.weight_matrices() {
             let rows = self.gradient[block.weights()].chunks_exact_mut(block.inputs + 1);
             for (gradient, weights) in rows.zip(self.weights[block.weights()].chunks_exact(block.inputs + 1)) {
                 for (gradient, weight) in gradient.iter_mut().zip(&weights[..block.inputs]) {

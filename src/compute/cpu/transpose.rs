@@ -2,19 +2,23 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, f32x4, mask32x8, prelude::*, u32x8};
+use fearless_simd::{Level as InstructionSet, dispatch, f32x4, mask32x8, prelude::*, u32x8};
 use ndarray::ArrayView2;
 
 use super::math::{RUN, Run, ZEROS};
 use super::product::Rows;
 
 /// Hands `take` a run of each feature of some pixels, and which pixels those are. `features` is pixels by features.
-pub fn for_each_run(level: Level, features: ArrayView2<f32>, mut take: impl FnMut(&[Run], Range<usize>)) {
+pub fn for_each_run(
+    instruction_set: InstructionSet,
+    features: ArrayView2<f32>,
+    mut take: impl FnMut(&[Run], Range<usize>),
+) {
     let (values, (count, width)) = (features.to_slice().expect("features are in standard layout"), features.dim());
     let mut runs = vec![ZEROS; width];
     for pixels in (0..count).step_by(RUN).map(|start| start..count.min(start + RUN)) {
         let (from, to) = (Rows { values: &values[pixels.start * width..], stride: width }, &mut runs[..]);
-        dispatch!(level, simd => transpose_squares(simd, from, (pixels.len(), width), bytemuck::cast_slice_mut(to), RUN));
+        dispatch!(instruction_set, simd => transpose_squares(simd, from, (pixels.len(), width), bytemuck::cast_slice_mut(to), RUN));
         take(&runs, pixels);
     }
 }

@@ -2,15 +2,15 @@
 //!
 //! A pixel's interpolated score and its class share one number, so the largest gives the class at no extra cost.
 
-use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView3};
 
 use super::box_sum::row_of;
 
 /// The classes of the pixels of `scores`, less one cell on every side unless `grid` is 1.
-pub fn decide(level: Level, scores: ArrayView3<u16>, grid: usize) -> Array2<u8> {
-    dispatch!(level, simd => match grid {
+pub fn decide(instruction_set: InstructionSet, scores: ArrayView3<u16>, grid: usize) -> Array2<u8> {
+    dispatch!(instruction_set, simd => match grid {
         1 => largest(simd, scores),
         2 => interpolate::<_, 2>(simd, scores),
         4 => interpolate::<_, 4>(simd, scores),

@@ -17,7 +17,7 @@ pub(super) struct Summands {
     /// Its widest window.
     pub window: usize,
     /// The turns of the loops in its `store`.
-    pub store_turns: usize,
+    pub store_iterations: usize,
 }
 
 /// How a workgroup's strip is shared among its threads.
@@ -55,7 +55,7 @@ impl Strip {
 pub(super) struct BoxSum {
     shader: Shader,
     strip: Strip,
-    store_turns: usize,
+    store_iterations: usize,
 }
 
 impl BoxSum {
@@ -74,7 +74,7 @@ impl BoxSum {
             .constant("COLUMNS", strip.columns)
             .constant("SEGMENTS", strip.segments())
             .constant("LENGTH", strip.length());
-        Ok(Self { shader: context.compile(source)?, strip, store_turns: summands.store_turns })
+        Ok(Self { shader: context.compile(source)?, strip, store_iterations: summands.store_iterations })
     }
 
     /// Stores the sum for each element of `layers` layers of `area`. `bind` gives the stage its own buffers.
@@ -96,8 +96,8 @@ impl BoxSum {
 
     /// The rows of results that fit the loop budget. Lavapipe also counts a turn for a loop that no thread enters.
     fn most_rows(&self, window: usize) -> usize {
-        let skipped = self.store_turns + 8;
-        let each = (self.strip.columns + 1) * (self.store_turns + 1) + 2 * self.strip.length() + 24;
+        let skipped = self.store_iterations + 8;
+        let each = (self.strip.columns + 1) * (self.store_iterations + 1) + 2 * self.strip.length() + 24;
         (LOOP_BUDGET.saturating_sub(window * skipped) / each).max(1)
     }
 }
@@ -111,7 +111,7 @@ mod tests {
     fn the_widest_window_fits_the_least_workgroup_memory() {
         let window = *limits::WINDOW.end();
         for lanes in 1..=9 {
-            let strip = Strip::new(Summands { lanes, window, store_turns: 0 }, 128, 16 << 10);
+            let strip = Strip::new(Summands { lanes, window, store_iterations: 0 }, 128, 16 << 10);
             assert!(128 * strip.columns >= window + 128, "{lanes} lanes");
         }
     }

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::context::Context;
 use super::job::Job;
-use super::octets::OCTET;
+use super::packed::I16X8_BYTES;
 use super::plane::Plane;
 use super::shader::{Shader, Source, shared, wgsl};
 use super::tile::Uploaded;
@@ -56,7 +56,8 @@ impl EdgeAwareFilter {
         for &EdgeRound { stride, sensitivity } in &self.rounds {
             let (top, left) = (area.top + stride as isize, area.left + stride as isize);
             area = Rect::new(top, left, area.height - 2 * stride, area.width - 2 * stride);
-            let (smoothed_guide, smoothed) = (job.plane(area, 1, GUIDE_CELL), job.plane(area, self.layers, OCTET));
+            let (smoothed_guide, smoothed) =
+                (job.plane(area, 1, GUIDE_CELL), job.plane(area, self.layers, I16X8_BYTES));
             job.dispatch(&self.round)
                 .uniform("smoothing", Round { stride: stride as i32, sensitivity })
                 .plane("guide", &guide)

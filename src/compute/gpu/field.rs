@@ -3,7 +3,7 @@
 use super::box_sum::BoxSum;
 use super::context::Context;
 use super::job::Job;
-use super::octets::{OCTET, Octets};
+use super::packed::{I16X8_BYTES, PackedPlanes};
 use super::plane::{Plane, regrid};
 use super::shader::{Shader, Source, shared, wgsl};
 use super::tile::Uploaded;
@@ -42,7 +42,7 @@ impl Field {
     pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
         let with_constants = |source: Source| {
             let source = source.constant("CERTAIN", CERTAIN as usize).constant("SCORE_SCALE", SCORE_SCALE as usize);
-            source.constant("CLASSES", plan.classes).with(wgsl!("beliefs"))
+            source.constant("CLASSES", plan.classes).with(wgsl!("marginals"))
         };
         let source = |entry| with_constants(Source::new(entry));
         let by_cell = |entry| context.compile(source(entry).with(wgsl!("field_cells")));
@@ -60,8 +60,9 @@ impl Field {
             keeps_probabilities: (plan.layers.any() || edge_aware).into(),
             keeps_evidence: keeps_evidence.into(),
         };
-        let sums =
-            || Octets::sums(context, with_constants(BoxSum::source("mean_field")).with(wgsl!("field")), widest, 0);
+        let sums = || {
+            PackedPlanes::sums(context, with_constants(BoxSum::source("mean_field")).with(wgsl!("field")), widest, 0)
+        };
         Ok(Self {
             reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
             sums: (keeps_evidence || plan.layers.any()).then(sums).transpose()?,
@@ -72,7 +73,7 @@ impl Field {
         })
     }
 
-    fn octets(&self) -> usize {
+    fn lane_groups(&self) -> usize {
         self.classes.div_ceil(8)
     }
 
@@ -80,8 +81,8 @@ impl Field {
     pub fn grid(&self, job: &mut Job, tile: &Uploaded, fine: &Plane) -> Grid {
         let area = regrid(fine.area, 1, self.sides.factor as usize);
         let grid = Grid {
-            probabilities: job.plane(area, self.sides.keeps_probabilities as usize * self.octets(), OCTET),
-            evidence: job.plane(area, self.sides.keeps_evidence as usize * self.octets(), OCTET),
+            probabilities: job.plane(area, self.sides.keeps_probabilities as usize * self.lane_groups(), I16X8_BYTES),
+            evidence: job.plane(area, self.sides.keeps_evidence as usize * self.lane_groups(), I16X8_BYTES),
             valid: job.plane(area, 1, 4),
             masked: tile.masked(),
         };
@@ -92,7 +93,7 @@ impl Field {
             .plane("probabilities", &grid.probabilities)
             .plane("evidence", &grid.evidence)
             .plane("valid", &grid.valid)
-            .threads([area.width, area.height, self.octets()]);
+            .threads([area.width, area.height, self.lane_groups()]);
         grid
     }
 
@@ -108,7 +109,7 @@ impl Field {
             reach -= window / 2;
             let found = self.pass(job, grid, state.as_ref().unwrap_or(&grid.evidence), area.grown(reach), window, step);
             state = Some(match self.soften.as_ref().filter(|_| !is_last) {
-                Some(soften) => self.beliefs(job, soften, grid, found),
+                Some(soften) => self.marginals(job, soften, grid, found),
                 None => found,
             });
         }
@@ -122,24 +123,29 @@ impl Field {
     }
 
     fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
-        let scores = job.plane(area, if step.softens == 0 { 2 * self.octets() } else { 1 }, 16);
-        self.sums.as_ref().expect("the plan takes window means").run(job, (area, self.octets()), window, |dispatch| {
-            dispatch
-                .with(&Octets { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
-                .uniform("field_step", step)
-                .plane("evidence", &grid.evidence)
-                .plane("scores", &scores)
-        });
+        let scores = job.plane(area, if step.softens == 0 { 2 * self.lane_groups() } else { 1 }, 16);
+        self.sums.as_ref().expect("the plan takes window means").run(
+            job,
+            (area, self.lane_groups()),
+            window,
+            |dispatch| {
+                dispatch
+                    .with(&PackedPlanes { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
+                    .uniform("field_step", step)
+                    .plane("evidence", &grid.evidence)
+                    .plane("scores", &scores)
+            },
+        );
         scores
     }
 
-    fn beliefs(&self, job: &mut Job, soften: &Shader, grid: &Grid, scores: Plane) -> Plane {
-        let beliefs = job.plane(scores.area, self.octets(), OCTET);
-        job.dispatch(soften).plane("scores", &scores).plane("valid", &grid.valid).plane("beliefs", &beliefs).threads([
-            scores.area.width,
-            scores.area.height,
-            1,
-        ]);
-        beliefs
+    fn marginals(&self, job: &mut Job, soften: &Shader, grid: &Grid, scores: Plane) -> Plane {
+        let marginals = job.plane(scores.area, self.lane_groups(), I16X8_BYTES);
+        job.dispatch(soften)
+            .plane("scores", &scores)
+            .plane("valid", &grid.valid)
+            .plane("marginals", &marginals)
+            .threads([scores.area.width, scores.area.height, 1]);
+        marginals
     }
 }

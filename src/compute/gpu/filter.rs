@@ -1,12 +1,12 @@
 //! The median and majority filters, at a cost that does not grow with the window.
 
 use super::box_sum::{BoxSum, Summands};
-use super::classes::Classes;
 use super::context::Context;
 use super::job::Job;
 use super::plane::Plane;
 use super::shader::{shared, wgsl};
 use super::tile::Uploaded;
+use super::upsample::Classes;
 use crate::Result;
 use crate::compute::{Filter, FilterKind};
 
@@ -32,7 +32,7 @@ impl ClassFilter {
         let bunch = 2 * lanes - usize::from(median);
         let source =
             BoxSum::source("filter_classes").with(wgsl!("filter")).flag("MEDIAN", median).constant("BUNCH", bunch);
-        let summands = Summands { lanes, window, store_turns: 0 };
+        let summands = Summands { lanes, window, store_iterations: 0 };
         let (sums, classes) = (BoxSum::new(context, source, summands)?, Classes::voted(context)?);
         Ok(Self { sums, classes, window, class_count, bunch })
     }

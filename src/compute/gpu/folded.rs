@@ -2,12 +2,12 @@
 
 use super::box_sum::BoxSum;
 use super::buffer::Buffer;
-use super::cells::Cells;
 use super::context::Context;
 use super::head::Head;
 use super::job::Job;
 use super::levels::Levels;
-use super::octets::Octets;
+use super::lookups::Cells;
+use super::packed::PackedPlanes;
 use super::plane::regrid;
 use super::scores::{Score, Scores, Wanted};
 use super::shader::{Shader, Source, wgsl};
@@ -16,7 +16,7 @@ use crate::Result;
 use crate::compute::{Folded, UnitGroup};
 
 /// A head with longer loops would leave a workgroup too few rows of window sums.
-const MOST_FUSED_TURNS: usize = 200;
+const MOST_FUSED_ITERATIONS: usize = 200;
 
 pub(super) struct FoldedScorer {
     levels: Levels,
@@ -40,11 +40,19 @@ impl FoldedScorer {
         let head = Head::new(context, &folded.network, &units, wanted)?;
         let widest = folded.groups.iter().map(|group| group.window).max().unwrap_or(1);
         let source = BoxSum::source("sum_windows").with(wgsl!("folded"));
-        let (sums, later) = if folded.lanes() == 8 && head.turns() <= MOST_FUSED_TURNS {
-            (Octets::sums(context, head.add_to(source).with(wgsl!("folded_narrow")), widest, head.turns())?, None)
+        let (sums, later) = if folded.lanes() == 8 && head.iterations() <= MOST_FUSED_ITERATIONS {
+            (
+                PackedPlanes::sums(
+                    context,
+                    head.add_to(source).with(wgsl!("folded_narrow")),
+                    widest,
+                    head.iterations(),
+                )?,
+                None,
+            )
         } else {
             let later = context.compile(head.add_to(Source::new("score_hidden")).with(wgsl!("hidden")))?;
-            (Octets::sums(context, source.with(wgsl!("folded_wide")), widest, 0)?, Some(later))
+            (PackedPlanes::sums(context, source.with(wgsl!("folded_wide")), widest, 0)?, Some(later))
         };
         let pairs = folded.scale.chunks(8).zip(folded.bias.chunks(8));
         let scaling: Vec<f32> = pairs.flat_map(|(scale, bias)| [scale, bias].concat()).collect();
@@ -75,7 +83,7 @@ impl Score for FoldedScorer {
         for UnitGroup { window, lanes } in &self.groups {
             self.sums.run(job, (area, lanes.len().div_ceil(8)), *window, |dispatch| {
                 dispatch
-                    .with(&Octets { cells: &cells, first: lanes.start / 8, coverage: &coverage, full })
+                    .with(&PackedPlanes { cells: &cells, first: lanes.start / 8, coverage: &coverage, full })
                     .buffer("scaling", &self.scaling)
                     .plane("hidden", &hidden)
                     .with(&self.head)

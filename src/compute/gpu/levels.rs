@@ -11,7 +11,7 @@ use crate::compute::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use crate::{Rect, Result};
 
 shared! {
-    struct Rule { kind: i32, cuts: i32, layer: i32 }
+    struct Rule { kind: i32, thresholds: i32, layer: i32 }
 }
 
 shared! {
@@ -21,14 +21,14 @@ shared! {
 /// The stage that makes a plan's planes of levels.
 pub(super) struct Levels {
     shader: Shader,
-    planes: Vec<Cutter>,
+    planes: Vec<Thresholder>,
 }
 
 /// What one plane needs.
-struct Cutter {
+struct Thresholder {
     channel: Channel,
     rule: Rule,
-    cuts: Buffer,
+    thresholds: Buffer,
     local: Option<LocalSums>,
 }
 
@@ -43,14 +43,14 @@ struct LocalSums {
 impl Levels {
     pub fn new(context: &Context, planes: &[LevelPlane]) -> Result<Self> {
         let shader = context.compile(Source::new("cut_levels").with(wgsl!("tile")).with(wgsl!("levels")))?;
-        let planes = planes.iter().zip(0..).map(|(plane, layer)| Cutter::new(context, plane, layer));
+        let planes = planes.iter().zip(0..).map(|(plane, layer)| Thresholder::new(context, plane, layer));
         Ok(Self { shader, planes: planes.collect::<Result<_>>()? })
     }
 
     /// The levels of the pixels of `area`, a layer for each plane. `level_planes.wgsl` reads them as `levels`.
     pub fn run(&self, job: &mut Job, tile: &Uploaded, area: Rect) -> Plane {
         let levels = job.plane(area, self.planes.len(), 1);
-        for Cutter { channel, rule, cuts, local } in &self.planes {
+        for Thresholder { channel, rule, thresholds, local } in &self.planes {
             let (offsets, spreads) = match local {
                 Some(local) => local.run(job, tile, channel, area),
                 None => (job.no_plane(), job.no_plane()),
@@ -59,7 +59,7 @@ impl Levels {
                 .with(tile)
                 .with(channel)
                 .uniform("rule", *rule)
-                .buffer("cuts", cuts)
+                .buffer("thresholds", thresholds)
                 .plane("offsets", &offsets)
                 .plane("spreads", &spreads)
                 .plane("levels", &levels)
@@ -69,18 +69,18 @@ impl Levels {
     }
 }
 
-impl Cutter {
+impl Thresholder {
     fn new(context: &Context, plane: &LevelPlane, layer: i32) -> Result<Self> {
-        let whole = |cuts: &[u32]| cuts.iter().map(|&cut| cut as f32).collect();
-        let (kind, cuts, local): (_, Vec<f32>, _) = match &plane.rule {
-            LevelRule::Value { cuts } => (0, whole(cuts), None),
-            LevelRule::Contrast { cuts } => (1, whole(cuts), None),
-            LevelRule::Local { window, floor, cuts } => {
-                (2, cuts.clone(), Some(LocalSums::new(context, *window, *floor)?))
+        let whole = |thresholds: &[u32]| thresholds.iter().map(|&cut| cut as f32).collect();
+        let (kind, thresholds, local): (_, Vec<f32>, _) = match &plane.rule {
+            LevelRule::Value { thresholds } => (0, whole(thresholds), None),
+            LevelRule::Contrast { thresholds } => (1, whole(thresholds), None),
+            LevelRule::Local { window, floor, thresholds } => {
+                (2, thresholds.clone(), Some(LocalSums::new(context, *window, *floor)?))
             }
         };
-        let rule = Rule { kind, cuts: cuts.len() as i32, layer };
-        Ok(Self { channel: plane.channel.clone(), rule, cuts: context.table(&cuts)?, local })
+        let rule = Rule { kind, thresholds: thresholds.len() as i32, layer };
+        Ok(Self { channel: plane.channel.clone(), rule, thresholds: context.table(&thresholds)?, local })
     }
 }
 
@@ -88,7 +88,7 @@ impl LocalSums {
     fn new(context: &Context, window: usize, floor: i32) -> Result<Self> {
         let source = BoxSum::source("local_levels").with(wgsl!("tile")).with(wgsl!("levels_local"));
         let source = source.constant("LOCAL_SCALE", LOCAL_SCALE as usize);
-        let sums = BoxSum::new(context, source, Summands { lanes: 2, window, store_turns: 0 })?;
+        let sums = BoxSum::new(context, source, Summands { lanes: 2, window, store_iterations: 0 })?;
         let factors: Vec<_> = (0..=(window * window) as i32).map(LevelRule::local_factors).collect();
         Ok(Self { sums, factors: context.table(&factors)?, window, floor })
     }

@@ -3,24 +3,23 @@
 //! A stage compiles its shaders once (`shader`), and records dispatches into one `job` for each tile.
 
 mod adapters;
+mod batch_layout;
 mod box_sum;
 mod buffer;
-mod cells;
-mod classes;
 mod context;
-mod counts;
 mod edge_aware;
 mod field;
 mod filter;
 mod folded;
+mod glcm;
 mod head;
 mod job;
 mod levels;
-mod octets;
+mod lookups;
+mod packed;
 mod plane;
 mod posteriors;
 mod profile;
-mod roster;
 mod scores;
 mod segmenter;
 mod shader;
@@ -31,6 +30,7 @@ pub(crate) mod tests;
 mod tile;
 mod training;
 mod unroll;
+mod upsample;
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ use ndarray::Array3;
 pub use profile::ShaderTime;
 
 use self::context::Context;
-use self::counts::Extractor;
+use self::glcm::Extractor;
 use self::segmenter::Segmenter;
 use self::tile::Fitted;
 use self::training::GpuTrainer;

@@ -47,8 +47,8 @@ pub(super) struct Scores {
 
 impl Scores {
     pub fn new(job: &mut Job, wanted: Wanted, area: Rect) -> Self {
-        let octets = if wanted.probabilities { wanted.class_count.div_ceil(8) } else { 0 };
-        Self { votes: job.plane(area, wanted.classes.into(), 4), probabilities: job.plane(area, octets, 16) }
+        let lane_groups = if wanted.probabilities { wanted.class_count.div_ceil(8) } else { 0 };
+        Self { votes: job.plane(area, wanted.classes.into(), 4), probabilities: job.plane(area, lane_groups, 16) }
     }
 
     pub fn area(&self) -> Rect {

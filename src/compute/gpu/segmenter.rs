@@ -6,18 +6,18 @@ use bytemuck::cast_slice;
 use ndarray::{Array2, Array3};
 
 use super::buffer::Buffer;
-use super::classes::Classes;
 use super::context::Context;
-use super::counts::{CountScorer, Hosted};
 use super::edge_aware::EdgeAwareFilter;
 use super::field::Field;
 use super::filter::ClassFilter;
 use super::folded::FoldedScorer;
+use super::glcm::{GlcmScorer, Hosted};
 use super::job::Job;
 use super::plane::regrid;
 use super::posteriors::Posteriors;
 use super::scores::{Score, Scores, Wanted};
 use super::tile::{Fitted, Stages, Uploaded};
+use super::upsample::Classes;
 use crate::compute::{ALIGNMENT, GridSmoothing, Kernel, Plan, Product, Scorer, Segmented, Stage, Step};
 use crate::{Rect, Result};
 
@@ -37,9 +37,9 @@ impl Segmenter {
         let wanted = Wanted::of(plan);
         let scorer: Box<dyn Score> = match &plan.scorer {
             Scorer::Folded(folded) => Box::new(FoldedScorer::new(context, folded, wanted)?),
-            Scorer::Counts { counts, means, classifier } => match classifier.network() {
-                Some(network) => Box::new(CountScorer::new(context, counts, means, network, wanted)?),
-                None => return Ok(Box::new(Hosted::new(context, plan, (counts, means), classifier)?)),
+            Scorer::Glcm { glcm, means, classifier } => match classifier.network() {
+                Some(network) => Box::new(GlcmScorer::new(context, glcm, means, network, wanted)?),
+                None => return Ok(Box::new(Hosted::new(context, plan, (glcm, means), classifier)?)),
             },
         };
         let edge_aware = match &plan.smoothing {

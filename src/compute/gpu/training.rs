@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bytemuck::pod_collect_to_vec;
 
+use super::batch_layout::{BatchLayout, Matrix, Member, slots, widths};
 use super::buffer::Buffer;
 use super::context::Context;
 use super::job::{Bind, Dispatch, Job};
-use super::roster::{Matrix, Member, Roster, slots, widths};
 use super::shader::{Shader, Source, shared, wgsl};
 use crate::Result;
 use crate::compute::cpu::math::SATURATION;
@@ -86,7 +86,7 @@ impl State {
         for learner in &batch.learners {
             starts.push(weights.len());
             weights.extend(learner.weights.iter().chain(&[0.0; 2]));
-            for block in learner.shape.blocks() {
+            for block in learner.shape.weight_matrices() {
                 decays.extend([vec![learner.decay; block.inputs], vec![0.0]].concat().repeat(block.units));
             }
             decays.extend([0.0; 2]);
@@ -119,18 +119,19 @@ struct Examples {
     range: Range<usize>,
     inputs: Buffer,
     classes: Buffer,
-    shares: Buffer,
+    sample_weights: Buffer,
 }
 
 impl Examples {
     fn new(context: &Context, batch: &Batch, range: Range<usize>) -> Result<Self> {
         let inputs = batch.inputs.slice(ndarray::s![range.clone(), ..]);
         let classes: Vec<u32> = batch.classes[range.clone()].iter().map(|&class| class.into()).collect();
-        let shares = batch.learners.iter().flat_map(|it| range.clone().map(|at| [it.training[at], it.held_out[at]]));
+        let sample_weights =
+            batch.learners.iter().flat_map(|it| range.clone().map(|at| [it.training[at], it.held_out[at]]));
         Ok(Self {
             inputs: context.table(inputs.as_slice().expect("examples are in standard layout"))?,
             classes: context.table(&classes)?,
-            shares: context.table(&shares.collect::<Vec<_>>())?,
+            sample_weights: context.table(&sample_weights.collect::<Vec<_>>())?,
             range,
         })
     }
@@ -152,7 +153,7 @@ impl Bind for Workspace<'_> {
             .uniform("chunk", self.chunk)
             .buffer("examples", &self.examples.inputs)
             .buffer("classes", &self.examples.classes)
-            .buffer("shares", &self.examples.shares)
+            .buffer("sample_weights", &self.examples.sample_weights)
             .structs::<Member>("members", &self.members)
             .buffer("values", &self.values)
             .buffer("deltas", &self.deltas)
@@ -163,7 +164,7 @@ impl Bind for Workspace<'_> {
 impl<'a> GpuTrainer<'a> {
     pub fn new(context: &Arc<Context>, batch: &'a Batch<'a>) -> Result<Self> {
         let total = |of: fn(&Learner) -> usize| batch.learners.iter().map(of).sum::<usize>();
-        let for_each_example = batch.inputs.ncols().max(total(|learner| widths(&learner.shape).sum()));
+        let for_each_example = batch.inputs.ncols().max(total(|learner| widths(&learner.shape).iter().sum()));
         let slices = context.largest_buffer() / 4 / (SLICE * for_each_example).max(total(slots)).max(1);
         let (size, count) = ((slices * SLICE).min(LARGEST_CHUNK), batch.classes.len());
         if size == 0 {
@@ -176,12 +177,12 @@ impl<'a> GpuTrainer<'a> {
     }
 
     /// Runs epochs in one job, and returns every member's slots for each.
-    fn submit(&self, roster: &Roster, epochs: usize) -> Result<Vec<f32>> {
+    fn submit(&self, layout: &BatchLayout, epochs: usize) -> Result<Vec<f32>> {
         let mut job = Job::new(&self.context);
-        let (members, history) = (job.upload(&roster.members), job.scratch(4 * epochs * roster.slots));
+        let (members, history) = (job.upload(&layout.members), job.scratch(4 * epochs * layout.slots));
         let gradients = job.record(|job| {
             for examples in &self.chunks {
-                self.add_gradients(job, roster, &members, examples);
+                self.add_gradients(job, layout, &members, examples);
             }
         });
         for epoch in 0..epochs {
@@ -192,24 +193,24 @@ impl<'a> GpuTrainer<'a> {
             job.dispatch(&self.shaders.update)
                 .with(&self.state)
                 .structs::<Member>("members", &members)
-                .uniform("update", Update { grow, shrink, least, most, record: (epoch * roster.slots) as i32 })
+                .uniform("update", Update { grow, shrink, least, most, record: (epoch * layout.slots) as i32 })
                 .buffer("history", &history)
-                .threads([roster.most_slots(), roster.members.len(), 1]);
+                .threads([layout.most_slots(), layout.members.len(), 1]);
         }
         self.read(job, &history)
     }
 
     /// Records the forward and backward passes over one chunk.
-    fn add_gradients(&self, job: &mut Job, roster: &Roster, members: &Buffer, examples: &Examples) {
+    fn add_gradients(&self, job: &mut Job, layout: &BatchLayout, members: &Buffer, examples: &Examples) {
         let (shaders, count) = (&self.shaders, examples.range.len());
         let (is_first, slices) = ((examples.range.start == 0).into(), count.div_ceil(SLICE));
         let work = Workspace {
             examples,
-            chunk: Chunk { examples: count as i32, is_first, slots: roster.slots as i32 },
+            chunk: Chunk { examples: count as i32, is_first, slots: layout.slots as i32 },
             members: members.clone(),
-            values: job.scratch(4 * roster.values),
-            deltas: job.scratch(4 * roster.values),
-            partials: job.scratch(4 * slices * roster.slots),
+            values: job.scratch(4 * layout.values),
+            deltas: job.scratch(4 * layout.values),
+            partials: job.scratch(4 * slices * layout.slots),
         };
         let multiply = |job: &mut Job, shader, matrices: &[Matrix], along, tiles: fn(usize, usize) -> usize| {
             let across = matrices.iter().map(|it| tiles(it.inputs as usize, it.units as usize)).max().unwrap_or(0);
@@ -218,17 +219,15 @@ impl<'a> GpuTrainer<'a> {
             let weights: usize = matrices.iter().map(|it| (it.inputs * it.units) as usize).sum();
             dispatch.costing(2 * count * weights).workgroups([along, across, matrices.len()]);
         };
-        for layer in &roster.layers {
+        for layer in &layout.layers {
             multiply(job, &shaders.forward, layer, count.div_ceil(TALL), |_, units| units.div_ceil(WIDE));
         }
-        job.dispatch(&shaders.losses).with(&work).workgroups([slices, roster.members.len(), 1]);
-        for layer in roster.layers[1..].iter().rev() {
-            multiply(job, &shaders.backward, layer, count.div_ceil(TALL), |inputs, _| inputs.div_ceil(WIDE));
-        }
+        job.dispatch(&shaders.losses).with(&work).workgroups([slices, layout.members.len(), 1]);
+        multiply(job, &shaders.backward, &layout.layers[1], count.div_ceil(TALL), |inputs, _| inputs.div_ceil(WIDE));
         let tiles = |inputs: usize, units: usize| (inputs + 1).div_ceil(TALL) * units.div_ceil(WIDE);
-        multiply(job, &shaders.gradient, &roster.layers.concat(), slices, tiles);
+        multiply(job, &shaders.gradient, &layout.layers.concat(), slices, tiles);
         let dispatch = job.dispatch(&shaders.add_slices).with(&self.state).with(&work);
-        dispatch.threads([roster.most_slots(), roster.members.len(), 1]);
+        dispatch.threads([layout.most_slots(), layout.members.len(), 1]);
     }
 
     fn read(&self, job: Job, buffer: &Buffer) -> Result<Vec<f32>> {
@@ -241,16 +240,16 @@ impl Trainer for GpuTrainer<'_> {
         if learners.is_empty() {
             return Ok(Vec::new());
         }
-        let mut roster = Roster::default();
+        let mut layout = BatchLayout::default();
         for &index in learners {
-            roster.add(index, &self.batch.learners[index], self.state.starts[index], self.chunks[0].range.len());
+            layout.add(index, &self.batch.learners[index], self.state.starts[index], self.chunks[0].range.len());
         }
         // Only a history that outgrows a buffer needs a second job.
-        let most = self.context.largest_buffer() / (4 * roster.slots);
+        let most = self.context.largest_buffer() / (4 * layout.slots);
         let mut found = vec![Vec::with_capacity(epochs); learners.len()];
         for first in (0..epochs).step_by(most) {
-            for record in self.submit(&roster, most.min(epochs - first))?.chunks_exact(roster.slots) {
-                for (member, found) in roster.members.iter().zip(&mut found) {
+            for record in self.submit(&layout, most.min(epochs - first))?.chunks_exact(layout.slots) {
+                for (member, found) in layout.members.iter().zip(&mut found) {
                     let (weights, losses) = record[member.slot as usize..].split_at(member.weights as usize);
                     found.push(Epoch { weights: weights.to_vec(), training_loss: losses[0], held_out_loss: losses[1] });
                 }

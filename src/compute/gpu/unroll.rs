@@ -4,7 +4,7 @@
 //! guard that wgpu puts in every loop can keep a driver from doing it unasked.
 
 /// A longer loop stays a loop.
-const MOST_TURNS: usize = 16;
+const MOST_ITERATIONS: usize = 16;
 const MARK: &str = "++) { // unrolled";
 
 /// Each `for (var i = 0; i < N; i++) { // unrolled` becomes `N` blocks with a constant `i`.
@@ -17,13 +17,14 @@ pub(super) fn unrolled(text: &str) -> String {
 
 fn expand(mut lines: &[&str], text: &str, out: &mut String) {
     while let Some(&line) = lines.split_off_first() {
-        let Some((counter, turns)) = marked(line, text).filter(|&(_, turns)| turns <= MOST_TURNS) else {
+        let Some((counter, iterations)) = marked(line, text).filter(|&(_, iterations)| iterations <= MOST_ITERATIONS)
+        else {
             out.extend([line, "\n"]);
             continue;
         };
         let end = format!("{}}}", &line[..line.len() - line.trim_start().len()]);
         let length = lines.iter().position(|&line| line == end).expect("a loop ends at its own indent");
-        for turn in 0..turns {
+        for turn in 0..iterations {
             *out += &format!("{{ const {counter} = {turn};\n");
             expand(&lines[..=length], text, out);
         }
@@ -51,6 +52,6 @@ mod tests {
         };
         let turn = |i| format!("{{ const i = {i};\n{{ const j = 0;\n    f(i, j);\n  }}\n}}\n");
         assert_eq!(unrolled(&text(2)), format!("{}{}const N = 2;\n", turn(0), turn(1)));
-        assert_eq!(unrolled(&text(MOST_TURNS + 1)).matches("f(i, j)").count(), 1);
+        assert_eq!(unrolled(&text(MOST_ITERATIONS + 1)).matches("f(i, j)").count(), 1);
     }
 }

@@ -1,6 +1,6 @@
 //! Features as bits: each is mapped to S in 0 to 8, and five overlapping ranges of S give five bits.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
@@ -82,9 +82,9 @@ pub fn encode_run<S: Simd>(simd: S, scales: &[Scale], features: &[Run], words: &
 
 /// Each example's words.
 pub fn encode(scales: &[Scale], features: ArrayView2<f32>) -> Vec<Vec<u32>> {
-    let (level, mut words, mut codes) = (Level::baseline(), Vec::new(), Vec::new());
-    for_each_run(level, features, |runs, examples| {
-        dispatch!(level, simd => encode_run(simd, scales, runs, &mut words));
+    let (instruction_set, mut words, mut codes) = (InstructionSet::baseline(), Vec::new(), Vec::new());
+    for_each_run(instruction_set, features, |runs, examples| {
+        dispatch!(instruction_set, simd => encode_run(simd, scales, runs, &mut words));
         codes.extend((0..examples.len()).map(|lane| words.iter().map(|word| word.0[lane].to_bits()).collect()));
     });
     codes

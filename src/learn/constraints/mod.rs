@@ -6,7 +6,7 @@ mod protocol;
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 pub use protocol::{Protocol, Run, learn_target};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use super::stored::{all_finite, ensure};
 use super::{Examples, Options};
 use crate::compute::cpu::head::largest;
 use crate::compute::cpu::math::{self, RUN, softmax, vectors};
-use crate::compute::{Classify, Judge};
+use crate::compute::{Classify, PredictRun};
 use crate::{Engine, Result};
 
 /// The examples that each class's processors are shown.
@@ -109,17 +109,17 @@ impl Constraints {
 
 impl Classify for Constraints {
     /// Each constraint that a class misses divides its odds by e.
-    fn judge(&self, level: Level) -> Judge<'_> {
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
         let (mut words, mut scores) = (Vec::new(), vec![math::ZEROS; self.processors.len()]);
-        Box::new(move |features, _, shares| {
-            dispatch!(level, simd => {
+        Box::new(move |features, _, probabilities| {
+            dispatch!(instruction_set, simd => {
                 encode_run(simd, &self.scales, features, &mut words);
                 for (scores, processors) in scores.iter_mut().zip(&self.processors) {
                     *scores = best_fit(simd, processors, &words);
                 }
-                if !shares.is_empty() {
-                    shares.copy_from_slice(&scores);
-                    softmax(simd, shares);
+                if !probabilities.is_empty() {
+                    probabilities.copy_from_slice(&scores);
+                    softmax(simd, probabilities);
                 }
                 largest(simd, &scores)
             })

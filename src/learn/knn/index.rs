@@ -14,9 +14,9 @@ const STAGES: usize = 4;
 /// For each axis of a stage, one value for each lane.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Block([[f32; LANES]; STAGE]);
+pub struct PointBlock([[f32; LANES]; STAGE]);
 
-impl Block {
+impl PointBlock {
     /// Infinitely far from everything, as unused lanes stay.
     const FAR: Self = Self([[f32::INFINITY; LANES]; STAGE]);
 
@@ -29,8 +29,8 @@ impl Block {
 /// The boxes around a node's children.
 #[derive(Clone, Copy)]
 pub struct Boxes {
-    pub low: Block,
-    pub high: Block,
+    pub low: PointBlock,
+    pub high: PointBlock,
 }
 
 /// Lower bounds on the distance to every example.
@@ -42,7 +42,7 @@ pub struct Index {
     /// The examples in the order of the leaves' lanes.
     pub order: Vec<u32>,
     /// For each stage and leaf, its examples' coordinates.
-    pub leaves: Vec<Vec<Block>>,
+    pub leaves: Vec<Vec<PointBlock>>,
     /// The nodes of each level, from those above the leaves to the root. Node `n` has the children from `n * LANES`.
     pub levels: Vec<Vec<Boxes>>,
 }
@@ -59,7 +59,7 @@ impl Index {
         let mut order: Vec<u32> = (0..count as u32).collect();
         arrange(&points, &mut order);
         let leaves = |stage| order.chunks(LANES).map(|members| leaf(&points, members, stage)).collect();
-        let leaves: Vec<Vec<Block>> = (0..stages).map(leaves).collect();
+        let leaves: Vec<Vec<PointBlock>> = (0..stages).map(leaves).collect();
         let mut levels = vec![enclose(&leaves[0].iter().map(|&low| Boxes { low, high: low }).collect::<Vec<_>>())];
         while let Some(level) = levels.last().filter(|level| level.len() > 1) {
             levels.push(enclose(level));
@@ -92,8 +92,8 @@ fn arrange(points: &Array2<f32>, members: &mut [u32]) {
     arrange(points, second);
 }
 
-fn leaf(points: &Array2<f32>, members: &[u32], stage: usize) -> Block {
-    let mut block = Block::FAR;
+fn leaf(points: &Array2<f32>, members: &[u32], stage: usize) -> PointBlock {
+    let mut block = PointBlock::FAR;
     for (lane, &member) in members.iter().enumerate() {
         for axis in 0..STAGE {
             block.0[axis][lane] = points[(member as usize, stage * STAGE + axis)];
@@ -105,7 +105,7 @@ fn leaf(points: &Array2<f32>, members: &[u32], stage: usize) -> Block {
 /// The level above `nodes`.
 fn enclose(nodes: &[Boxes]) -> Vec<Boxes> {
     let parent = |children: &[Boxes]| {
-        let mut parent = Boxes { low: Block::FAR, high: Block::FAR };
+        let mut parent = Boxes { low: PointBlock::FAR, high: PointBlock::FAR };
         for (lane, child) in children.iter().enumerate() {
             for axis in 0..STAGE {
                 parent.low.0[axis][lane] = child.low.0[axis].into_iter().fold(f32::INFINITY, f32::min);

@@ -4,7 +4,7 @@ mod axes;
 mod index;
 mod search;
 
-use fearless_simd::Level;
+use fearless_simd::Level as InstructionSet;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use super::{Examples, FOLDS, Folds, Options};
 use crate::compute::cpu::math::{RUN, ZEROS};
 use crate::compute::cpu::product::Rows;
 use crate::compute::cpu::transpose::transpose;
-use crate::compute::{Classify, Judge};
+use crate::compute::{Classify, PredictRun};
 use crate::{Engine, Error, Result, limits};
 
 /// The lanes of the vectors that the search computes with.
@@ -121,7 +121,7 @@ impl Knn {
             let allowed = |example| folds.trains_on(fold, example);
             let (mut search, mut right) = (Search::new(self, most, &allowed), vec![0; most]);
             for (features, &example) in rows(examples.select(batch).features.view()).zip(batch) {
-                let nearest = search.nearest(Level::new(), features);
+                let nearest = search.nearest(InstructionSet::new(), features);
                 for (k, right) in (1..).zip(&mut right) {
                     *right += usize::from(vote(&nearest[..nearest.len().min(k)]) == Some(self.classes[example]));
                 }
@@ -142,18 +142,18 @@ fn vote(neighbours: &[Neighbour]) -> Option<u8> {
 }
 
 impl Classify for Knn {
-    fn judge(&self, level: Level) -> Judge<'_> {
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
         let (mut search, width) = (Search::new(self, self.k, &|_| true), self.scales.len());
         let mut vectors = vec![0.0; RUN * width];
-        Box::new(move |features, count, shares| {
+        Box::new(move |features, count, probabilities| {
             transpose(Rows::of_runs(features), (width, count), &mut vectors, width);
-            shares.fill(ZEROS);
+            probabilities.fill(ZEROS);
             let mut classes = [0; RUN];
             for (pixel, vector) in vectors.chunks_exact(width).take(count).enumerate() {
-                let nearest = search.nearest(level, vector);
+                let nearest = search.nearest(instruction_set, vector);
                 for neighbour in nearest {
-                    if let Some(shares) = shares.get_mut(usize::from(neighbour.class)) {
-                        shares.0[pixel] += 1.0 / nearest.len() as f32;
+                    if let Some(probabilities) = probabilities.get_mut(usize::from(neighbour.class)) {
+                        probabilities.0[pixel] += 1.0 / nearest.len() as f32;
                     }
                 }
                 classes[pixel] = vote(nearest).unwrap_or(0);

@@ -3,11 +3,11 @@
 //! The index only rules examples out, with room for its rounding. Those that remain are measured on the features
 //! themselves, so the result is that of measuring them all, whatever pixel came before.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level as InstructionSet, dispatch, f32x16, prelude::*};
 
 use super::Knn;
 use super::LANES;
-use super::index::{Block, Boxes, Index, STAGE};
+use super::index::{Boxes, Index, PointBlock, STAGE};
 
 /// Far more than the rounding error of a projection, as a share of the length projected.
 const ROUNDING: f32 = 1e-4;
@@ -46,8 +46,8 @@ impl<'a> Search<'a> {
     }
 
     /// The neighbours of a pixel, nearest first.
-    pub fn nearest(&mut self, level: Level, features: &[f32]) -> &[Neighbour] {
-        dispatch!(level, simd => self.run(simd, features));
+    pub fn nearest(&mut self, instruction_set: InstructionSet, features: &[f32]) -> &[Neighbour] {
+        dispatch!(instruction_set, simd => self.run(simd, features));
         &self.nearest
     }
 
@@ -163,7 +163,7 @@ fn to_boxes<S: Simd>(simd: S, boxes: &Boxes, point: &[f32; STAGE]) -> f32x16<S> 
 }
 
 #[inline(always)]
-fn to_points<S: Simd>(simd: S, block: &Block, point: &[f32; STAGE]) -> f32x16<S> {
+fn to_points<S: Simd>(simd: S, block: &PointBlock, point: &[f32; STAGE]) -> f32x16<S> {
     let mut sums = [f32x16::splat(simd, 0.0); 4];
     for (axis, &value) in point.iter().enumerate() {
         let gap = block.axis(simd, axis) - value;

@@ -4,11 +4,12 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-use super::{Activation, Curve, Network, Schedule, Shape, Standard};
+use super::{Curve, Schedule, StandardScaler};
 use crate::compute::cpu::Cpu;
 use crate::compute::{Backend, Batch, Learner, Rprop};
 use crate::learn::{Classify, Examples};
 use crate::message::{message, option};
+use crate::network::{Activation, Network, Shape};
 use crate::{Engine, Error, Result, limits};
 
 /// The cap only ends runs whose held-out loss creeps down for ever.
@@ -62,9 +63,9 @@ pub fn fit(
     options: &NetworkOptions,
     engine: &Engine,
 ) -> Result<(Network, Curve)> {
-    let standard = Standard::of(examples.features.view(), |_| if options.cells { CELL_FLOOR } else { 0.0 });
+    let scaler = StandardScaler::of(examples.features.view(), |_| if options.cells { CELL_FLOOR } else { 0.0 });
     let mut inputs = examples.features.clone();
-    standard.apply(&mut inputs);
+    scaler.apply(&mut inputs);
     let mut lesson = Lesson {
         batch: Batch {
             inputs: inputs.view(),
@@ -86,7 +87,7 @@ pub fn fit(
     lesson.batch.learners = vec![learner];
     engine.observer().begin("Training", SCHEDULE.epochs as u64);
     let trained = SCHEDULE.run(engine, backend, &lesson.batch)?.remove(0);
-    Ok((standard.network(&shape, trained.weights), trained.curve))
+    Ok((scaler.network(&shape, trained.weights), trained.curve))
 }
 
 struct Lesson<'a> {
@@ -111,13 +112,13 @@ impl Lesson<'_> {
 
     /// With too few examples to hold any out, training stops on its own loss.
     fn learner(&mut self, units: usize, trains: impl Fn(usize) -> bool, stops: impl Fn(usize) -> bool) -> Learner {
-        let shares = |member: &dyn Fn(usize) -> bool| {
+        let sample_weights = |member: &dyn Fn(usize) -> bool| {
             let examples = 0..self.batch.classes.len();
             let count = examples.clone().filter(|&example| member(example)).count();
             (count > 0).then(|| examples.map(|example| f32::from(member(example)) / count as f32).collect::<Vec<_>>())
         };
-        let training = shares(&trains).unwrap_or_else(|| vec![0.0; self.batch.classes.len()]);
-        let held_out = shares(&stops).unwrap_or_else(|| training.clone());
+        let training = sample_weights(&trains).unwrap_or_else(|| vec![0.0; self.batch.classes.len()]);
+        let held_out = sample_weights(&stops).unwrap_or_else(|| training.clone());
         let shape = Shape::plain(self.batch.inputs.ncols(), units, self.class_count, Activation::Sigmoid);
         Learner { weights: shape.first_weights(&mut self.random), shape, training, held_out, decay: 0.0 }
     }
@@ -136,7 +137,7 @@ impl Lesson<'_> {
         let mut answers = vec![0; part.len()];
         for ((&(units, fold), learner), trained) in trials.iter().zip(&self.batch.learners).zip(results) {
             let network = Network { shape: learner.shape.clone(), weights: trained.weights };
-            network.classify(Cpu::best().level(), self.batch.inputs, &mut answers);
+            network.predict(Cpu::best().instruction_set(), self.batch.inputs, &mut answers);
             let is_right = |&example: &usize| part[example] == fold && answers[example] == self.batch.classes[example];
             right[units] += (0..part.len()).filter(is_right).count();
         }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::search::{Search, is_mixed, leaf_bits, test_bits};
-use super::table::{Cut, Information, Table};
+use super::table::{Information, Split, Table};
 use super::{Node, Tree};
 use crate::learn::{Examples, Options};
 use crate::{Engine, Error, Result};
@@ -17,7 +17,7 @@ struct Draft {
 }
 
 struct Test {
-    cut: Cut,
+    split: Split,
     bits: f64,
     low: usize,
 }
@@ -57,10 +57,10 @@ fn grow(engine: &Engine, search: &Search, root: Table) -> Result<Vec<Draft>> {
 
 /// A node, not yet linked to its children, and their tables.
 fn split(engine: &Engine, search: &Search, table: Table) -> Result<(Draft, Vec<Table>)> {
-    let cut = is_mixed(&table.counts).then(|| search.choose(&table)).flatten();
-    engine.advance(if cut.is_some() { 0 } else { table.len() as u64 })?;
-    let children = cut.into_iter().flat_map(|cut| table.sides(cut)).map(|side| table.select(&side)).collect();
-    let test = cut.map(|cut| Test { cut, bits: test_bits(&table), low: 0 });
+    let split = is_mixed(&table.counts).then(|| search.choose(&table)).flatten();
+    engine.advance(if split.is_some() { 0 } else { table.len() as u64 })?;
+    let children = split.into_iter().flat_map(|split| table.sides(split)).map(|side| table.select(&side)).collect();
+    let test = split.map(|split| Test { split, bits: test_bits(&table), low: 0 });
     Ok((Draft { counts: table.counts, test }, children))
 }
 
@@ -80,9 +80,9 @@ fn finish(drafts: &[Draft]) -> Tree {
     let (mut reached, mut nodes) = (vec![0], Vec::new());
     while let Some(draft) = reached.get(nodes.len()).map(|&index| &drafts[index]) {
         nodes.push(match draft.test {
-            Some(Test { cut, low, .. }) => {
+            Some(Test { split, low, .. }) => {
                 reached.extend([low, low + 1]);
-                Node::Test { feature: cut.column as u32, threshold: cut.threshold, low: reached.len() as u32 - 2 }
+                Node::Test { feature: split.column as u32, threshold: split.threshold, low: reached.len() as u32 - 2 }
             }
             None => {
                 let counts = (0..=u8::MAX).zip(draft.counts.iter().copied());

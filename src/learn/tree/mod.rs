@@ -4,14 +4,14 @@ mod grow;
 mod search;
 mod table;
 
-use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd::{Level as InstructionSet, dispatch, mask8x64, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use super::stored::ensure;
 use crate::Result;
 use crate::compute::cpu::math::{RUN, Run, ZEROS, vectors};
-use crate::compute::{Classify, Judge};
+use crate::compute::{Classify, PredictRun};
 
 /// A binary tree of threshold tests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,10 +76,10 @@ impl Tree {
 }
 
 impl Classify for Tree {
-    fn judge(&self, level: Level) -> Judge<'_> {
+    fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
         let mut pending = Vec::new();
         Box::new(
-            move |features, count, shares| dispatch!(level, simd => decide(simd, &mut pending, self, features, u64::MAX >> (RUN - count), shares)),
+            move |features, count, probabilities| dispatch!(instruction_set, simd => decide(simd, &mut pending, self, features, u64::MAX >> (RUN - count), probabilities)),
         )
     }
 }
@@ -93,10 +93,10 @@ fn decide<S: Simd>(
     tree: &Tree,
     features: &[Run],
     lanes: u64,
-    shares: &mut [Run],
+    probabilities: &mut [Run],
 ) -> [u8; RUN] {
     let (mut classes, mut next) = (u8x64::splat(simd, 0), Some((0, lanes)));
-    shares.fill(ZEROS);
+    probabilities.fill(ZEROS);
     while let Some((node, lanes)) = next {
         match tree.nodes()[node] {
             Node::Test { feature, threshold, low } => {
@@ -112,8 +112,8 @@ fn decide<S: Simd>(
             }
             Node::Leaf(ref counts) => {
                 classes = mask8x64::from_bitmask(simd, lanes).select(u8x64::splat(simd, counts[0].0), classes);
-                if !shares.is_empty() {
-                    share_out(simd, counts, lanes, shares);
+                if !probabilities.is_empty() {
+                    share_out(simd, counts, lanes, probabilities);
                 }
                 next = pending.pop();
             }
@@ -123,13 +123,13 @@ fn decide<S: Simd>(
 }
 
 #[inline(always)]
-fn share_out<S: Simd>(simd: S, counts: &[(u8, u32)], lanes: u64, shares: &mut [Run]) {
+fn share_out<S: Simd>(simd: S, counts: &[(u8, u32)], lanes: u64, probabilities: &mut [Run]) {
     let total: f32 = counts.iter().map(|&(_, count)| count as f32).sum();
     for &(class, count) in counts {
-        let shares = &mut shares[usize::from(class)];
+        let probabilities = &mut probabilities[usize::from(class)];
         for at in vectors::<S>() {
-            let (here, before) = (S::mask32s::from_bitmask(simd, lanes >> at), shares.load(simd, at));
-            shares.store::<S>(at, here.select(before + count as f32 / total, before));
+            let (here, before) = (S::mask32s::from_bitmask(simd, lanes >> at), probabilities.load(simd, at));
+            probabilities.store::<S>(at, here.select(before + count as f32 / total, before));
         }
     }
 }

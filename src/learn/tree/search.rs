@@ -1,6 +1,6 @@
 //! Choosing a node's test by the tree that grows below it.
 
-use super::table::{Cut, Information, Table};
+use super::table::{Information, Split, Table};
 use crate::learn::Metric;
 
 /// The search takes the square of the features' number, so it sees only this many: the best by gain ratio.
@@ -39,28 +39,28 @@ pub struct Search {
 impl Search {
     /// Installs each feature's best test in turn, grows the rest by gain ratio, and keeps the test whose tree scores
     /// least. A tie goes to the better gain ratio.
-    pub fn choose(&self, table: &Table) -> Option<Cut> {
-        let mut cuts = table.cuts(&self.information);
-        cuts.truncate(CANDIDATES);
-        let mut columns: Vec<usize> = cuts.iter().map(|cut| cut.column).collect();
+    pub fn choose(&self, table: &Table) -> Option<Split> {
+        let mut splits = table.splits(&self.information);
+        splits.truncate(CANDIDATES);
+        let mut columns: Vec<usize> = splits.iter().map(|split| split.column).collect();
         columns.sort_unstable();
         let sample = table.select_columns(&table.sample(sample_size(table.len()), self.seed), columns.iter().copied());
         let (mut best, mut least) = (None, f64::INFINITY);
-        for cut in cuts {
-            let column = columns.partition_point(|&column| column < cut.column);
-            if let Some(score) = self.score_with(&sample, Cut { column, ..cut }, least) {
-                (best, least) = (Some(cut), score);
+        for split in splits {
+            let column = columns.partition_point(|&column| column < split.column);
+            if let Some(score) = self.score_with(&sample, Split { column, ..split }, least) {
+                (best, least) = (Some(split), score);
             }
         }
         best
     }
 
-    /// The score of the tree with `cut` at its root, if that is below `limit`. It recurses no deeper than the sample
+    /// The score of the tree with `split` at its root, if that is below `limit`. It recurses no deeper than the sample
     /// is large.
-    fn score_with(&self, table: &Table, cut: Cut, limit: f64) -> Option<f64> {
+    fn score_with(&self, table: &Table, split: Split, limit: f64) -> Option<f64> {
         /// Sums of logarithms closer than this differ only by rounding.
         const TIE: f64 = 1e-6;
-        let sides = table.sides(cut);
+        let sides = table.sides(split);
         let floors = sides.each_ref().map(|side| self.floor(&side.counts));
         let mut score = floors[0] + floors[1];
         score += match self.metric {
@@ -78,14 +78,14 @@ impl Search {
 
     /// The score of the tree that gain ratio grows. It may be `None` if that is not below `limit`.
     fn score(&self, table: &Table, limit: f64) -> Option<f64> {
-        let cut = table.best_cut(&self.information);
+        let split = table.best_cut(&self.information);
         if self.metric == Metric::Length {
             // A description ends in a leaf wherever that is shorter.
             let leaf = leaf_bits(&table.counts);
-            return cut.and_then(|cut| self.score_with(table, cut, limit.min(leaf))).or(Some(leaf));
+            return split.and_then(|split| self.score_with(table, split, limit.min(leaf))).or(Some(leaf));
         }
         // Equal examples of different classes are charged as though they could be told apart.
-        cut.map_or(Some(self.floor(&table.counts)), |cut| self.score_with(table, cut, limit))
+        split.map_or(Some(self.floor(&table.counts)), |split| self.score_with(table, split, limit))
     }
 
     /// What no tree for these examples can score less than. It is exact for one class, and lets a trial stop early.

@@ -46,7 +46,7 @@ impl Entry {
 
 /// A test: whether a column's value is at most a threshold.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cut {
+pub struct Split {
     pub column: usize,
     pub threshold: f32,
     pub ratio: f64,
@@ -103,10 +103,10 @@ impl Table {
         self.entries.chunks_exact(self.len).map(steps).sum()
     }
 
-    /// The examples that pass `cut`, and those that fail it.
-    pub fn sides(&self, cut: Cut) -> [Part; 2] {
-        let column = self.column(cut.column);
-        let (low, high) = column.split_at(column.partition_point(|entry| entry.value <= cut.threshold));
+    /// The examples that pass `split`, and those that fail it.
+    pub fn sides(&self, split: Split) -> [Part; 2] {
+        let column = self.column(split.column);
+        let (low, high) = column.split_at(column.partition_point(|entry| entry.value <= split.threshold));
         [self.part(low), self.part(high)]
     }
 
@@ -150,38 +150,38 @@ impl Table {
     }
 
     /// The best test of each column that has one, best first.
-    pub fn cuts(&self, information: &Information) -> Vec<Cut> {
-        let mut cuts: Vec<Cut> = self.scan(information, false);
-        cuts.sort_by(|a, b| b.ratio.total_cmp(&a.ratio));
-        cuts
+    pub fn splits(&self, information: &Information) -> Vec<Split> {
+        let mut splits: Vec<Split> = self.scan(information, false);
+        splits.sort_by(|a, b| b.ratio.total_cmp(&a.ratio));
+        splits
     }
 
     /// The best test of all. A tie goes to the first column and the lowest threshold.
-    pub fn best_cut(&self, information: &Information) -> Option<Cut> {
+    pub fn best_cut(&self, information: &Information) -> Option<Split> {
         self.scan(information, true).pop()
     }
 
     /// Each column's best test. With `rising`, only those that beat all before them.
-    fn scan(&self, information: &Information, rising: bool) -> Vec<Cut> {
+    fn scan(&self, information: &Information, rising: bool) -> Vec<Split> {
         let mut scan = Scan::new(self, information);
-        let mut cuts: Vec<Cut> = Vec::new();
+        let mut splits: Vec<Split> = Vec::new();
         for least in [(self.len / LEAST_SIDE).max(1), 1] {
             for (column, entries) in self.entries.chunks_exact(self.len).enumerate() {
-                let to_beat = cuts.last().filter(|_| rising).map_or(-1.0, |cut| cut.ratio);
+                let to_beat = splits.last().filter(|_| rising).map_or(-1.0, |split| split.ratio);
                 if to_beat >= 1.0 {
                     break;
                 }
-                cuts.extend(scan.best(entries, least, to_beat).map(|(threshold, ratio)| Cut {
+                splits.extend(scan.best(entries, least, to_beat).map(|(threshold, ratio)| Split {
                     column,
                     threshold,
                     ratio,
                 }));
             }
-            if !cuts.is_empty() {
+            if !splits.is_empty() {
                 break;
             }
         }
-        cuts
+        splits
     }
 }
 

@@ -4,11 +4,11 @@ use super::colours::Colours;
 use super::ground::Ground;
 use crate::Result;
 use crate::compute::{Channel, LevelPlane, LevelRule};
-use crate::learn::Kind;
+use crate::learn::ClassifierKind;
 use crate::learn::network::Hidden;
-use crate::model::feed::{LOCAL_WINDOW, local_rule, whole_cuts};
-use crate::model::recipe::{NamedPlane, Recipe, Term};
+use crate::model::feature_spec::{FeatureSpec, NamedPlane, Term};
 use crate::model::{Features, Input};
+use crate::preprocess::{LOCAL_WINDOW, local_rule, whole_thresholds};
 use crate::raster::SampleType;
 use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
 use crate::train::TrainOptions;
@@ -27,7 +27,7 @@ pub struct Candidate {
 
 /// How a candidate's network is kept from fitting accidents of its examples.
 #[derive(Clone, Copy)]
-pub struct Restraint {
+pub struct Regularization {
     pub decay: f32,
     /// The least deviation that a feature is scaled by, so that the noise of a rare one is not blown up.
     pub floor: f32,
@@ -38,12 +38,12 @@ pub struct Restraint {
 }
 
 impl Candidate {
-    pub fn restraint(&self) -> Restraint {
+    pub fn regularization(&self) -> Regularization {
         if self.sees_context {
             // Most of its widest windows should hold an edge, or it would learn each class by its neighbours.
-            Restraint { decay: 0.001, floor: 0.12, square: 24, pasted: 0.8 }
+            Regularization { decay: 0.001, floor: 0.12, square: 24, pasted: 0.8 }
         } else {
-            Restraint { decay: 0.003, floor: 0.03, square: 40, pasted: 0.4 }
+            Regularization { decay: 0.003, floor: 0.03, square: 40, pasted: 0.4 }
         }
     }
 }
@@ -59,7 +59,7 @@ const GIVEN: &str = "the features asked for";
 /// Whether the options allow features that run folded.
 pub fn can_fold(options: &TrainOptions) -> Result<bool> {
     let flags = &options.texture;
-    Ok(options.kind()? == Kind::Network
+    Ok(options.kind()? == ClassifierKind::Network
         && options.learning.hidden != Some(Hidden::CrossValidated)
         && flags.set.as_ref().is_none_or(|set| set.is_tdf())
         && flags.pairs != Some(Pairs::Inside)
@@ -72,7 +72,7 @@ pub fn can_fold(options: &TrainOptions) -> Result<bool> {
 /// Textures of real matrices, for any classifier. One that is blind to lighting comes first.
 pub fn textures(options: &TrainOptions) -> Result<Vec<Candidate>> {
     let flags = &options.texture;
-    let preset = if options.kind()? == Kind::Constraints { Preset::Constraints } else { Preset::Classic };
+    let preset = if options.kind()? == ClassifierKind::Constraints { Preset::Constraints } else { Preset::Classic };
     let quantizers = match flags.quantize.or(flags.range.as_ref().map(|_| Quantizer::Linear)) {
         Some(given) => vec![(GIVEN, given)],
         None => vec![(TEXTURE, Quantizer::Local), (BRIGHTNESS, Quantizer::Training)],
@@ -102,16 +102,21 @@ pub fn recipes(options: &TrainOptions, ground: &Ground, colours: &Colours) -> Ve
         };
         let (cell, windows) =
             flags.window.map_or((cell, windows), |window| (fitted(window), vec![window / fitted(window)]));
-        let recipe =
-            Recipe { fixed_point: colours.fixed_point.clone(), planes: Vec::new(), terms: Vec::new(), cell, windows };
-        Builder { recipe, flags, colours, input }
+        let spec = FeatureSpec {
+            fixed_point: colours.fixed_point.clone(),
+            planes: Vec::new(),
+            terms: Vec::new(),
+            cell,
+            windows,
+        };
+        Builder { spec, flags, colours, input }
     };
-    let candidate = |name, Builder { recipe, .. }, usual: usize, sees_context| {
+    let candidate = |name, Builder { spec, .. }, usual: usize, sees_context| {
         let units = match options.learning.hidden {
-            Some(Hidden::Units(units)) => (units / recipe.windows.len()).max(1),
+            Some(Hidden::Units(units)) => (units / spec.windows.len()).max(1),
             _ => usual,
         };
-        Candidate { name, units, sees_context, features: Features::Recipe(recipe) }
+        Candidate { name, units, sees_context, features: Features::FeatureSpec(spec) }
     };
     let grey = || colours.grey.clone();
     let given = flags.quantize.filter(|&quantizer| quantizer != Quantizer::Local).map(Levels::Learnt);
@@ -153,7 +158,7 @@ enum Levels {
 }
 
 struct Builder<'a> {
-    recipe: Recipe,
+    spec: FeatureSpec,
     flags: &'a TextureOptions,
     colours: &'a Colours,
     input: &'a Input,
@@ -161,14 +166,14 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn plane(&mut self, name: String, channel: Channel, rule: LevelRule) -> usize {
-        self.recipe.planes.push(NamedPlane { name, plane: LevelPlane { channel, rule } });
-        self.recipe.planes.len() - 1
+        self.spec.planes.push(NamedPlane { name, plane: LevelPlane { channel, rule } });
+        self.spec.planes.len() - 1
     }
 
     /// A plane whose levels are equally common among the labelled pixels.
     fn equalized(&mut self, name: &str, channel: Channel, levels: usize) -> usize {
-        let cuts = whole_cuts(&self.colours.histogram(&channel).equal_cuts(levels));
-        self.plane(name.into(), channel, LevelRule::Value { cuts })
+        let thresholds = whole_thresholds(&self.colours.histogram(&channel).equal_thresholds(levels));
+        self.plane(name.into(), channel, LevelRule::Value { thresholds })
     }
 
     fn pairs(
@@ -182,16 +187,16 @@ impl Builder<'_> {
     ) {
         let (levels, histogram) = (self.flags.levels.unwrap_or(levels), self.colours.histogram(&channel));
         let [low, high] = histogram.usual_range();
-        let cut = |cuts: Vec<f64>| ("grey", LevelRule::Value { cuts: whole_cuts(&cuts) });
+        let cut = |thresholds: Vec<f64>| ("grey", LevelRule::Value { thresholds: whole_thresholds(&thresholds) });
         let (name, rule) = match kind {
             Levels::Local(window) => ("local", local_rule(window, levels, high - low)),
-            Levels::Learnt(Quantizer::Isodata) => cut(histogram.isodata_cuts(levels)),
-            Levels::Learnt(_) => cut(histogram.equal_cuts(levels)),
+            Levels::Learnt(Quantizer::Isodata) => cut(histogram.isodata_thresholds(levels)),
+            Levels::Learnt(_) => cut(histogram.equal_thresholds(levels)),
         };
         let (plane, pooled) =
             (self.plane(format!("{prefix}{name}"), channel, rule), self.flags.pooled.unwrap_or(pooled));
         let distances = self.flags.distances.as_deref().unwrap_or(distances);
-        self.recipe.terms.extend(distances.iter().map(|&distance| Term::Pairs { plane, distance, pooled }));
+        self.spec.terms.extend(distances.iter().map(|&distance| Term::Pairs { plane, distance, pooled }));
     }
 
     /// One band against others, with the offset and the divisor that keep it within 16 bits.
@@ -206,14 +211,14 @@ impl Builder<'_> {
     }
 
     fn histogram(&mut self, planes: impl Into<Vec<usize>>) {
-        self.recipe.terms.push(Term::Histogram(planes.into()));
+        self.spec.terms.push(Term::Histogram(planes.into()));
     }
 
     fn brightness(&mut self) {
-        let (grey, cuts) = (self.colours.grey.clone(), self.colours.contrast_cuts(10));
+        let (grey, thresholds) = (self.colours.grey.clone(), self.colours.contrast_thresholds(10));
         let planes = [
             self.equalized("brightness", grey.clone(), 16),
-            self.plane("contrast".into(), grey, LevelRule::Contrast { cuts }),
+            self.plane("contrast".into(), grey, LevelRule::Contrast { thresholds }),
         ];
         planes.into_iter().for_each(|plane| self.histogram([plane]));
     }
@@ -230,7 +235,7 @@ impl Builder<'_> {
             let (joint, singles) = (planes(6), planes(16));
             self.histogram(joint);
             singles.into_iter().for_each(|plane| self.histogram([plane]));
-            self.recipe.terms.push(Term::Pairs { plane: joint[1], distance: 4, pooled: true });
+            self.spec.terms.push(Term::Pairs { plane: joint[1], distance: 4, pooled: true });
             if knows_edges {
                 self.pairs("yellow-blue-", yellow, Levels::Local(LOCAL_WINDOW), 5, &[2], true);
             }

@@ -3,12 +3,12 @@
 
 use ndarray::{Array3, s};
 
-use super::candidates::Restraint;
+use super::candidates::Regularization;
 use super::ground::Ground;
 use super::patches::Patch;
 use crate::compute::{Bands, Tile};
-use crate::model::recipe::Recipe;
-use crate::train::lot;
+use crate::model::feature_spec::FeatureSpec;
+use crate::train::hash;
 use crate::{Engine, Rect, Result};
 
 /// The most squares of ground that are kept of each class.
@@ -25,8 +25,14 @@ pub struct Collage {
 }
 
 impl Collage {
-    pub fn new(engine: &Engine, ground: &Ground, recipe: &Recipe, restraint: Restraint, seed: u64) -> Result<Self> {
-        let Restraint { square: side, pasted: share, .. } = restraint;
+    pub fn new(
+        engine: &Engine,
+        ground: &Ground,
+        spec: &FeatureSpec,
+        regularization: Regularization,
+        seed: u64,
+    ) -> Result<Self> {
+        let Regularization { square: side, pasted: share, .. } = regularization;
         let (set, mut seen, mut places) = (ground.set, vec![0; ground.pixels.len()], Vec::new());
         for patch in &ground.patches {
             for label in patch.labels() {
@@ -48,7 +54,7 @@ impl Collage {
             "Reading examples",
             &places,
             |place| place.0,
-            |&(image, rect)| recipe.feed(set.info(image))?.tile(set.images[image].read(rect)?, 0),
+            |&(image, rect)| spec.preprocessor(set.info(image))?.tile(set.images[image].read(rect)?, 0),
         )?;
         let is_whole = |tile: &Tile| tile.valid.as_ref().is_none_or(|valid| valid.iter().all(|&valid| valid != 0));
         Ok(Self { swatches: tiles.into_iter().filter(is_whole).map(|tile| tile.bands).collect(), side, share, seed })
@@ -65,7 +71,7 @@ impl Collage {
         let (all, shift, side) = (patch.rect.grown(tile.halo), self.shift(patch), self.side as usize);
         let board = Rect { top: all.top + shift, left: all.left + shift, ..all }.aligned(side);
         for square in (Rect { top: board.top - shift, left: board.left - shift, ..board }).tiles(side, side) {
-            let drawn = lot([self.seed, patch.image as u64, square.top as u64, square.left as u64]) as usize;
+            let drawn = hash([self.seed, patch.image as u64, square.top as u64, square.left as u64]) as usize;
             let swatch = self.swatches.get(drawn % self.swatches.len().max(1));
             let shared = square.intersect(&all).filter(|_| self.colour(patch, (square.top, square.left)) != kept);
             match (&mut tile.bands, swatch, shared.map(|shared| (shared.within(&all), shared.within(&square)))) {
@@ -78,7 +84,7 @@ impl Collage {
 
     /// Keeps the edges of squares off those of cells, differently in each patch.
     fn shift(&self, patch: &Patch) -> isize {
-        (patch.lot(self.seed) % self.side as u64) as isize
+        (patch.hash(self.seed) % self.side as u64) as isize
     }
 }
 

@@ -1,11 +1,12 @@
-//! A sample of the labelled pixels' values, from which the default model takes its cuts.
+//! A sample of the labelled pixels' values, from which the default model takes its thresholds.
 
 use ndarray::{Array2, Axis};
 
 use super::patches::Patch;
 use crate::compute::Channel;
-use crate::model::feed::{FixedPoint, whole_cuts};
-use crate::model::{Grey, Input};
+use crate::model::Input;
+use crate::preprocess::Grey;
+use crate::preprocess::{FixedPoint, whole_thresholds};
 use crate::texture::Histogram;
 use crate::train::TrainingSet;
 use crate::{Engine, Result};
@@ -98,7 +99,7 @@ impl Colours {
     }
 
     /// Cuts that share the contrasts equally among `levels`.
-    pub fn contrast_cuts(&self, levels: usize) -> Vec<u32> {
-        whole_cuts(&Histogram::of(self.contrasts.iter().copied()).equal_cuts(levels))
+    pub fn contrast_thresholds(&self, levels: usize) -> Vec<u32> {
+        whole_thresholds(&Histogram::of(self.contrasts.iter().copied()).equal_thresholds(levels))
     }
 }

@@ -9,8 +9,8 @@ use super::patches::Patch;
 use super::relight::relight;
 use crate::class::NO_CLASS;
 use crate::compute::Tile;
-use crate::compute::cpu::{Cpu, tallies};
-use crate::model::recipe::Recipe;
+use crate::compute::cpu::{Cpu, histogram_terms};
+use crate::model::feature_spec::FeatureSpec;
 use crate::train::sites::Site;
 use crate::{Engine, Result};
 
@@ -27,7 +27,7 @@ pub fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64)
         ground.weights.iter().zip(&ground.pixels).map(chance).map(|chance| (chance * u64::MAX as f64) as u64),
     );
     let mut taken = Array2::from_elem((patch.rect.height / cell, patch.rect.width / cell), NO_CLASS);
-    let mut random = fastrand::Rng::with_seed(patch.lot(seed));
+    let mut random = fastrand::Rng::with_seed(patch.hash(seed));
     let mut sites = Vec::new();
     for label in patch.labels().filter(|label| random.u64(..) <= bars[usize::from(label.class)]) {
         // A few points say little, but the ground right beside them is almost always of their class.
@@ -47,16 +47,17 @@ pub fn pick(ground: &Ground, patch: &Patch, cell: usize, most: usize, seed: u64)
 }
 
 /// A recipe's features at the sites of each patch. A share is measured on the collage, or else in other light.
-pub fn tally(
+pub fn term(
     engine: &Engine,
     ground: &Ground,
-    recipe: &Recipe,
+    spec: &FeatureSpec,
     picked: &[Vec<(Site, usize)>],
     collage: Option<&Collage>,
     seed: u64,
 ) -> Result<Array2<f32>> {
-    let (set, tallies) = (ground.set, recipe.tallies());
-    let mut features = Array2::zeros((picked.iter().map(Vec::len).sum(), tallies.features * tallies.windows.len()));
+    let (set, histogram_terms) = (ground.set, spec.histogram_terms());
+    let mut features =
+        Array2::zeros((picked.iter().map(Vec::len).sum(), histogram_terms.features * histogram_terms.windows.len()));
     let (mut tasks, mut rest) = (Vec::new(), features.view_mut());
     for (patch, sites) in ground.patches.iter().zip(picked).filter(|(_, sites)| !sites.is_empty()) {
         let (own, after) = rest.split_at(Axis(0), sites.len());
@@ -69,26 +70,28 @@ pub fn tally(
         &tasks,
         |task| task.0.image,
         |(patch, sites, rows)| {
-            let pixels = set.images[patch.image].read(patch.rect.grown(tallies.reach()))?;
-            let mut tile = recipe.feed(set.info(patch.image))?.tile(pixels, tallies.reach())?;
+            let pixels = set.images[patch.image].read(patch.rect.grown(histogram_terms.reach()))?;
+            let mut tile = spec.preprocessor(set.info(patch.image))?.tile(pixels, histogram_terms.reach())?;
             let cell = |(site, _): &(Site, usize)| {
-                (site.row.abs_diff(patch.rect.top) / recipe.cell, site.col.abs_diff(patch.rect.left) / recipe.cell)
+                (site.row.abs_diff(patch.rect.top) / spec.cell, site.col.abs_diff(patch.rect.left) / spec.cell)
             };
             // The sites were drawn with the seed itself.
-            let mut random = fastrand::Rng::with_seed(patch.lot(!seed));
+            let mut random = fastrand::Rng::with_seed(patch.hash(!seed));
             let share = collage.map_or(RELIT, |collage| collage.share);
             let (varied, plain): (Vec<usize>, Vec<usize>) = (0..sites.len()).partition(|_| random.f32() < share);
             let measure = |tile: &Tile, indices: Vec<usize>| {
                 let cells = Vec::from_iter(indices.iter().map(|&index| cell(&sites[index])));
                 if !cells.is_empty() {
-                    let (measured, mut rows) =
-                        (tallies::sample(Cpu::best().level(), &tallies, tile, &cells), rows.lock());
+                    let (measured, mut rows) = (
+                        histogram_terms::sample(Cpu::best().instruction_set(), &histogram_terms, tile, &cells),
+                        rows.lock(),
+                    );
                     indices.into_iter().zip(measured.rows()).for_each(|(index, row)| rows.row_mut(index).assign(&row));
                 }
             };
             measure(&tile, plain);
             let Some(collage) = collage else {
-                relight(recipe, &mut tile, random.f32() * 6.0);
+                relight(spec, &mut tile, random.f32() * 6.0);
                 measure(&tile, varied);
                 return Ok(());
             };

@@ -6,14 +6,15 @@ use ndarray::s;
 
 use super::candidates::Candidate;
 use super::collage::Collage;
-use super::examples::{pick, tally};
+use super::examples::{pick, term};
 use super::ground::Ground;
 use crate::compute::{Batch, Learner, Rprop};
-use crate::learn::network::{Activation, Curve, Dense, Schedule, Shape, Standard};
-use crate::learn::{Classifier, Examples, Kind};
-use crate::model::recipe::Recipe;
-use crate::model::sampling::fill_gaps;
+use crate::learn::network::{Curve, Schedule, StandardScaler};
+use crate::learn::{Classifier, ClassifierKind, Examples};
+use crate::model::feature_spec::FeatureSpec;
 use crate::model::{Features, Parts, Record, Smoothing};
+use crate::network::{Activation, Dense, Shape};
+use crate::preprocess::sampling::fill_gaps;
 use crate::texture::Preset;
 use crate::train::measure::{learn_levels, measure};
 use crate::train::sites::Site;
@@ -35,13 +36,13 @@ pub struct Lesson {
     pub candidate: Candidate,
     /// Standardized for a recipe.
     examples: Examples,
-    standard: Standard,
+    scaler: StandardScaler,
     /// The fold that holds out each example.
     folds: Vec<usize>,
 }
 
 fn is_slow(options: &TrainOptions) -> bool {
-    matches!(options.classifier, Some(Kind::Tree | Kind::Knn))
+    matches!(options.classifier, Some(ClassifierKind::Tree | ClassifierKind::Knn))
 }
 
 /// A candidate, and where its examples lie.
@@ -53,7 +54,7 @@ pub struct Picked {
 
 impl Picked {
     pub fn new(ground: &Ground, candidate: Candidate, options: &TrainOptions) -> Self {
-        let cell = if let Features::Recipe(recipe) = &candidate.features { recipe.cell } else { 1 };
+        let cell = if let Features::FeatureSpec(spec) = &candidate.features { spec.cell } else { 1 };
         let most = if is_slow(options) { SLOW_EXAMPLES } else { EXAMPLES }.min(VALUES / candidate.features.count());
         let sites = ground.patches.iter().map(|patch| pick(ground, patch, cell, most, options.learning.seed)).collect();
         Self { candidate, sites }
@@ -62,7 +63,7 @@ impl Picked {
     /// The bytes that its examples take while it learns.
     pub fn bytes(&self) -> usize {
         let features = &self.candidate.features;
-        let copies = if matches!(features, Features::Recipe(_)) { 1 } else { 3 };
+        let copies = if matches!(features, Features::FeatureSpec(_)) { 1 } else { 3 };
         copies * self.sites.iter().map(Vec::len).sum::<usize>() * features.count() * size_of::<f32>()
     }
 }
@@ -76,25 +77,26 @@ impl Lesson {
     ) -> Result<Self> {
         let (set, mut candidate) = (ground.set, candidate.clone());
         let (sites, folds): (Vec<Site>, Vec<usize>) = picked.iter().flatten().copied().unzip();
-        let restraint = candidate.restraint();
+        let regularization = candidate.regularization();
         let features = match &mut candidate.features {
-            Features::Recipe(recipe) => {
+            Features::FeatureSpec(spec) => {
                 let needs_edges = !(candidate.sees_context && ground.outlines.meet);
-                let collage = needs_edges.then(|| Collage::new(engine, ground, recipe, restraint, seed)).transpose()?;
-                tally(engine, ground, recipe, picked, collage.as_ref(), seed)?
+                let collage =
+                    needs_edges.then(|| Collage::new(engine, ground, spec, regularization, seed)).transpose()?;
+                term(engine, ground, spec, picked, collage.as_ref(), seed)?
             }
             Features::Texture(texture) => {
                 *texture = learn_levels(engine, set, texture)?;
                 measure(engine, set, texture, &sites)?
             }
         };
-        let standard = Standard::of(features.view(), |_| restraint.floor);
+        let scaler = StandardScaler::of(features.view(), |_| regularization.floor);
         let mut examples = windows::examples(features, &sites, set.classes().len(), candidate.features.windows()[0]);
         match candidate.features {
-            Features::Recipe(_) => standard.apply(&mut examples.features),
-            Features::Texture(_) => fill_gaps(&mut examples.features, &standard.means),
+            Features::FeatureSpec(_) => scaler.apply(&mut examples.features),
+            Features::Texture(_) => fill_gaps(&mut examples.features, &scaler.means),
         }
-        Ok(Self { candidate, examples, standard, folds })
+        Ok(Self { candidate, examples, scaler, folds })
     }
 
     /// Learns from all the examples but those of one fold. The model has no smoothing yet.
@@ -115,11 +117,11 @@ impl Lesson {
             kept.extend(0..self.folds.len());
         }
         let (classifier, curve) = match self.candidate.features.clone() {
-            Features::Recipe(recipe) => {
+            Features::FeatureSpec(spec) => {
                 // The examples are most of the memory, so those that are kept move to the front instead of being copied.
                 let epochs = if held_out.is_some() { TRIAL_EPOCHS } else { EPOCHS };
                 kept.iter().enumerate().for_each(|(to, &from)| self.swap(to, from));
-                let learnt = self.network(engine, ground, &recipe, kept.len(), epochs, options.learning.seed);
+                let learnt = self.network(engine, ground, &spec, kept.len(), epochs, options.learning.seed);
                 kept.iter().enumerate().rev().for_each(|(to, &from)| self.swap(to, from));
                 learnt?
             }
@@ -134,7 +136,7 @@ impl Lesson {
             input: ground.set.input.clone(),
             smoothing: Smoothing::None,
             features: self.candidate.features.clone(),
-            means: self.standard.means.clone().into(),
+            means: self.scaler.means.clone().into(),
             classifier: Arc::new(classifier),
             record: Record { examples, curve, ..Record::default() },
         })
@@ -160,15 +162,15 @@ impl Lesson {
         &self,
         engine: &Engine,
         ground: &Ground,
-        recipe: &Recipe,
+        spec: &FeatureSpec,
         count: usize,
         epochs: usize,
         seed: u64,
     ) -> Result<(Classifier, Option<Curve>)> {
-        let part = Dense { inputs: recipe.window_features(), units: self.candidate.units };
+        let part = Dense { inputs: spec.window_features(), units: self.candidate.units };
         let shape = Shape {
-            first: vec![part; recipe.windows.len()],
-            later: vec![ground.weights.len()],
+            first: vec![part; spec.windows.len()],
+            outputs: ground.weights.len(),
             activation: Activation::Relu,
         };
         let (classes, mut members) = (&self.examples.classes[..count], vec![0.0; ground.weights.len()]);
@@ -179,7 +181,7 @@ impl Lesson {
             shape: shape.clone(),
             training: classes.iter().map(share).collect(),
             held_out: vec![0.0; count],
-            decay: self.candidate.restraint().decay,
+            decay: self.candidate.regularization().decay,
         };
         // Hundreds of inputs step together, so the papers' steps would overshoot.
         let rprop = Rprop { start: 0.003, most: 0.02, ..Rprop::default() };
@@ -189,11 +191,11 @@ impl Lesson {
         let backend = engine.backend(2e-10 * (schedule.epochs * count * shape.weight_count()) as f64)?;
         engine.observer().begin(&format!("Learning {}", self.candidate.name), schedule.epochs as u64);
         let mut trained = schedule.run(engine, &*backend, &batch)?.remove(0);
-        let output = shape.blocks()[recipe.windows.len()];
+        let output = shape.weight_matrices()[spec.windows.len()];
         let units = trained.weights[output.weights()].chunks_exact_mut(output.inputs + 1);
         units
             .zip(ground.leanings(self.candidate.sees_context))
             .for_each(|(unit, leaning)| unit[output.inputs] += leaning);
-        Ok((Classifier::Network(self.standard.network(&shape, trained.weights)), Some(trained.curve)))
+        Ok((Classifier::Network(self.scaler.network(&shape, trained.weights)), Some(trained.curve)))
     }
 }

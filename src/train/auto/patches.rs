@@ -7,8 +7,8 @@ use ndarray::{Array2, s};
 use crate::class::NO_CLASS;
 use crate::compute::ALIGNMENT;
 use crate::labels::NO_OBJECT;
-use crate::train::survey::{BLOCK, Block};
-use crate::train::{TrainingSet, lot};
+use crate::train::survey::{BLOCK, LabelBlock};
+use crate::train::{TrainingSet, hash};
 use crate::{Engine, Rect, Result};
 
 /// The pixels that are read for training, and those of them that candidates are scored on, halos included.
@@ -61,11 +61,11 @@ impl Patch {
     }
 
     /// A number that looks random, and depends only on `seed` and the patch's place.
-    pub fn lot(&self, seed: u64) -> u64 {
-        lot([seed, self.image as u64, self.rect.top as u64, self.rect.left as u64])
+    pub fn hash(&self, seed: u64) -> u64 {
+        hash([seed, self.image as u64, self.rect.top as u64, self.rect.left as u64])
     }
 
-    fn read(set: &TrainingSet, blocks: &[&Block]) -> Result<Self> {
+    fn read(set: &TrainingSet, blocks: &[&LabelBlock]) -> Result<Self> {
         let (image, rect) = (blocks[0].image, hull(blocks));
         let mut classes = Array2::from_elem((rect.height, rect.width), NO_CLASS);
         let mut objects = Array2::from_elem(classes.dim(), NO_OBJECT);
@@ -152,11 +152,11 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
 }
 
 /// Every block once. The classes take turns to draw one, each favouring those that hold much of it.
-fn in_turns<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a Block> {
+fn in_turns<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a LabelBlock> {
     let mut draws = vec![Vec::new(); set.classes().len()];
     for (index, block) in set.blocks.iter().enumerate() {
         for &(class, count) in &block.pixels {
-            let chance = (lot([seed, index as u64, class.into(), 0]) as f64 + 1.0) / u64::MAX as f64;
+            let chance = (hash([seed, index as u64, class.into(), 0]) as f64 + 1.0) / u64::MAX as f64;
             draws[usize::from(class)].push((-chance.ln() / f64::from(count).sqrt(), index));
         }
     }
@@ -171,15 +171,15 @@ fn in_turns<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a Block> {
 }
 
 /// The blocks of each patch, with the place of the first of them in `batch`, in the order of the images.
-fn grouped<'a>(batch: &[&'a Block]) -> Vec<(usize, Vec<&'a Block>)> {
-    let mut squares: BTreeMap<_, Vec<(usize, &Block)>> = BTreeMap::new();
+fn grouped<'a>(batch: &[&'a LabelBlock]) -> Vec<(usize, Vec<&'a LabelBlock>)> {
+    let mut squares: BTreeMap<_, Vec<(usize, &LabelBlock)>> = BTreeMap::new();
     for (turn, &block) in batch.iter().enumerate() {
         squares
             .entry((block.image, block.bounds.top / SQUARE, block.bounds.left / SQUARE))
             .or_default()
             .push((turn, block));
     }
-    let cost = |blocks: &[&Block]| hull(blocks).grown(TRAINING_HALO).area();
+    let cost = |blocks: &[&LabelBlock]| hull(blocks).grown(TRAINING_HALO).area();
     let groups = squares.into_values().flat_map(|members| {
         let blocks = Vec::from_iter(members.iter().map(|(_, block)| *block));
         if cost(&blocks) <= blocks.chunks(1).map(cost).sum() {
@@ -191,6 +191,6 @@ fn grouped<'a>(batch: &[&'a Block]) -> Vec<(usize, Vec<&'a Block>)> {
     groups.collect()
 }
 
-fn hull(blocks: &[&Block]) -> Rect {
+fn hull(blocks: &[&LabelBlock]) -> Rect {
     blocks.iter().fold(blocks[0].bounds, |hull, block| hull.union(&block.bounds)).aligned(ALIGNMENT)
 }

@@ -3,15 +3,15 @@
 use ndarray::{Array3, Axis};
 
 use crate::compute::{Bands, Tile};
-use crate::model::recipe::Recipe;
+use crate::model::feature_spec::FeatureSpec;
 
 /// How far brightness swings along each axis, and how far each band swings by itself.
 const BRIGHTNESS: f32 = 0.1;
 const CAST: f32 = 0.03;
 
 /// Multiplies a tile by slow waves, which add no edges. `phase` shifts them.
-pub fn relight(recipe: &Recipe, tile: &mut Tile, phase: f32) {
-    let zero = |band: usize| recipe.fixed_point.as_ref().map_or(0.0, |points| points[band].apply(0.0) as f32);
+pub fn relight(spec: &FeatureSpec, tile: &mut Tile, phase: f32) {
+    let zero = |band: usize| spec.fixed_point.as_ref().map_or(0.0, |points| points[band].apply(0.0) as f32);
     match &mut tile.bands {
         Bands::U8(bands) => multiply(bands, phase, zero, |value| value as u8),
         Bands::U16(bands) => multiply(bands, phase, zero, |value| value as u16),

@@ -28,7 +28,7 @@ fn models_of_format_1_open_whole_and_segment() {
 
 #[test]
 fn a_newer_format_is_named_as_such() {
-    let error = Model::from_json(br#"{"format_version": 2, "classes": "of another shape"}"#).unwrap_err().to_string();
+    let error = Model::from_json(br#"{"format_version": 3, "classes": "of another shape"}"#).unwrap_err().to_string();
     assert!(error.contains("version 2 is newer"), "{error}");
 }
 

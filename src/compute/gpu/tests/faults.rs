@@ -3,7 +3,7 @@ use std::sync::Arc;
 use ndarray::Array3;
 use parking_lot::Mutex;
 
-use super::counts::{bayes_on, equalized, fixed, small};
+use super::glcm::{bayes_on, equalized, fixed, small};
 use super::segmenting::edge_aware;
 use super::{ADAPTERS, cramped_gpu, gpu};
 use crate::compute::agreement::Answer;
@@ -13,8 +13,8 @@ use crate::compute::gpu::Gpu;
 use crate::compute::gpu::job::{Job, SUBMISSION_OPERATIONS};
 use crate::compute::gpu::shader::{Source, shared};
 use crate::compute::synthetic::{self, Examples, FoldedSizes};
-use crate::compute::{Activation, Shape};
 use crate::compute::{Backend, Batch, Extraction, Kernel, Layers, Plan, Scorer, Segmented, Tile, Trainer};
+use crate::network::{Activation, Shape};
 use crate::{Error, Rect, Result};
 
 type Warnings = Arc<Mutex<Vec<String>>>;
@@ -43,8 +43,8 @@ fn segmenters() -> [(Ready<Segmented>, Tile); 4] {
 
 fn extractors() -> [(Ready<Array3<f32>>, Tile); 2] {
     [(fixed(4), 1), (equalized(0), 3)].map(|(levels, step)| {
-        let extraction = Extraction { counts: small(levels, "csf"), average: false, step };
-        let tile = synthetic::tile(1, (70, 80), extraction.counts.reach());
+        let extraction = Extraction { glcm: small(levels, "csf"), average: false, step };
+        let tile = synthetic::tile(1, (70, 80), extraction.glcm.reach());
         (Box::new(move |backend: &dyn Backend| backend.extractor(&extraction)) as _, tile)
     })
 }
@@ -190,14 +190,14 @@ impl Backend for Wrong {
         let mut plan = plan.clone();
         match &mut plan.scorer {
             Scorer::Folded(folded) => Arc::make_mut(folded).scale[..4].fill(0.0),
-            Scorer::Counts { counts, .. } => counts.matrices.window /= 2,
+            Scorer::Glcm { glcm, .. } => glcm.matrices.window /= 2,
         }
         Cpu::best().segmenter(&plan)
     }
 
     fn extractor(&self, extraction: &Extraction) -> Result<Box<dyn Kernel<Array3<f32>>>> {
         let mut extraction = extraction.clone();
-        extraction.counts.matrices.window /= 2;
+        extraction.glcm.matrices.window /= 2;
         Cpu::best().extractor(&extraction)
     }
 

@@ -1,7 +1,7 @@
 //! The shaders against their CPU twins, on whichever adapter there is.
 
-mod counts;
 mod faults;
+mod glcm;
 mod segmenting;
 mod training;
 

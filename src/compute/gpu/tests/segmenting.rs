@@ -1,7 +1,6 @@
 use ndarray::Array2;
 
 use super::{ADAPTERS, cramped_gpu, gpu};
-use crate::compute::Activation;
 use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::gpu::Gpu;
@@ -10,6 +9,7 @@ use crate::compute::{
     Backend, Bands, Channel, EdgeAware, EdgeRound, Filter, FilterKind, GridSmoothing, GuideBand, Layers, MeanFieldPass,
     Plan, Segmented, Strips, Tile,
 };
+use crate::network::Activation;
 
 /// With a corner, a stripe and scattered pixels invalid.
 pub(super) fn with_holes(tile: Tile) -> Tile {
@@ -108,7 +108,7 @@ fn a_rich_network_agrees_with_its_field_and_probabilities() {
 #[test]
 fn every_grid_agrees() {
     let Some(gpu) = gpu() else { return };
-    let sizes = FoldedSizes { cell: 2, windows: vec![(4, 5), (7, 11)], later: vec![10, 3], ..FoldedSizes::classic(3) };
+    let sizes = FoldedSizes { cell: 2, windows: vec![(4, 5), (7, 11)], ..FoldedSizes::classic(3) };
     for (sizes, grid, smoothing) in [
         (FoldedSizes::classic(3), 1, GridSmoothing::None),
         (FoldedSizes::classic(3), 1, mean_field([9, 5, 3])),
@@ -165,8 +165,8 @@ fn the_widest_window_agrees_in_the_least_and_the_most_workgroup_memory() {
 fn the_most_units_and_classes_agree() {
     let Some(gpu) = gpu() else { return };
     let planes = vec![(by_value(Channel::band(0), 4), vec![1, 2])];
-    let (windows, later) = (vec![(2, 131), (3, 125)], vec![256, crate::limits::CLASSES]);
-    let sizes = FoldedSizes { planes, cell: 4, windows, later, activation: Activation::Relu };
+    let (windows, outputs) = (vec![(2, 131), (3, 125)], crate::limits::CLASSES);
+    let sizes = FoldedSizes { planes, cell: 4, windows, outputs, activation: Activation::Relu };
     let filter = Some(Filter { kind: FilterKind::Majority, window: 3 });
     let plan =
         Plan { smoothing: mean_field([1, 1, 3]), filter, layers: Layers::ALL, posterior_window: 1, ..sizes.plan() };

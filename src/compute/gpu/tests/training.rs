@@ -2,8 +2,8 @@ use super::{cramped_gpu, gpu};
 use crate::compute::agreement::training_disagreement;
 use crate::compute::cpu::Cpu;
 use crate::compute::synthetic::Examples;
-use crate::compute::{Activation, Dense, Shape};
 use crate::compute::{Backend, Batch, Learner};
+use crate::network::{Activation, Dense, Shape};
 
 const INPUTS: usize = 70;
 
@@ -11,9 +11,9 @@ fn shapes() -> Vec<Shape> {
     let parts = vec![Dense { inputs: 5, units: 3 }, Dense { inputs: INPUTS - 5, units: 18 }];
     vec![
         Shape::plain(INPUTS, 4, 3, Activation::Sigmoid),
-        Shape { first: parts.clone(), later: vec![17, 3], activation: Activation::Relu },
+        Shape { first: parts.clone(), outputs: 3, activation: Activation::Relu },
         Shape::plain(INPUTS, 7, 3, Activation::Relu),
-        Shape { first: parts, later: vec![5, 3], activation: Activation::Sigmoid },
+        Shape { first: parts, outputs: 3, activation: Activation::Sigmoid },
     ]
 }
 
@@ -29,7 +29,8 @@ fn gradients_equal_finite_differences() {
     for backend in backends() {
         for shape in shapes() {
             // The first and last weight of each matrix, nudged both ways, train beside the network itself.
-            let places: Vec<_> = shape.blocks().iter().flat_map(|it| [it.offset, it.weights().end - 1]).collect();
+            let places: Vec<_> =
+                shape.weight_matrices().iter().flat_map(|it| [it.offset, it.weights().end - 1]).collect();
             let mut batch = examples.batch(&[shape], 0.0);
             for (&place, nudge) in places.iter().flat_map(|place| [(place, NUDGE), (place, -NUDGE)]) {
                 let mut nudged = batch.learners[0].clone();

@@ -1,0 +1,62 @@
+// The thresholds of values that are too wide for a histogram, a bit at a time from the highest.
+//
+// A thread has THRESHOLDS thresholds of one window. One dispatch decides some bits, and leaves its searches to the next.
+
+struct Round {
+    highest: i32,
+    lowest: i32,
+}
+
+var<uniform> round: Round;
+var<storage, read_write> searches: array<Search>;
+
+@compute @workgroup_size(32, 4)
+fn bisect_thresholds(@builtin(global_invocation_id) thread: vec3u) {
+    let at = spot(counts_area, thread, 1);
+    if !at.inside {
+        return;
+    }
+    let corner = corner_of(at.row, at.col) - windows.margin;
+    var found: array<Search, THRESHOLDS>;
+    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
+        found[cut] = Search(0, 0, 0xffffffffu);
+        if round.highest < 8 * BYTES - 1 {
+            found[cut] = searches[place(counts_area, at.layer * THRESHOLDS + cut, at.row, at.col)];
+        }
+    }
+
+    var valid: u32;
+    for (var bit = round.highest; bit >= round.lowest; bit--) {
+        var tries: Thresholds;
+        for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
+            tries[cut] = found[cut].value | (1u << u32(bit));
+        }
+        var below = Thresholds();
+        valid = 0u;
+        for (var skip = 0; skip < equalized_side(); skip += 32) {
+            for (var row = corner.x; row < corner.x + equalized_side(); row++) {
+                let present = valid_word(row, corner.y + skip, equalized_side() - skip);
+                let reached = reaching(tries, bit / 8, row, corner.y + skip);
+                valid += countOneBits(present);
+                for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
+                    below[cut] += countOneBits(present & ~reached[cut]);
+                }
+            }
+        }
+        for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
+            let passed = below[cut] <= twice_rank(1 + at.layer * THRESHOLDS + cut, valid) / 2;
+            found[cut].value = select(found[cut].value, tries[cut], passed);
+            found[cut].below = select(found[cut].below, below[cut], passed);
+            found[cut].through = min(found[cut].through, select(below[cut], valid, passed));
+        }
+    }
+
+    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
+        let level = 1 + at.layer * THRESHOLDS + cut;
+        if round.lowest > 0 {
+            searches[place(counts_area, level - 1, at.row, at.col)] = found[cut];
+        } else if level < windows.levels {
+            put_cut(level, at.row, at.col, found[cut], valid);
+        }
+    }
+}

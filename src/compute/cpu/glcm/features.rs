@@ -1,0 +1,203 @@
+//! From the counts of a run of windows to their features.
+
+use std::ops::Range;
+
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::equalized::Equalized;
+use super::matrix::{self, Matrix};
+use super::sliding::Sliding;
+use super::statistics::Summary;
+use super::windows::{Packed, Windows};
+use crate::Rect;
+use crate::compute::cpu::math::{RUN, Run, ZEROS, vectors};
+use crate::compute::cpu::scores::Place;
+use crate::compute::{GlcmFeatures, GlcmLevels, Tile};
+use crate::texture::{ANGLES, FirstOrder, Measure, Statistic};
+
+/// The features that are measured on one matrix.
+pub struct Part {
+    /// Where they lie among a window's features.
+    pub features: Range<usize>,
+    /// The pairings whose counts add up to the matrix.
+    pairings: Range<usize>,
+    measures: Vec<Measure>,
+}
+
+impl Part {
+    /// All of a window's, in order.
+    pub fn all(GlcmFeatures { matrices, set, .. }: &GlcmFeatures) -> Vec<Self> {
+        let (alone, length) = (set.first_order().len(), set.per_matrix(matrices));
+        let (angles, last) = (if matrices.pooled { ANGLES.len() } else { 1 }, ANGLES.len() * matrices.distances.len());
+        let of_diagonal = |first: &FirstOrder| match first {
+            FirstOrder::Mean => Measure::Statistic(Statistic::Mean),
+            FirstOrder::Variance => Measure::Statistic(Statistic::Variance),
+        };
+        let measures = set.first_order().iter().map(of_diagonal).collect();
+        let first_order = Self { features: 0..alone, pairings: last..last + 1, measures };
+        let of_matrix = |index: usize| Self {
+            features: alone + index * length..alone + (index + 1) * length,
+            pairings: index * angles..(index + 1) * angles,
+            measures: set.measures().to_vec(),
+        };
+        let parts = std::iter::once(first_order).chain((0..matrices.count()).map(of_matrix));
+        parts.filter(|part| !part.features.is_empty()).collect()
+    }
+
+    /// Room for the features of any one of `parts`.
+    pub fn room(parts: &[Self]) -> Vec<Run> {
+        vec![ZEROS; parts.iter().map(|part| part.features.len()).max().unwrap_or(0)]
+    }
+}
+
+/// Walks over windows a run at a time, and measures them.
+pub struct Measurer<'a> {
+    instruction_set: InstructionSet,
+    tile: &'a Tile,
+    windows: Box<dyn Windows + 'a>,
+    /// The run in hand, counted along the block's row, with a bit for each of its windows that matters.
+    run: usize,
+    wanted: u64,
+    matrix: Matrix,
+    summary: Summary,
+}
+
+impl<'a> Measurer<'a> {
+    /// For pixels within `area`.
+    pub fn new(instruction_set: InstructionSet, glcm: &'a GlcmFeatures, tile: &'a Tile, area: Rect) -> Self {
+        let windows: Box<dyn Windows> = match &glcm.levels {
+            GlcmLevels::Fixed(plane) => Box::new(Sliding::new(instruction_set, glcm, plane, tile, area)),
+            GlcmLevels::Equalized { channel, margin } => {
+                Box::new(Equalized::new(instruction_set, glcm, channel, *margin, tile))
+            }
+        };
+        let levels = glcm.matrices.levels;
+        let (matrix, summary) = (Matrix::new(levels, !glcm.set.is_tdf()), Summary::new(levels));
+        Self { instruction_set, tile, windows, run: 0, wanted: 0, matrix, summary }
+    }
+
+    /// Calls `visit` at each run of `cols` in each of `rows`, which rise. Every call must read each matrix once.
+    pub fn walk(&mut self, rows: &[usize], cols: Range<usize>, mut visit: impl FnMut(&mut Self, Place)) {
+        let (height, width) = self.windows.block_size();
+        let mut rest = rows;
+        while let Some(&top) = rest.first() {
+            let rows = rest.split_off(..rest.partition_point(|row| row - top < height)).unwrap_or_default();
+            for left in cols.clone().step_by(width) {
+                let right = cols.end.min(left + width);
+                self.windows.begin(rows, left..right);
+                for &row in rows {
+                    self.windows.next_row();
+                    for (run, col) in (left..right).step_by(RUN).enumerate() {
+                        let place = Place { row, col, count: RUN.min(right - col) };
+                        let bits = |valid: &[u8]| valid.iter().rfold(0, |bits, &valid| bits << 1 | u64::from(valid));
+                        self.wanted = self.validity(place).map_or(u64::MAX >> (RUN - place.count), bits);
+                        self.run = run;
+                        visit(self, place);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The validity of a run's pixels, unless all are valid.
+    pub fn validity(&self, place: Place) -> Option<&'a [u8]> {
+        let valid = self.tile.valid.as_ref()?;
+        let valid = &valid.as_slice()?[place.row * valid.ncols() + place.col..][..place.count];
+        valid.contains(&0).then_some(valid)
+    }
+
+    /// Says that only these windows of the run matter.
+    pub fn want_only(&mut self, lanes: impl Iterator<Item = usize>) {
+        self.wanted &= lanes.fold(0, |bits, lane| bits | 1 << lane);
+    }
+
+    /// One pairing's counts.
+    pub fn packed(&mut self, pairing: usize) -> Packed<'_> {
+        self.windows.matrix(self.run, self.wanted, pairing)
+    }
+
+    /// Writes one part's features. Those among `fallbacks` stand in where its matrix has no pair.
+    pub fn measure(&mut self, part: &Part, fallbacks: &[f32], out: &mut [Run]) {
+        let Self { instruction_set, run, wanted, ref mut windows, ref mut matrix, ref mut summary, .. } = *self;
+        let fallbacks = &fallbacks[part.features.clone()];
+        if part.pairings.len() == 1 && part.measures == [Measure::Tdf] {
+            let packed = windows.matrix(run, wanted, part.pairings.start);
+            return dispatch!(instruction_set, simd => distribute(simd, packed, &matrix.order, fallbacks, out));
+        }
+        for pairing in part.pairings.clone() {
+            let packed = windows.matrix(run, wanted, pairing);
+            match pairing == part.pairings.start {
+                true => dispatch!(instruction_set, simd => matrix::take::<_, false>(simd, matrix, packed)),
+                false => dispatch!(instruction_set, simd => matrix::take::<_, true>(simd, matrix, packed)),
+            }
+        }
+        dispatch!(instruction_set, simd => measure(simd, matrix, &part.measures, summary, fallbacks, out));
+    }
+}
+
+/// A triangular distribution straight from the counts, which saves a pass.
+#[simd]
+fn distribute<S: Simd>(simd: S, packed: Packed, order: &[usize], fallbacks: &[f32], out: &mut [Run]) {
+    let shares = shares(simd, packed.total);
+    for (line, cells) in packed.lines.iter().zip(order.chunks(2)) {
+        for half in 0..2 {
+            let Some(out) = cells.get(half).map(|&cell| &mut out[cell]) else { break };
+            for at in vectors::<S>() {
+                out.store::<S>(at, line.cells(simd, at)[half] * shares.load(simd, at));
+            }
+        }
+    }
+    stand_in(simd, packed.total, fallbacks, out);
+}
+
+#[simd]
+fn measure<S: Simd>(
+    simd: S,
+    matrix: &Matrix,
+    measures: &[Measure],
+    summary: &mut Summary,
+    fallbacks: &[f32],
+    out: &mut [Run],
+) {
+    if measures != [Measure::Tdf] {
+        summary.start(simd, matrix);
+    }
+    let mut features = out.iter_mut();
+    for &measure in measures {
+        if let Measure::Statistic(statistic) = measure {
+            summary.statistic(simd, matrix, statistic, features.next().expect("each feature has room"));
+            continue;
+        }
+        let shares = shares(simd, &matrix.total);
+        for (counts, out) in matrix.cells.iter().zip(&mut features) {
+            for at in vectors::<S>() {
+                out.store::<S>(at, counts.load(simd, at) * shares.load(simd, at));
+            }
+        }
+    }
+    stand_in(simd, &matrix.total, fallbacks, out);
+}
+
+/// One over each total, or 1 where that is 0.
+#[inline(always)]
+pub fn shares<S: Simd>(simd: S, total: &Run) -> Run {
+    let mut shares = ZEROS;
+    for at in vectors::<S>() {
+        shares.store::<S>(at, total.load(simd, at).max(1.0).recip());
+    }
+    shares
+}
+
+/// Writes `fallbacks` where the total is 0.
+#[inline(always)]
+fn stand_in<S: Simd>(simd: S, total: &Run, fallbacks: &[f32], out: &mut [Run]) {
+    for at in vectors::<S>() {
+        let empty = total.load(simd, at).simd_eq(0.0);
+        if empty.any_true() {
+            for (out, &fallback) in out.iter_mut().zip(fallbacks) {
+                out.store::<S>(at, empty.select(S::f32s::splat(simd, fallback), out.load(simd, at)));
+            }
+        }
+    }
+}

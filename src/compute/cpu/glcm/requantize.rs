@@ -1,0 +1,192 @@
+//! The levels of one window under its own thresholds.
+
+use fearless_simd::{i8x32, i16x32, i32x16, prelude::*, u8x32};
+use fearless_simd_macros::simd;
+
+use super::values::{NO_VALUE, Values};
+use super::windows::INVALID;
+use crate::compute::cpu::math::{Aligned, RUN};
+
+/// The pixels of a column that are handled together.
+pub const CHUNK: usize = 32;
+/// The thresholds that stay in registers.
+const HELD: usize = 7;
+
+/// One window's levels, column by column. Around them lie invalid pixels, as far as any pair reaches.
+pub struct Levels {
+    pub pixels: Aligned<u8>,
+    /// How far apart the columns are.
+    pub stride: usize,
+    /// Where the window's first pixel is.
+    pub origin: usize,
+    pub window: usize,
+}
+
+impl Levels {
+    pub fn new(window: usize, reach: usize) -> Self {
+        // Whole vectors are read and written, at both ends.
+        const SPARE: usize = 2 * CHUNK;
+        let (stride, mut pixels) =
+            (window + reach, Aligned::zeros((window + 2 * reach + 2) * (window + reach) + 2 * SPARE));
+        pixels.fill(INVALID);
+        Self { pixels, stride, origin: reach * (stride + 1) + SPARE, window }
+    }
+}
+
+/// A block's values column by column, in the narrowest type that holds them.
+#[derive(Default)]
+pub struct Columns {
+    values: Narrowed,
+    /// [`INVALID`] where a pixel is, and 0 elsewhere.
+    invalid: Vec<u8>,
+    stride: usize,
+}
+
+enum Narrowed {
+    Bytes(Vec<i8>),
+    Halves(Vec<i16>),
+    Words(Vec<i32>),
+}
+
+impl Default for Narrowed {
+    fn default() -> Self {
+        Self::Bytes(Vec::new())
+    }
+}
+
+impl Columns {
+    /// The first `width` columns of `block` past its margin.
+    pub fn new(block: &Values, margin: usize, width: usize) -> Self {
+        fn transposed<T: Copy>(block: &Values, margin: usize, width: usize, convert: impl Fn(u32) -> T) -> Vec<T> {
+            let stride = block.height + CHUNK;
+            let mut columns = vec![convert(0); (width + 1) * stride];
+            for row in 0..block.height - margin {
+                for (column, &value) in columns.chunks_exact_mut(stride).zip(&block.row(row + margin)[margin..]) {
+                    column[row] = convert(value);
+                }
+            }
+            columns
+        }
+        let values = match block.span {
+            ..=0x100 => Narrowed::Bytes(transposed(block, margin, width, i8::of)),
+            0x101..=0x1_0000 => Narrowed::Halves(transposed(block, margin, width, i16::of)),
+            _ => Narrowed::Words(transposed(block, margin, width, i32::of)),
+        };
+        let invalid = transposed(block, margin, width, |value| if value == NO_VALUE { INVALID } else { 0 });
+        Self { values, invalid, stride: block.height + CHUNK }
+    }
+}
+
+/// A value, moved down into a signed type because those compare fastest.
+trait Narrow: Copy {
+    /// Values that are too large become the largest.
+    fn of(value: u32) -> Self;
+
+    /// -1 for each of a chunk of values that exceeds `bound`, and 0 for the others.
+    fn exceed<S: Simd>(simd: S, values: &[Self], bound: Self) -> i8x32<S>;
+}
+
+impl Narrow for i8 {
+    #[inline(always)]
+    fn of(value: u32) -> Self {
+        value.min(0xff) as Self ^ Self::MIN
+    }
+
+    #[inline(always)]
+    fn exceed<S: Simd>(simd: S, values: &[Self], bound: Self) -> i8x32<S> {
+        i8x32::from_slice(simd, values).simd_gt(bound).to_vector()
+    }
+}
+
+impl Narrow for i16 {
+    #[inline(always)]
+    fn of(value: u32) -> Self {
+        value.min(0xffff) as Self ^ Self::MIN
+    }
+
+    #[inline(always)]
+    fn exceed<S: Simd>(simd: S, values: &[Self], bound: Self) -> i8x32<S> {
+        let (low, high) = i16x32::from_slice(simd, values).simd_gt(bound).to_vector().split();
+        low.saturating_narrow(high)
+    }
+}
+
+impl Narrow for i32 {
+    #[inline(always)]
+    fn of(value: u32) -> Self {
+        value as Self ^ Self::MIN
+    }
+
+    #[inline(always)]
+    fn exceed<S: Simd>(simd: S, values: &[Self], bound: Self) -> i8x32<S> {
+        let (a, b) = i32x16::from_slice(simd, &values[..16]).simd_gt(bound).to_vector().split();
+        let (c, d) = i32x16::from_slice(simd, &values[16..]).simd_gt(bound).to_vector().split();
+        a.saturating_narrow(b).saturating_narrow(c.saturating_narrow(d))
+    }
+}
+
+/// A chunk that is 0 up to a row, and [`INVALID`] from there.
+#[inline(always)]
+pub fn invalid_from<S: Simd>(simd: S, row: usize) -> u8x32<S> {
+    i8x32::from_fn(simd, |lane| lane as i8).simd_ge(row.min(CHUNK) as i8).to_vector().cast_unsigned()
+}
+
+/// Writes the levels of the window at `(top, left)` of the block. `thresholds` has those of its row of windows.
+#[inline(always)]
+pub fn requantize<S: Simd>(
+    simd: S,
+    block: &Columns,
+    thresholds: &[[u32; RUN]],
+    corner: (usize, usize),
+    out: &mut Levels,
+) {
+    match &block.values {
+        Narrowed::Bytes(values) => cut(simd, block, values, thresholds, corner, out),
+        Narrowed::Halves(values) => cut(simd, block, values, thresholds, corner, out),
+        Narrowed::Words(values) => cut(simd, block, values, thresholds, corner, out),
+    }
+}
+
+#[simd]
+fn cut<S: Simd, T: Narrow>(
+    simd: S,
+    block: &Columns,
+    values: &[T],
+    thresholds: &[[u32; RUN]],
+    (top, left): (usize, usize),
+    out: &mut Levels,
+) {
+    // A value reaches a cut when it exceeds the number before. All reach a cut of 0, whose bound none exceeds.
+    let left = left % RUN;
+    let bound = |thresholds: &[u32; RUN]| T::of(thresholds[left].wrapping_sub(1));
+    let mut held = [T::of(u32::MAX); HELD];
+    for (cut, held) in held.iter_mut().enumerate() {
+        *held = thresholds.get(cut).map_or(*held, bound);
+    }
+    let (mut room, others) = ([T::of(0); *crate::limits::LEVELS.end()], thresholds.get(HELD..).unwrap_or_default());
+    room.iter_mut().zip(others).for_each(|(room, thresholds)| *room = bound(thresholds));
+    let others = &room[..others.len()];
+    let (mut lowest, window) = (0, out.window);
+    while thresholds.get(lowest).is_some_and(|thresholds| thresholds[left] == 0) {
+        lowest += 1;
+    }
+    // The last chunk of a column runs over into the next, so it goes first.
+    for row in (0..window.div_ceil(CHUNK)).rev().map(|chunk| chunk * CHUNK) {
+        let (beyond, first) = (invalid_from(simd, window - row), left * block.stride + top + row);
+        let (values, invalid) =
+            (&values[first..][..window * block.stride], &block.invalid[first..][..window * block.stride]);
+        let (mut pixels, stride) = (&mut out.pixels[out.origin + row..], out.stride);
+        for (values, invalid) in values.chunks_exact(block.stride).zip(invalid.chunks_exact(block.stride)) {
+            let (values, mut levels) = (&values[..CHUNK], i8x32::splat(simd, lowest as i8));
+            for &bound in &held {
+                levels -= T::exceed(simd, values, bound);
+            }
+            for &bound in others {
+                levels -= T::exceed(simd, values, bound);
+            }
+            (levels.cast_unsigned() | beyond | u8x32::from_slice(simd, &invalid[..CHUNK]))
+                .store_slice(&mut pixels[..CHUNK]);
+            pixels = &mut pixels[stride..];
+        }
+    }
+}

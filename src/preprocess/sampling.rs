@@ -1,0 +1,61 @@
+//! A texture's levels and features on parts of an image, as training and stands need them.
+
+use ndarray::Array2;
+
+use super::Preprocessor;
+use super::{Grey, HistogramAccumulator};
+use crate::compute::cpu::{Cpu, glcm};
+use crate::raster::Source;
+use crate::texture::Texture;
+use crate::{Rect, Result};
+
+/// The rows and columns that are read at a time.
+const PIECE: (usize, usize) = (256, 1024);
+
+/// `texture` with the levels of one shape. `mask` gives 1 for the shape's pixels in a rectangle of `bounds`.
+pub fn fitted_within(
+    texture: &Texture,
+    image: &dyn Source,
+    bounds: Rect,
+    mask: impl Fn(Rect) -> Result<Array2<u8>>,
+) -> Result<Texture> {
+    let (grey, mut accumulator) =
+        (Grey::of(image.info(), texture.band)?, HistogramAccumulator::new(image.info().sample_type));
+    for rect in bounds.tiles(PIECE.0, PIECE.1) {
+        let mask = mask(rect)?;
+        if mask.iter().any(|&inside| inside != 0) {
+            accumulator.add(&grey, &image.read(rect)?, Some(mask.view()), (rect.top, rect.left));
+        }
+    }
+    Ok(texture.fitted(&accumulator.histogram()))
+}
+
+/// What pixels that are near enough to be read together have in common.
+pub fn neighbourhood((row, col): (isize, isize)) -> (isize, isize) {
+    (row / PIECE.0 as isize, col / PIECE.1 as isize)
+}
+
+/// The features at some pixels of one [`neighbourhood`], as pixels by features. A row is NaN where its pixel is
+/// invalid, and so are the features of a matrix with no pair.
+pub fn features_at(texture: &Texture, image: &dyn Source, pixels: &[(isize, isize)]) -> Result<Array2<f32>> {
+    let (preprocessor, glcm) = Preprocessor::for_texture(texture, image.info())?;
+    let hull = pixels.iter().map(|&(row, col)| Rect::new(row, col, 1, 1)).reduce(|a, b| a.union(&b));
+    let rect = hull.unwrap_or_default().grown(glcm.reach());
+    let places = Vec::from_iter(pixels.iter().map(|(row, col)| (row.abs_diff(rect.top), col.abs_diff(rect.left))));
+    Ok(glcm::features_at(
+        Cpu::best().instruction_set(),
+        &glcm,
+        &preprocessor.tile(image.read(rect)?, glcm.reach())?,
+        &places,
+    ))
+}
+
+/// The rows of `features` whose pixel is valid and has a pair.
+pub fn measured_rows(features: &Array2<f32>) -> Vec<usize> {
+    (0..features.nrows()).filter(|&row| features.row(row).iter().any(|value| !value.is_nan())).collect()
+}
+
+/// Puts each feature's mean in place of NaN.
+pub fn fill_gaps(features: &mut Array2<f32>, means: &[f32]) {
+    features.zip_mut_with(&ndarray::aview1(means), |value, &mean| *value = if value.is_nan() { mean } else { *value });
+}
