@@ -3,7 +3,7 @@
     cargo build --release && python benches/torch_peer.py
 
 It runs `texseg bench --json`, then networks of the same sizes in PyTorch with their data resident. Where
-PyTorch has several ways to do a job, the fastest counts.
+PyTorch has several ways to do a job, the fastest counts, and `--compile` adds `torch.compile` to them.
 """
 
 import argparse
@@ -19,10 +19,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-WINDOW, LEVELS, HIDDEN, CLASSES = 32, 8, 8, 5
+WINDOW, LEVELS, HIDDEN, CLASSES = 32, 8, 8, 6
 CELLS = LEVELS * (LEVELS + 1) // 2
 ENOUGH_SECONDS = 0.5
 LONGEST_ROUND = 3.0
+# Compiling takes up to a minute, so it is tried only on these jobs, at the size of texseg's usual tile.
+COMPILED, COMPILED_SIDE = ("default", "folded"), 2048
 
 Round = Callable[[], object]
 
@@ -60,7 +62,7 @@ def folded(side: int) -> Iterator[Round]:
 
 
 def equalized(side: int) -> Iterator[Round]:
-    """Each window equalized on its own, its pairs counted at four angles, and a 144-8-5 network."""
+    """Each window equalized on its own, its pairs counted at four angles, and a 144-8-6 network."""
     image = torch.randint(256, (side + WINDOW - 1, side + WINDOW - 1), dtype=torch.uint8)
     ordered = torch.arange(LEVELS**2)
     high = torch.maximum(ordered // LEVELS, ordered % LEVELS)
@@ -92,6 +94,62 @@ def equalized(side: int) -> Iterator[Round]:
 
     windows = image.unfold(0, WINDOW, 1).unfold(1, WINDOW, 1)
     yield lambda: torch.cat([classify(rows) for rows in windows.split(rows_at_once)])
+
+
+def box_means(planes: Tensor, window: int) -> Tensor:
+    """Means over a sliding window, along the columns and then the rows. The planes keep their size."""
+    if window == 1:
+        return planes
+    tall = functional.avg_pool2d(planes, (window, 1), 1, (window // 2, 0))
+    return functional.avg_pool2d(tall, (1, window), 1, (0, window // 2))[..., : planes.shape[-2], : planes.shape[-1]]
+
+
+def edge_aware(planes: Tensor, strides: list[int]) -> Tensor:
+    """The edge-avoiding a-trous filter. The first three planes are the guide."""
+    for stride in strides:
+        for axis in (-1, -2):
+            before, after = (planes.roll(shift, axis) for shift in (stride, -stride))
+            first, second = ((1 + (other - planes)[:, :3].square().sum(1, True)) ** -2 for other in (before, after))
+            planes = (planes + first * before + second * after) / (1 + first + second)
+    return planes
+
+
+def default(side: int, sizes: dict[str, Any]) -> Iterator[Round]:
+    """The default model on RGB, with the planes, tables, windows and smoothing that `texseg bench` reports."""
+    image = torch.randint(256, (1, 3, side, side), dtype=torch.uint8)
+    cell, widths = sizes["cell"], [width for _, width in sizes["windows"]]
+    mixes, thresholds = torch.rand(len(sizes["planes"]), 3), torch.linspace(0, 255, 5)
+    tables = [
+        torch.randn(rows, sum(widths)).to(torch.half if image.is_cuda else torch.float) for _, rows in sizes["tables"]
+    ]
+    output, guide_mix = torch.randn(sizes["classes"], sum(widths), 1, 1), 0.02 * torch.rand(3, 3, 1, 1)
+
+    def levels_of(bands: Tensor, mix: Tensor, window: int) -> Tensor:
+        values = (bands * mix[:, None, None]).sum(1, True)
+        if window > 1:
+            offsets = values - box_means(values, window)
+            values = 128 + 50 * offsets / (1 + box_means(offsets.abs(), window))
+        return torch.bucketize(values[0, 0], thresholds, out_int32=True)
+
+    def run() -> Tensor:
+        bands = image.float()
+        planes = [levels_of(bands, mix, window) for mix, window in zip(mixes, sizes["planes"], strict=True)]
+        sums = torch.zeros(1, dtype=tables[0].dtype)
+        for number, (table, (taps, rows)) in enumerate(zip(tables, sizes["tables"], strict=True)):
+            index = plane = planes[number % len(planes)]
+            for tap in range(1, taps):
+                index = 6 * index + plane.roll((tap // 2, tap % 2), (0, 1))
+            sums = sums + functional.embedding(index % rows, table)
+        cells = functional.avg_pool2d(sums.permute(2, 0, 1)[None], cell).split(widths, 1)
+        hidden = torch.cat(
+            [box_means(part, window) for part, (window, _) in zip(cells, sizes["windows"], strict=True)], 1
+        )
+        probabilities = functional.conv2d(hidden.relu().float(), output).softmax(1)
+        guide = functional.conv2d(functional.avg_pool2d(bands, cell), guide_mix)
+        smoothed = edge_aware(torch.cat([guide, probabilities], 1).contiguous(), sizes["strides"])[:, 3:]
+        return functional.interpolate(smoothed, scale_factor=cell, mode="bilinear").argmax(1).to(torch.uint8)
+
+    yield run
 
 
 def epoch_of(loss: Callable[[], Tensor], weights: list[Tensor]) -> Round:
@@ -173,18 +231,23 @@ class Row:
     def line(self) -> str:
         ratio = self.texseg / self.torch if self.texseg and self.torch else None
         figures = "".join(f"{value:12,.2f}" if value else f"{'-':>12}" for value in (self.texseg, self.torch, ratio))
-        return f"{self.job:<16}{self.size:>8}  {self.unit:<9}{figures}"
+        return f"{self.job:<20}{self.size:>8}  {self.unit:<9}{figures}"
 
 
-def compare(results: list[dict[str, Any]], column: str) -> Iterator[Row]:
+def compare(report: dict[str, Any], column: str, compiles: bool) -> Iterator[Row]:
     """A size is left out when the one before shows that PyTorch would take too long."""
+    sizes = {facts["job"]: facts["network"] for facts in report["jobs"]}
+    peers = PEERS | {"default": lambda side: default(side, sizes["default"])}
     last: dict[str, float] = {}
-    for result in results:
+    for result in report["results"]:
         job, size, unit = result["job"], result["size"], result["unit"]
         work = size * size / 1e6 if unit == "Mpx/s" else 1.0
         rate = None
-        if job in PEERS and work / last.get(job, float("inf")) < LONGEST_ROUND:
-            rate = last[job] = work * max(rounds_per_second(way) for way in PEERS[job](size))
+        if job in peers and work / last.get(job, float("inf")) < LONGEST_ROUND:
+            ways = list(peers[job](size))
+            if compiles and job in COMPILED and size == COMPILED_SIDE:
+                ways.append(torch.compile(ways[-1]))
+            rate = last[job] = work * max(rounds_per_second(way) for way in ways)
         yield Row(job, size, unit, result[column], rate)
 
 
@@ -193,20 +256,23 @@ def main() -> None:
     parser.add_argument("--texseg", type=Path, default=Path(__file__).parents[1] / "target/release/texseg")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="CPU threads, for both")
     parser.add_argument("--quick", action="store_true", help="only the smallest sizes")
+    parser.add_argument("--compile", action="store_true", help="also try torch.compile")
+    parser.add_argument("--report", type=Path, help="the saved output of `texseg bench --json`, instead of a new run")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     options = parser.parse_args()
 
     cuda = torch.cuda.is_available()
     command = [str(options.texseg.absolute()), "bench", "--json", f"--threads={options.threads}"]
     command += ["--device=gpu" if cuda else "--device=cpu"] + ["--quick"] * options.quick
-    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    saved = options.report.read_bytes() if options.report else subprocess.check_output(command)
+    report = json.loads(saved)
     if cuda and report["adapter"]["software"]:
         parser.exit(1, "PyTorch sees a card but texseg does not; `texseg devices` says why\n")
 
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
     torch.set_default_device("cuda" if cuda else "cpu")
-    rows = list(compare(report["results"], "gpu_resident" if cuda else "cpu"))
+    rows = list(compare(report, "gpu_resident" if cuda else "cpu", options.compile))
     ours = report["adapter"]["name"] if cuda else f"the CPU ({report['instruction_set']})"
     theirs = torch.cuda.get_device_name() if cuda else "the CPU"
     if options.json:
@@ -214,7 +280,7 @@ def main() -> None:
         print(json.dumps({"texseg": report, "torch": peer, "comparison": [asdict(row) for row in rows]}, indent=2))
         return
     print(f"texseg on {ours}, PyTorch {torch.__version__} on {theirs}; CPU threads: {options.threads}\n")
-    print(f"{'job':<16}{'size':>8}  {'unit':<9}{'texseg':>12}{'PyTorch':>12}{'ratio':>12}")
+    print(f"{'job':<20}{'size':>8}  {'unit':<9}{'texseg':>12}{'PyTorch':>12}{'ratio':>12}")
     print("\n".join(row.line() for row in rows))
 
 

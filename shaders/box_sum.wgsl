@@ -105,9 +105,10 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
                 scan(thread);
             }
             // Every thread takes the same number of turns, or FXC refuses the barrier that follows.
-            for (var first = 0; first < width; first += THREADS) {
-                if first + thread < width {
-                    finish(layer, row, left + first + thread, first + thread);
+            for (var own = 0; own < COLUMNS; own++) {
+                let at = own * THREADS + thread;
+                if at < width {
+                    finish(layer, row, left + at, at);
                 }
             }
             workgroupBarrier();

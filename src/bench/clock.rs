@@ -7,9 +7,9 @@ use crate::Result;
 /// Nothing is timed that would take more seconds than this for one round.
 const LONGEST_ROUND: f64 = 2.0;
 /// No measurement starts after this many seconds.
-const LAST_START: f64 = 100.0;
+const LAST_START: f64 = 240.0;
 /// More rounds than this are never needed to drown the timer's noise.
-const MOST_ROUNDS: usize = 4096;
+const MOST_ROUNDS: usize = 512;
 
 pub struct Clock {
     start: Instant,
@@ -28,7 +28,17 @@ impl Clock {
 
     /// Whether there is time for one round of that much work.
     pub fn allows(&self, pace: &Pace, work: f64) -> bool {
-        pace.0 * work < LONGEST_ROUND && self.start.elapsed().as_secs_f64() < LAST_START
+        pace.0 * work < LONGEST_ROUND && self.seconds_left() > 0.0
+    }
+
+    /// The seconds until no measurement may start.
+    pub fn seconds_left(&self) -> f64 {
+        LAST_START - self.start.elapsed().as_secs_f64()
+    }
+
+    /// The work a second that `run(rounds)` does, where each round is that much work.
+    pub fn throughput(&self, pace: &mut Pace, work: f64, run: impl FnMut(usize) -> Result<()>) -> Result<Option<f64>> {
+        Ok(self.rate(pace, work, run)?.map(|rounds| rounds * work))
     }
 
     /// The rounds a second that `run(rounds)` makes, each of that much work. Tries that end too soon warm it up.
@@ -36,13 +46,15 @@ impl Clock {
         if !self.allows(pace, work) {
             return Ok(None);
         }
-        let mut rounds = 1;
+        let (mut rounds, mut warm) = (1, false);
         loop {
             let seconds = timed(|| run(rounds))?.1;
-            if seconds >= self.enough || rounds == MOST_ROUNDS {
+            // A first round pays for new buffers, so it counts only if it is too long to repeat.
+            if seconds >= self.enough && (warm || seconds > LONGEST_ROUND / 2.0) || rounds == MOST_ROUNDS {
                 pace.0 = seconds / (rounds as f64 * work);
                 return Ok(Some(rounds as f64 / seconds));
             }
+            warm = true;
             rounds = ((rounds as f64 * 1.5 * self.enough / seconds).ceil() as usize).min(MOST_ROUNDS);
         }
     }

@@ -1,59 +1,37 @@
-//! The throughput of each kernel family and of training, on the CPU and on a GPU, with made-up data.
+//! Compares the CPU with a GPU, on models that are trained on the spot on a generated scene.
+//!
+//! It checks that the two agree, and times the kernels, each shader, whole jobs from file to file, and training.
 
 mod clock;
+mod files;
+mod findings;
+mod jobs;
 mod segmenting;
+mod shaders;
 mod training;
 
-use serde::Serialize;
-
-use self::clock::Clock;
+use self::clock::{Clock, timed};
+pub use self::findings::{Agreement, FileRates, JobFacts, NetworkSizes, Rates, Report, ShaderProfile, WorkgroupRate};
+use self::jobs::Landscape;
+use self::segmenting::Kernels;
+pub use self::shaders::final_shaders;
 use crate::compute::Backend;
+use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
 use crate::compute::gpu::{Adapter, Gpu};
+use crate::compute::synthetic::{self, FoldedSizes};
 use crate::{Device, Engine, Error, Result};
 
 /// Back ends that differ by more than this do not compute the same thing.
 const TOLERANCE: f64 = 1e-3;
 
-/// All that a benchmark found.
-#[derive(Debug, Serialize)]
-pub struct Report {
-    /// The CPU's instruction set.
-    pub instruction_set: &'static str,
-    /// The CPU's worker threads.
-    pub threads: usize,
-    /// The GPU, if one was used.
-    pub adapter: Option<Adapter>,
-    /// How closely the GPU matched the CPU, before any timing.
-    pub agreement: Vec<Agreement>,
-    /// The rates.
-    pub results: Vec<Rates>,
-}
-
-/// One job on both back ends.
-#[derive(Debug, Serialize)]
-pub struct Agreement {
-    /// The job's name.
-    pub job: &'static str,
-    /// The share of pixels that differ, or for training the relative error of the losses and the gradient.
-    pub difference: f64,
-}
-
-/// One job at one size. A rate is `None` without a GPU, or where measuring it would take too long.
-#[derive(Debug, Serialize)]
-pub struct Rates {
-    /// The job's name.
-    pub job: &'static str,
-    /// A square tile's side, or the number of examples.
-    pub size: usize,
-    /// `Mpx/s` or `epochs/s`.
-    pub unit: &'static str,
-    /// On all worker threads.
-    pub cpu: Option<f64>,
-    /// With the data on the device.
-    pub gpu_resident: Option<f64>,
-    /// With uploads and read-backs: of each tile, or of the examples once in 100 epochs.
-    pub gpu_with_transfers: Option<f64>,
+/// What to measure.
+#[derive(Clone, Debug, Default)]
+pub struct BenchOptions {
+    /// Time only small sizes, and only roughly.
+    pub quick: bool,
+    /// The names of the jobs to run. If empty, all are run.
+    pub jobs: Vec<String>,
 }
 
 /// What is measured on.
@@ -62,62 +40,67 @@ struct Bench<'a> {
     cpu: Cpu,
     gpu: Option<Gpu>,
     clock: Clock,
-}
-
-fn judge(gpu: &Gpu, job: &'static str, difference: f64) -> Result<Agreement> {
-    if difference > TOLERANCE {
-        return Err(Error::device(format!("the GPU {} disagrees with the CPU on the job {job}", gpu.name())));
-    }
-    Ok(Agreement { job, difference })
+    quick: bool,
 }
 
 /// Checks that a GPU computes one small job as the CPU does.
 pub fn check(gpu: &Gpu) -> Result<()> {
-    let job = &segmenting::jobs()[0];
-    judge(gpu, job.name, job.difference(&Cpu::best(), gpu)?).map(drop)
+    let plan = FoldedSizes::classic(5).plan();
+    let tile = synthetic::tile(1, (128, 128), plan.halo());
+    if Cpu::best().segmenter(&plan)?.run(&tile)?.disagreement(&gpu.segmenter(&plan)?.run(&tile)?) > TOLERANCE {
+        return Err(Error::device(format!("the GPU {} disagrees with the CPU", gpu.name())));
+    }
+    Ok(())
 }
 
-/// Checks that the back ends agree, then times them, within two minutes. `quick` times only the smallest sizes.
+/// Runs the benchmark, within five minutes. A disagreement or a fault of the GPU is noted, and the other jobs go on.
 ///
 /// Unless the engine is held to the CPU, any adapter will do, a software one included.
-pub fn run(engine: &Engine, quick: bool) -> Result<Report> {
-    let clock = Clock::start(quick);
-    let started = match engine.device() {
-        Device::Cpu => None,
-        device => {
-            let adapters = Adapter::all();
-            (device == Device::Gpu || !adapters.is_empty()).then(|| Gpu::best_of(&adapters, true)).transpose()?
-        }
+pub fn run(engine: &Engine, options: &BenchOptions) -> Result<Report> {
+    let (mut specs, mut trainings) = (jobs::all(), training::jobs());
+    let names = Vec::from_iter(specs.iter().map(|job| job.name).chain(trainings.iter().map(|job| job.name)));
+    if let Some(unknown) = options.jobs.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(Error::usage(format!("there is no job {unknown:?}; the jobs are {}", names.join(", "))));
+    }
+    let wanted = |name: &str, usual: bool| match options.jobs.is_empty() {
+        true => usual || !options.quick,
+        false => options.jobs.iter().any(|wanted| wanted == name),
     };
-    let bench = Bench { engine, cpu: Cpu::best(), gpu: started, clock };
-    let (plans, mut trainings) = (segmenting::jobs(), training::jobs());
-    let sides = if quick { &segmenting::SIDES[..1] } else { &segmenting::SIDES };
-    trainings.truncate(if quick { 1 } else { trainings.len() });
+    specs.retain(|job| wanted(job.name, job.is_main));
+    trainings.retain(|job| wanted(job.name, job.is_main));
 
-    let mut agreement = Vec::new();
-    if let Some(gpu) = &bench.gpu {
-        engine.observer().begin("Checking the GPU", (plans.len() + trainings.len()) as u64);
-        let segmenting = plans.iter().map(|job| (job.name, job.difference(&bench.cpu, gpu)));
-        for (job, difference) in
-            segmenting.chain(trainings.iter().map(|job| (job.name, job.difference(&bench.cpu, gpu))))
-        {
-            agreement.push(judge(gpu, job, difference?)?);
-            engine.advance(1)?;
-        }
-    }
-
-    engine.observer().begin("Timing", (plans.len() * sides.len() + trainings.len()) as u64);
-    let mut results = Vec::new();
-    for job in &plans {
-        results.extend(job.time(&bench, sides)?);
-    }
-    results.extend(training::time(&bench, &trainings)?);
-    let adapter = bench.gpu.map(|gpu| gpu.adapter().clone());
-    Ok(Report {
+    let clock = Clock::start(options.quick);
+    let (adapters, listing) = timed(|| Ok(if engine.device() == Device::Cpu { Vec::new() } else { Adapter::all() }))?;
+    let has_gpu = engine.device() == Device::Gpu || !adapters.is_empty();
+    let (gpu, opening) = timed(|| has_gpu.then(|| Gpu::best_of(&adapters, true)).transpose())?;
+    // Training and segmenting report no progress of their own here.
+    let silent = engine.observed_by(std::sync::Arc::new(())).on_cpu();
+    let bench = Bench { engine: &silent, cpu: Cpu::best(), gpu, clock, quick: options.quick };
+    let mut report = Report {
         instruction_set: bench.cpu.instruction_set_name(),
         threads: engine.threads(),
-        adapter,
-        agreement,
-        results,
-    })
+        adapter: bench.gpu.as_ref().map(|gpu| gpu.adapter().clone()),
+        driver_seconds: has_gpu.then_some(listing),
+        device_seconds: has_gpu.then_some(opening),
+        ..Report::default()
+    };
+
+    engine.observer().begin("Measuring", (2 * specs.len() + trainings.len()) as u64);
+    let (mut landscape, mut main_jobs) = (Landscape::new(&silent, options.quick), Vec::new());
+    for spec in &specs {
+        let job = landscape.prepare(&silent, spec)?;
+        Kernels::new(&bench, &job)?.measure(&mut report)?;
+        main_jobs.extend(spec.is_main.then_some(job));
+        engine.advance(1)?;
+    }
+    for job in &trainings {
+        job.measure(&bench, &mut report)?;
+        engine.advance(1)?;
+    }
+    // These take longest, so they come last and get the time that is left.
+    for job in &main_jobs {
+        report.files.extend(files::measure(&bench, &landscape, job, &report)?);
+        engine.advance(1)?;
+    }
+    Ok(report)
 }

@@ -1,55 +1,54 @@
 //! `texseg bench`.
 
-use super::session::Session;
-use crate::Result;
-use crate::bench::{self, Rates, Report};
-use crate::report::{aligned, number};
+use std::path::{Path, PathBuf};
 
-/// Measure the kernels and training on the CPU and on the GPU, with made-up data
+use super::session::Session;
+use crate::bench::{self, BenchOptions};
+use crate::report::{bench_page, bench_text};
+use crate::{Error, Result};
+
+/// Check the GPU against the CPU and time both, on a generated scene
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  texseg bench --report speed.html
   texseg bench --quick
-  texseg bench --device gpu --json")]
+  texseg bench --jobs default,equalized --device gpu --json")]
 pub struct Bench {
-    /// Time only the smallest sizes, and only roughly
+    /// Time only the main jobs at a small size, and only roughly
     #[arg(long)]
     quick: bool,
+    /// Run only the jobs with these names
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    jobs: Vec<String>,
+    /// Also write the results as a page that can be shared
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Time nothing, and write the final WGSL of every kind of shader into this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["quick", "jobs", "report"])]
+    write_shaders: Option<PathBuf>,
 }
 
 impl Bench {
     pub fn run(self, session: &Session) -> Result<()> {
-        let report = bench::run(&session.engine, self.quick)?;
-        session.print(&report, || text(&report))
-    }
-}
-
-fn text(report: &Report) -> String {
-    let mut lines = vec![format!("CPU: {}, worker threads: {}", report.instruction_set, report.threads)];
-    match &report.adapter {
-        None => lines.push("GPU: none in use".into()),
-        Some(adapter) => {
-            lines.push(format!("GPU: {} ({}, {})", adapter.name, adapter.interface, adapter.driver));
-            if adapter.software {
-                lines.push("     This is a software adapter: its rates say nothing about a real card.".into());
-            }
-            let most = report.agreement.iter().map(|check| check.difference).fold(0.0, f64::max);
-            lines.push(format!("The two agree on every job, to within {:.4}%.", 100.0 * most));
+        if let Some(folder) = &self.write_shaders {
+            return write_shaders(session, folder);
         }
+        let page = self.report.as_ref().map(|path| session.claim(path, &[])).transpose()?;
+        let report = bench::run(&session.engine, &BenchOptions { quick: self.quick, jobs: self.jobs })?;
+        page.map(|page| page.write(bench_page(&report))).transpose()?;
+        session.print(&report, || bench_text(&report))?;
+        let wrong = Vec::from_iter(report.disagreements().map(|check| check.job));
+        if wrong.is_empty() { Ok(()) } else { Err(Error::device(format!("the GPU is wrong on: {}", wrong.join(", ")))) }
     }
-    lines.push(String::new());
-    lines.push(aligned(
-        &["job", "size", "unit", "CPU", "GPU resident", "with transfers"],
-        report.results.iter().map(row),
-    ));
-    if report.results.iter().any(|it| it.cpu.is_none() || report.adapter.is_some() && it.gpu_resident.is_none()) {
-        lines.push("Sizes that would take too long are left out.".into());
-    }
-    lines.join("\n")
 }
 
-fn row(rates: &Rates) -> Vec<String> {
-    let size =
-        if rates.unit == "Mpx/s" { format!("{0} x {0}", rates.size) } else { format!("{} examples", rates.size) };
-    let figures = [rates.cpu, rates.gpu_resident, rates.gpu_with_transfers].map(|rate| rate.map_or("-".into(), number));
-    [rates.job.into(), size, rates.unit.into()].into_iter().chain(figures).collect()
+/// Each file is named `NUMBER-NAME.ENTRY.wgsl`, where `ENTRY` is the function that the shader starts at.
+fn write_shaders(session: &Session, folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    let mut paths = Vec::new();
+    for (number, shader) in bench::final_shaders(&session.engine)?.into_iter().enumerate() {
+        paths.push(folder.join(format!("{number:02}-{}.{}.wgsl", shader.name, shader.entry)));
+        session.claim(&paths[number], &[])?.write(shader.text)?;
+    }
+    session.print(&paths, || format!("Wrote {} shaders into {}", paths.len(), folder.display()))
 }

@@ -6,11 +6,9 @@ use fastrand::Rng;
 use ndarray::{Array2, Array3};
 
 use super::{
-    Bands, Batch, Channel, Folded, GlcmFeatures, GlcmLevels, Learner, LevelPlane, LevelRule, Lookup, Plan, Rprop,
-    Scorer, Tap, Tile, UnitGroup,
+    Bands, Batch, Channel, Folded, Learner, LevelPlane, LevelRule, Lookup, Plan, Rprop, Scorer, Tap, Tile, UnitGroup,
 };
 use crate::network::{Activation, Dense, Network, Shape};
-use crate::texture::{FeatureSet, GlcmSpec, Pairs};
 
 /// The side of the squares that each have one texture.
 const PATCH: usize = 40;
@@ -45,7 +43,7 @@ pub(crate) fn local(channel: Channel, window: usize) -> LevelPlane {
 }
 
 /// Weights whose sums stay near 1 for inputs of size `1 / gain`.
-fn weights(shape: &Shape, gain: f32, random: &mut Rng) -> Vec<f32> {
+pub(crate) fn weights(shape: &Shape, gain: f32, random: &mut Rng) -> Vec<f32> {
     let mut weights = Vec::new();
     for block in shape.weight_matrices() {
         let size = if block.layer == 0 { gain } else { 1.0 } * 4.0 / (block.inputs as f32).sqrt();
@@ -134,21 +132,6 @@ fn square(plane: usize, distance: usize, levels: usize) -> Vec<Tap> {
     let place = |far: u32| (far as usize * distance) as isize - (distance / 2) as isize;
     let tap = |corner: u32| Tap { plane, row: place(corner / 2), col: place(corner % 2), stride: levels.pow(corner) };
     (0..if distance == 0 { 1 } else { 4 }).map(tap).collect()
-}
-
-/// The classic 144-8 network on real matrices, with these levels.
-pub(crate) fn counted(levels: GlcmLevels, classes: usize) -> Plan {
-    let matrices = GlcmSpec { window: 32, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
-    network_on(GlcmFeatures { levels, matrices, set: FeatureSet::tdf() }, 8, classes)
-}
-
-/// A network of sigmoids on these features.
-pub(crate) fn network_on(glcm: GlcmFeatures, hidden: usize, classes: usize) -> Plan {
-    let inputs = glcm.set.len(&glcm.matrices);
-    let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
-    let network = Network { weights: weights(&shape, 40.0, &mut Rng::with_seed(3)), shape };
-    let means = vec![1.0 / glcm.matrices.cells() as f32; inputs];
-    Plan::plain(Scorer::Glcm { glcm, means: means.into(), classifier: Arc::new(network) }, classes)
 }
 
 /// Examples whose classes can be told apart, but not perfectly.

@@ -25,4 +25,5 @@ pub use sample::Sample;
 pub use selected::SelectedBands;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
 pub(crate) use write::SIDECARS;
+pub(crate) use write::write_jpeg_mosaic;
 pub use write::{CodeTable, Content, Resume, Reuse, Sealed, WriteOptions, Writer, Written, write_picture, write_vrt};

@@ -130,7 +130,13 @@ impl<'a> Predictor<'a> {
         })
     }
 
-    fn read(&self, core: Rect) -> Result<Tile> {
+    /// The work that it does on each tile.
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The tile that the kernels take for an aligned core.
+    pub(crate) fn read(&self, core: Rect) -> Result<Tile> {
         self.preprocessor.tile(self.image.read(core.grown(self.plan.halo()))?, self.plan.halo())
     }
 

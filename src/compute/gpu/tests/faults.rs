@@ -3,7 +3,7 @@ use std::sync::Arc;
 use ndarray::Array3;
 use parking_lot::Mutex;
 
-use super::glcm::{bayes_on, equalized, fixed, small};
+use super::glcm::{bayes_on, equalized, fixed, network_on, small};
 use super::segmenting::edge_aware;
 use super::{ADAPTERS, cramped_gpu, gpu};
 use crate::compute::agreement::Answer;
@@ -33,8 +33,7 @@ type Ready<T> = Box<dyn Fn(&dyn Backend) -> Result<Box<dyn Kernel<T>>>>;
 
 /// A job for each scorer, with a tile for it.
 fn segmenters() -> [(Ready<Segmented>, Tile); 4] {
-    let [sliding, equalizing] =
-        [fixed(4), equalized(0)].map(|levels| synthetic::network_on(small(levels, "tdf"), 8, 5));
+    let [sliding, equalizing] = [fixed(4), equalized(0)].map(|levels| network_on(small(levels, "tdf"), 8, 5));
     [FoldedSizes::classic(5).plan(), sliding, equalizing, bayes_on(small(equalized(0), "csf"))].map(|plan| {
         let tile = synthetic::tile(1, (48, 64), plan.halo());
         (Box::new(move |backend: &dyn Backend| backend.segmenter(&plan)) as _, tile)

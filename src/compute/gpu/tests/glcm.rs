@@ -8,11 +8,13 @@ use super::segmenting::{assert_agrees, mean_field, run, with_holes};
 use super::{cramped_gpu, gpu};
 use crate::compute::agreement::Answer;
 use crate::compute::cpu::Cpu;
-use crate::compute::synthetic::{self, by_value, local, network_on};
+use crate::compute::synthetic::{self, by_value, local};
 use crate::compute::{
     Backend, Bands, Channel, Extraction, Filter, FilterKind, GlcmFeatures, GlcmLevels, Layers, Plan, Scorer, Tile,
 };
 use crate::learn::{ClassifierKind, Examples, Options, fit};
+use crate::network::{Activation, Network, Shape};
+use crate::texture::FeatureSet;
 use crate::texture::{GlcmSpec, Pairs};
 use crate::{Engine, Resources, limits};
 
@@ -47,6 +49,21 @@ pub(super) fn bayes_on(glcm: GlcmFeatures) -> Plan {
     Plan::plain(Scorer::Glcm { glcm, means, classifier: Arc::new(classifier) }, 4)
 }
 
+/// The classic 144-8 network on each window's GLCMs, with these levels.
+pub(super) fn counted(levels: GlcmLevels, classes: usize) -> Plan {
+    let matrices = GlcmSpec { window: 32, levels: 8, distances: vec![1], pooled: false, pairs: Pairs::Inside };
+    network_on(GlcmFeatures { levels, matrices, set: FeatureSet::tdf() }, 8, classes)
+}
+
+/// A network of sigmoids on these features.
+pub(super) fn network_on(glcm: GlcmFeatures, hidden: usize, classes: usize) -> Plan {
+    let inputs = glcm.set.len(&glcm.matrices);
+    let shape = Shape::plain(inputs, hidden, classes, Activation::Sigmoid);
+    let network = Network { weights: synthetic::weights(&shape, 40.0, &mut fastrand::Rng::with_seed(3)), shape };
+    let means = vec![1.0 / glcm.matrices.cells() as f32; inputs];
+    Plan::plain(Scorer::Glcm { glcm, means: means.into(), classifier: Arc::new(network) }, classes)
+}
+
 /// With noise in the new low bits.
 fn widened(tile: Tile, bytes: usize) -> Tile {
     let (Bands::U8(bands), mut random) = (&tile.bands, fastrand::Rng::with_seed(8)) else { unreachable!() };
@@ -71,7 +88,7 @@ fn assert_same_counts(gpu: &dyn Backend, extraction: &Extraction, tile: &Tile) {
 fn the_classic_network_agrees_on_both_kinds_of_levels() {
     let Some(gpu) = gpu() else { return };
     for levels in [fixed(8), equalized(0)] {
-        let plan = synthetic::counted(levels, 5);
+        let plan = counted(levels, 5);
         assert_agrees(&gpu, &plan, &with_holes(synthetic::tile(1, (48, 240), plan.halo())));
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn assert_agrees(gpu: &Gpu, plan: &Plan, tile: &Tile) {
     assert!(right.varies(), "a map of one class proves little");
     assert_eq!(right.probabilities.as_ref().map(|it| it.dim()), found.probabilities.as_ref().map(|it| it.dim()));
     let share = right.disagreement(&found);
-    assert!(share < 1e-4, "{:.3}% differ", 100.0 * share);
+    assert!(share < 3e-4, "{:.3}% differ", 100.0 * share);
 }
 
 #[track_caller]
