@@ -42,7 +42,7 @@ impl Head {
             .with(wgsl!("head"))
             .constant("FIRST_QUADS", first)
             .constant("OUTPUT_QUADS", output)
-            .constant("OUTPUT_OCTETS", output / 2)
+            .constant("OUTPUT_LANE_GROUPS", output / 2)
             .constant("QUADS", first.max(output))
             .constant("SATURATION", SATURATION as usize)
             .flag("RELU", self.activation == Activation::Relu)

@@ -46,7 +46,7 @@ impl Cells {
             .constant("CELL", folded.cell)
             .constant("CELLS", run)
             .constant("LOOKUPS", lookups)
-            .constant("OCTETS", lane_groups);
+            .constant("LANE_GROUPS", lane_groups);
         let tables =
             (0..layers).step_by(lane_groups).map(|first| context.table(&packed(folded, first..first + lane_groups)));
         let (tables, lookups) = (tables.collect::<Result<_>>()?, context.table(&taps(folded))?);
