@@ -1,4 +1,7 @@
-//! One stratified partition for cross-validation, in which no window overlaps one that it is tested against.
+//! Stratified, grouped k-fold splitting with a spatial buffer. All cross-validation and early stopping use it.
+//!
+//! Overlapping windows share pixels, so testing on one after training on another overstates accuracy. Whole polygons or
+//! compact blocks therefore go to a fold together, and a fold never trains on a window that overlaps one of its tests.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +12,7 @@ use rstar::{RTree, RTreeObject};
 use super::{Examples, Origin};
 use crate::Rect;
 
-/// The number of folds.
+/// The usual number of folds.
 pub const FOLDS: usize = 10;
 
 /// Which fold tests each example, and which folds may train on it.
@@ -19,40 +22,59 @@ pub struct Folds {
     /// For each example, one bit for each fold that tests it or a window that overlaps it.
     barred: Vec<u16>,
     grouped: bool,
+    count: usize,
 }
 
 impl Folds {
-    /// Deals each class's examples evenly among the folds.
-    ///
-    /// Where windows overlap, or with `group`, whole polygons are dealt, or blocks of them for a class with fewer
-    /// polygons than folds. A fold does not train on a window that overlaps one that it tests.
+    /// [`FOLDS`] folds of `examples`, as [`split`](Self::split) makes them.
     pub fn new(examples: &Examples, group: bool, seed: u64) -> Self {
-        let origins = examples.origins.as_deref().filter(|origins| group || any_overlap(origins));
+        Self::split(&examples.classes, examples.origins.as_deref(), FOLDS, group, seed)
+    }
+
+    /// Spreads each class's examples evenly over `count` folds, from 2 to 16.
+    ///
+    /// Where windows overlap, or with `group`, each polygon goes whole to one fold. A class with fewer polygons than
+    /// folds has them cut into blocks. Without `origins` the examples count as independent.
+    pub fn split(classes: &[u8], origins: Option<&[Origin]>, count: usize, group: bool, seed: u64) -> Self {
+        assert!((2..=u16::BITS as usize).contains(&count), "each fold has one bit");
+        let origins = origins.filter(|origins| group || any_overlap(origins));
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (mut tested_in, mut sizes) = (vec![0; examples.classes.len()], [0; FOLDS]);
-        for members in examples.by_class() {
-            let mut units = match origins {
-                Some(origins) => units(origins, &members),
+        let (mut tested_in, mut sizes) = (vec![0; classes.len()], vec![0; count]);
+        let mut by_class: BTreeMap<u8, Vec<usize>> = BTreeMap::new();
+        classes.iter().enumerate().for_each(|(example, &class)| by_class.entry(class).or_default().push(example));
+        for members in by_class.into_values() {
+            let mut groups = match origins {
+                Some(origins) => groups(origins, &members, count),
                 None => members.iter().map(|&member| vec![member]).collect(),
             };
-            rng.shuffle(&mut units);
-            units.sort_by_key(|unit| Reverse(unit.len()));
-            let mut of_class = [0; FOLDS];
-            for unit in units {
-                let fold = (0..FOLDS).min_by_key(|&fold| (of_class[fold], sizes[fold])).unwrap_or(0);
-                of_class[fold] += unit.len();
-                sizes[fold] += unit.len();
-                unit.iter().for_each(|&member| tested_in[member] = fold as u8);
+            rng.shuffle(&mut groups);
+            groups.sort_by_key(|group_members| Reverse(group_members.len()));
+            let mut of_class = vec![0; count];
+            for group_members in groups {
+                let fold = (0..count).min_by_key(|&fold| (of_class[fold], sizes[fold])).unwrap_or(0);
+                of_class[fold] += group_members.len();
+                sizes[fold] += group_members.len();
+                group_members.iter().for_each(|&member| tested_in[member] = fold as u8);
             }
         }
         let barred = match origins {
             Some(origins) => overlapped_folds(origins, &tested_in),
             None => tested_in.iter().map(|fold| 1 << fold).collect(),
         };
-        Self { tested_in, barred, grouped: origins.is_some() }
+        Self { tested_in, barred, grouped: origins.is_some(), count }
     }
 
-    /// Whether polygons and blocks were dealt, not single examples.
+    /// The number of folds.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The fold that is tested on `example`.
+    pub fn fold_of(&self, example: usize) -> usize {
+        self.tested_in[example].into()
+    }
+
+    /// Whether the folds are made of polygons and blocks, not of single examples.
     pub fn grouped(&self) -> bool {
         self.grouped
     }
@@ -73,21 +95,21 @@ impl Folds {
     }
 }
 
-/// One class's polygons, cut into blocks where there are fewer than folds.
-fn units(origins: &[Origin], members: &[usize]) -> Vec<Vec<usize>> {
+/// One class's polygons, cut into blocks if there are fewer polygons than folds.
+fn groups(origins: &[Origin], members: &[usize], folds: usize) -> Vec<Vec<usize>> {
     let mut polygons: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for &member in members {
         polygons.entry((origins[member].image, origins[member].polygon)).or_default().push(member);
     }
-    if polygons.len() >= FOLDS {
+    if polygons.len() >= folds {
         return polygons.into_values().collect();
     }
-    let mut units = Vec::new();
+    let mut groups = Vec::new();
     for mut polygon in polygons.into_values() {
-        let count = (polygon.len() * FOLDS).div_ceil(members.len()).min(polygon.len());
-        cut_blocks(origins, &mut polygon, count, &mut units);
+        let count = (polygon.len() * folds).div_ceil(members.len()).min(polygon.len());
+        cut_blocks(origins, &mut polygon, count, &mut groups);
     }
-    units
+    groups
 }
 
 /// Cuts `members` into `count` compact blocks of about one size.
@@ -109,7 +131,7 @@ fn cut_blocks(origins: &[Origin], members: &mut [usize], count: usize, blocks: &
     cut_blocks(origins, second, count - count / 2, blocks);
 }
 
-/// The centres of a window's pixels, so that windows that only touch do not meet.
+/// The box round the centres of a window's pixels, so that windows that only touch do not count as overlapping.
 fn footprint(window: &Rect) -> Rectangle<[f64; 2]> {
     let last = [(window.bottom() - 1) as f64, (window.right() - 1) as f64];
     Rectangle::from_corners([window.top as f64, window.left as f64], last)
@@ -125,7 +147,7 @@ fn trees<K: Ord>(origins: &[Origin], key: impl Fn(usize) -> K) -> BTreeMap<K, RT
 }
 
 fn any_overlap(origins: &[Origin]) -> bool {
-    // Each window meets itself.
+    // Every window intersects itself, so look for a second hit.
     trees(origins, |example| origins[example].image)
         .values()
         .any(|tree| tree.iter().any(|window| tree.locate_in_envelope_intersecting(window.envelope()).nth(1).is_some()))

@@ -1,4 +1,4 @@
-//! The papers' network: one layer of sigmoids, stopped early on a held-out share.
+//! Trains the papers' network: one hidden layer of sigmoids, with early stopping on a validation fold.
 
 use std::ops::RangeInclusive;
 
@@ -7,14 +7,15 @@ use fastrand::Rng;
 use super::{Curve, Schedule, StandardScaler};
 use crate::compute::cpu::Cpu;
 use crate::compute::{Backend, Batch, Learner, Rprop};
-use crate::learn::{Classify, Examples};
+use crate::learn::{Classify, Examples, FOLDS, Folds};
 use crate::message::{message, option};
 use crate::network::{Activation, Network, Shape};
 use crate::{Engine, Error, Result, limits};
 
-/// The cap only ends runs whose held-out loss creeps down for ever.
+/// Early stopping ends nearly every run. The cap is for a validation loss that keeps falling very slowly.
 const SCHEDULE: Schedule = Schedule { epochs: 1000, patience: Some(50) };
-const FOLDS: usize = 10;
+/// The fold whose loss decides when training stops.
+const VALIDATION: usize = 0;
 const CANDIDATE_UNITS: RangeInclusive<usize> = 3..=10;
 
 /// The least deviation that a cell of a triangular distribution is scaled by: about one pair in a window.
@@ -66,80 +67,91 @@ pub fn fit(
     let scaler = StandardScaler::of(examples.features.view(), |_| if options.cells { CELL_FLOOR } else { 0.0 });
     let mut inputs = examples.features.clone();
     scaler.apply(&mut inputs);
-    let mut lesson = Lesson {
+    let usual = Hidden::Units(if matches!(examples.class_count, 2 | 10) { 6 } else { 8 });
+    let hidden = options.hidden.unwrap_or(usual);
+    // Cross-validation tests on each of its folds, so early stopping needs one more.
+    let count = FOLDS + usize::from(hidden == Hidden::CrossValidated);
+    let folds = Folds::split(&examples.classes, examples.origins.as_deref(), count, false, options.seed);
+    let mut fitting = Fitting {
         batch: Batch {
             inputs: inputs.view(),
             classes: &examples.classes,
             learners: Vec::new(),
             rprop: Rprop::default(),
         },
-        class_count: examples.class_count,
+        is_validated: validated_classes(examples, &folds),
+        folds,
         random: Rng::with_seed(options.seed),
     };
-    let usual = Hidden::Units(if matches!(examples.class_count, 2 | 10) { 6 } else { 8 });
-    let (units, parts) = match options.hidden.unwrap_or(usual) {
-        Hidden::Units(units) => (units, FOLDS),
-        Hidden::CrossValidated => (lesson.cross_validate(engine, backend)?, FOLDS + 1),
+    let units = match hidden {
+        Hidden::Units(units) => units,
+        Hidden::CrossValidated => fitting.cross_validate(engine, backend)?,
     };
-    let part = lesson.deal(parts);
-    let learner = lesson.learner(units, |example| part[example] != 0, |example| part[example] == 0);
+    let learner = fitting.learner(units, None);
     let shape = learner.shape.clone();
-    lesson.batch.learners = vec![learner];
+    fitting.batch.learners = vec![learner];
     engine.observer().begin("Training", SCHEDULE.epochs as u64);
-    let trained = SCHEDULE.run(engine, backend, &lesson.batch)?.remove(0);
+    let trained = SCHEDULE.run(engine, backend, &fitting.batch)?.remove(0);
     Ok((scaler.network(&shape, trained.weights), trained.curve))
 }
 
-struct Lesson<'a> {
+/// Whether each class has examples in the validation fold, and keeps most of its examples outside that fold's buffer.
+fn validated_classes(examples: &Examples, folds: &Folds) -> Vec<bool> {
+    let is_validated = |members: &Vec<usize>| {
+        let kept = members.iter().filter(|&&member| folds.trains_on(VALIDATION, member)).count();
+        2 * kept > members.len() && members.iter().any(|&member| folds.fold_of(member) == VALIDATION)
+    };
+    examples.by_class().iter().map(is_validated).collect()
+}
+
+/// The standardized examples and their folds, from which networks are set up for training.
+struct Fitting<'a> {
     batch: Batch<'a>,
-    class_count: usize,
+    folds: Folds,
+    /// For each class. One that is too small to validate trains on all its examples.
+    is_validated: Vec<bool>,
     random: Rng,
 }
 
-impl Lesson<'_> {
-    /// Deals each class's examples into `parts` at random. A class reaches part 0, which stops training, last.
-    fn deal(&mut self, parts: usize) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.batch.classes.len()).collect();
-        self.random.shuffle(&mut order);
-        let (mut dealt, mut part) = (vec![0; self.class_count], vec![0; order.len()]);
-        for example in order {
-            let dealt = &mut dealt[usize::from(self.batch.classes[example])];
-            *dealt += 1;
-            part[example] = *dealt % parts;
-        }
-        part
-    }
-
-    /// With too few examples to hold any out, training stops on its own loss.
-    fn learner(&mut self, units: usize, trains: impl Fn(usize) -> bool, stops: impl Fn(usize) -> bool) -> Learner {
-        let sample_weights = |member: &dyn Fn(usize) -> bool| {
-            let examples = 0..self.batch.classes.len();
-            let count = examples.clone().filter(|&example| member(example)).count();
-            (count > 0).then(|| examples.map(|example| f32::from(member(example)) / count as f32).collect::<Vec<_>>())
+impl Fitting<'_> {
+    /// A network that does not train on the validation fold, nor on `test_fold`, nor on their buffers.
+    ///
+    /// A class that is too small to validate adds its training loss to the validation loss, at the weight of one fold.
+    /// Otherwise training could stop before that class is learnt.
+    fn learner(&mut self, units: usize, test_fold: Option<usize>) -> Learner {
+        let (folds, classes) = (&self.folds, self.batch.classes);
+        let weights = |(example, &class): (usize, &u8)| {
+            let is_free = test_fold.is_none_or(|fold| folds.trains_on(fold, example));
+            let (trains, validates) = (folds.trains_on(VALIDATION, example), folds.fold_of(example) == VALIDATION);
+            if self.is_validated[usize::from(class)] {
+                (f32::from(is_free && trains), f32::from(is_free && validates))
+            } else {
+                (f32::from(is_free), f32::from(is_free) / FOLDS as f32)
+            }
         };
-        let training = sample_weights(&trains).unwrap_or_else(|| vec![0.0; self.batch.classes.len()]);
-        let held_out = sample_weights(&stops).unwrap_or_else(|| training.clone());
-        let shape = Shape::plain(self.batch.inputs.ncols(), units, self.class_count, Activation::Sigmoid);
+        let (mut training, mut held_out): (Vec<f32>, Vec<f32>) = classes.iter().enumerate().map(weights).unzip();
+        for weights in [&mut training, &mut held_out] {
+            let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+            weights.iter_mut().for_each(|weight| *weight /= total);
+        }
+        let shape = Shape::plain(self.batch.inputs.ncols(), units, self.is_validated.len(), Activation::Sigmoid);
         Learner { weights: shape.first_weights(&mut self.random), shape, training, held_out, decay: 0.0 }
     }
 
-    /// The fewest units that get the most examples right. Every size and fold trains in one batch.
+    /// The smallest hidden layer with the best cross-validated accuracy. All sizes and folds train in one batch.
     fn cross_validate(&mut self, engine: &Engine, backend: &dyn Backend) -> Result<usize> {
-        let part = self.deal(FOLDS + 1);
         let trials: Vec<_> = CANDIDATE_UNITS.flat_map(|units| (1..=FOLDS).map(move |fold| (units, fold))).collect();
-        self.batch.learners = Vec::from_iter(trials.iter().map(|&(units, fold)| {
-            self.learner(units, |example| ![0, fold].contains(&part[example]), |example| part[example] == 0)
-        }));
+        self.batch.learners = Vec::from_iter(trials.iter().map(|&(units, fold)| self.learner(units, Some(fold))));
         engine.observer().begin("Choosing the hidden units", SCHEDULE.epochs as u64);
         let results = SCHEDULE.run(engine, backend, &self.batch)?;
 
         let mut right = vec![0; CANDIDATE_UNITS.end() + 1];
-        let mut answers = vec![0; part.len()];
+        let mut predicted = vec![0; self.batch.classes.len()];
         for ((&(units, fold), learner), trained) in trials.iter().zip(&self.batch.learners).zip(results) {
             let network = Network { shape: learner.shape.clone(), weights: trained.weights };
-            network.predict(Cpu::best().instruction_set(), self.batch.inputs, &mut answers);
-            let is_right = |&example: &usize| part[example] == fold && answers[example] == self.batch.classes[example];
-            right[units] += (0..part.len()).filter(is_right).count();
+            network.predict(Cpu::best().instruction_set(), self.batch.inputs, &mut predicted);
+            let is_right = |&example: &usize| predicted[example] == self.batch.classes[example];
+            right[units] += self.folds.testing(fold).into_iter().filter(is_right).count();
         }
         Ok(CANDIDATE_UNITS.rev().max_by_key(|&units| right[units]).unwrap_or(*CANDIDATE_UNITS.start()))
     }
