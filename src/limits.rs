@@ -18,7 +18,7 @@ pub const WINDOW: RangeInclusive<usize> = 2..=255;
 pub const LEVELS: RangeInclusive<usize> = 2..=64;
 /// Distances in one texture.
 pub const DISTANCES: usize = 8;
-/// Pixels between those whose features are exported.
+/// The step between the pixels whose features are exported.
 pub const STEP: usize = 4096;
 /// Features of one pixel.
 pub const FEATURES: usize = 20_000;
@@ -34,7 +34,7 @@ pub const FIELDS: usize = 1_998;
 pub const LAYER_BYTES: u64 = 2 << 30;
 /// The size of a network's weight. Sums of these through three layers stay finite.
 pub const WEIGHT: f32 = 1e10;
-/// Times that an image can be averaged down along one axis.
+/// The factor by which an image can be averaged down along one axis.
 pub const AVERAGING: f64 = 2000.0;
 /// Bytes in a part of an image that can only be decoded whole, such as a tile or an interlaced PNG.
 pub const BLOCK_BYTES: usize = 2 << 30;
@@ -48,7 +48,7 @@ pub const VRT_DEPTH: usize = 3;
 pub const PLANES: usize = 2 * BANDS;
 /// Worker threads.
 pub const THREADS: usize = 1024;
-/// Deflate shrinks nothing by more than this, so a file that claims more is damaged.
+/// The highest compression ratio that Deflate can reach, so a file that claims more is damaged.
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 
 /// Refuses a number outside its limits, and states them.

@@ -25,7 +25,7 @@ pub struct Features {
     /// Compress it, which is slow and saves little
     #[arg(long)]
     compress: bool,
-    /// Fail, and do not start again, if the saved progress is of another job. The same job always goes on from it
+    /// Stop if the saved progress is of other files or options [default: start again; the same job always goes on]
     #[arg(long)]
     resume: bool,
     /// Give each feature's mean over the four angles, as GRASS does

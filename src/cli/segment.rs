@@ -36,7 +36,7 @@ pub struct Segment {
     preview: Option<PathBuf>,
     #[command(flatten)]
     region: RegionFlags,
-    /// Fail, and do not start again, if the saved progress is of another job. The same job always goes on from it
+    /// Stop if the saved progress is of other files or options [default: start again; the same job always goes on]
     #[arg(long)]
     resume: bool,
     #[command(flatten)]

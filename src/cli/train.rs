@@ -13,7 +13,7 @@ use crate::report::{Fact, aligned, one_line, percent};
 use crate::train::{ClassifierKind, TrainOptions, train};
 use crate::{Model, OutputFormat, Result};
 
-/// A class that loses this share of its held-out pixels to one other is worth more examples.
+/// If this share of a class's held-out pixels is taken for one other class, the summary asks for more examples.
 const CONFUSED: f64 = 0.1;
 
 /// Learn classes from labelled images, and write a model
@@ -61,7 +61,7 @@ struct TrainedClass<'a> {
     pixels: u64,
     examples: usize,
     held_out_accuracy: Option<f64>,
-    /// The class that it is most often taken for, if often, and how often.
+    /// The class that it is most often mistaken for, and the share, if that reaches [`CONFUSED`].
     confused_with: Option<(&'a str, f64)>,
 }
 

@@ -117,7 +117,7 @@ fn outline(&(rect, cover): &(Rect, u8)) -> Feature {
     Feature { geometry: Some(Geometry::rectangle(least, most)), values, ..Feature::default() }
 }
 
-/// The picture with its examples framed, and then tinted by the map.
+/// Two copies of the image: on the left with its examples framed, and on the right tinted by the map.
 fn side_by_side(mut picture: Array3<u8>, examples: &[(Rect, u8)], map: &Array2<u8>, classes: &[Class]) -> Array3<u8> {
     let colour = |class: u8, band: usize| classes[usize::from(class)].colour[band];
     let tinted = Array3::from_shape_fn(picture.dim(), |(band, row, col)| {

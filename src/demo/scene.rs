@@ -1,4 +1,4 @@
-//! An imagined landscape from above. Its land covers differ more in texture than in colour.
+//! A synthetic aerial image. Its land covers differ more in texture than in colour.
 
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ const PARCEL: f32 = 300.0;
 
 type Colour = [f32; 3];
 
-/// A picture and the truth about it.
+/// An image and its true classes.
 pub struct Scene {
     /// Red, green and blue by rows by columns.
     pub picture: Array3<u8>,
@@ -37,7 +37,7 @@ impl Scene {
     }
 }
 
-/// Parcels around jittered centres, with wavering edges.
+/// The land cover at a place. Parcels are Voronoi cells whose edges are bent by noise.
 fn cover(y: f32, x: f32) -> u8 {
     let waver =
         |salt| 90.0 * (noise(y / 170.0, x / 170.0, salt) - 0.5) + 14.0 * (noise(y / 35.0, x / 35.0, salt) - 0.5);
@@ -79,21 +79,22 @@ fn trees(y: f32, x: f32, (spacing, jitter, radius): (f32, f32, f32), leaves: Col
     mix(leaves.map(|value| value * shade), ground, (distance - 0.9) * 5.0)
 }
 
-/// The nearest of points that are jittered about the centres of unit squares: its square, and the way from it.
+/// Voronoi noise. Each unit square has one point, jittered about its centre. This returns the square of the nearest
+/// point, and the offset from that point down and to the right.
 fn nearest(y: f32, x: f32, jitter: f32, salt: u32) -> ((i32, i32), f32, f32) {
     let around = (0..9).map(|index| (y.floor() as i32 + index / 3 - 1, x.floor() as i32 + index % 3 - 1));
-    let ways = around.map(|(row, col)| {
+    let offsets = around.map(|(row, col)| {
         let from = |place: f32, square: i32, salt| place - square as f32 - 0.5 - jitter * (hash(row, col, salt) - 0.5);
         ((row, col), from(y, row, salt), from(x, col, salt + 100))
     });
-    ways.min_by(|a, b| (a.1 * a.1 + a.2 * a.2).total_cmp(&(b.1 * b.1 + b.2 * b.2))).unwrap_or_default()
+    offsets.min_by(|a, b| (a.1 * a.1 + a.2 * a.2).total_cmp(&(b.1 * b.1 + b.2 * b.2))).unwrap_or_default()
 }
 
 fn mix(from: Colour, to: Colour, share: f32) -> Colour {
     std::array::from_fn(|band| from[band] + (to[band] - from[band]) * share.clamp(0.0, 1.0))
 }
 
-/// Smooth noise from 0 to 1, with one lot at each whole place.
+/// Value noise from 0 to 1: random values at whole coordinates, smoothly interpolated.
 fn noise(y: f32, x: f32, salt: u32) -> f32 {
     let ease =
         |place: f32| (place.floor() as i32, (place - place.floor()).powi(2) * (3.0 - 2.0 * (place - place.floor())));
@@ -102,6 +103,7 @@ fn noise(y: f32, x: f32, salt: u32) -> f32 {
     across(row) * (1.0 - down) + across(row + 1) * down
 }
 
+/// A pseudo-random number from 0 to 1 that depends only on its arguments.
 fn hash(row: i32, col: i32, salt: u32) -> f32 {
     let place = u64::from(row as u32) << 32 | u64::from(col as u32);
     fastrand::Rng::with_seed((place ^ u64::from(salt) << 24).wrapping_mul(0x9e37_79b9_7f4a_7c15)).f32()

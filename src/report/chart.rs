@@ -2,7 +2,7 @@
 
 use super::html::{colour, each, page, section, svg, swatch, text};
 
-/// Colours that stay apart for the colour-blind too.
+/// Colours that colour-blind readers can also tell apart.
 const COLOURS: [[u8; 3]; 8] = [
     [31, 111, 178],
     [217, 98, 43],
@@ -19,15 +19,15 @@ const HEIGHT: usize = 320;
 /// Some curves on shared axes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chart {
-    /// What it shows.
+    /// Its heading.
     pub title: String,
-    /// What runs along it.
+    /// The label of the horizontal axis.
     pub across: String,
-    /// What runs up it.
+    /// The label of the vertical axis.
     pub up: String,
     /// The curves.
     pub series: Vec<Series>,
-    /// A place along it to mark, with a label.
+    /// A horizontal position to mark with a dashed line, and its label.
     pub mark: Option<(f64, String)>,
 }
 
@@ -36,7 +36,7 @@ pub struct Chart {
 pub struct Series {
     /// Its name.
     pub name: String,
-    /// Its points, across and up. Those that are not finite are left out.
+    /// Its points, as x and y. Those that are not finite are left out.
     pub points: Vec<(f64, f64)>,
 }
 
@@ -59,8 +59,8 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    /// The axis that holds `values` between two places in the picture.
-    pub fn holding(values: impl Iterator<Item = f64>, pixels: (f64, f64)) -> Self {
+    /// An axis that spans all the `values`, and is drawn between these two pixel positions.
+    pub fn spanning(values: impl Iterator<Item = f64>, pixels: (f64, f64)) -> Self {
         let range = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (low, high) = range.unwrap_or_default();
         let rough = if high > low { (high - low) / 6.0 } else { 1.0 };
@@ -70,12 +70,12 @@ impl Axis {
         Self { step, first, steps: (((high / step).ceil() - first) as usize).clamp(1, 8), pixels }
     }
 
-    /// Where a value lies in the picture.
+    /// The pixel position of a value.
     pub fn place(&self, value: f64) -> f64 {
         self.pixels.0 + (value / self.step - self.first) / self.steps as f64 * (self.pixels.1 - self.pixels.0)
     }
 
-    /// The place and the label of each tick.
+    /// The pixel position and the label of each tick.
     pub fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
         let decimals = (-self.step.log10().floor()).max(0.0) as usize;
         let values = (0..=self.steps).map(|tick| (self.first + tick as f64) * self.step);
@@ -98,8 +98,8 @@ impl Chart {
     fn picture(&self) -> String {
         let (left, right, top, bottom) = (70.0, WIDTH as f64 - 30.0, 22.0, HEIGHT as f64 - 44.0);
         let points = || self.series.iter().flat_map(Series::finite);
-        let across = Axis::holding(points().map(|point| point.0), (left, right));
-        let up = Axis::holding(points().map(|point| point.1), (bottom, top));
+        let across = Axis::spanning(points().map(|point| point.0), (left, right));
+        let up = Axis::spanning(points().map(|point| point.1), (bottom, top));
         let mut body = each(up.ticks(), |(y, label)| {
             format!(
                 "<path class='grid' d='M{left} {y:.1}H{right}'/>\

@@ -78,7 +78,7 @@ fn anova(comparison: &Comparison) -> impl Iterator<Item = Vec<String>> {
 fn dots(comparison: &Comparison) -> String {
     const ROW: usize = 28;
     let all = comparison.results.iter().flat_map(|trial| &trial.folds).map(|accuracy| 100.0 * accuracy);
-    let (axis, bottom) = (Axis::holding(all, (240.0, 860.0)), comparison.results.len() * ROW);
+    let (axis, bottom) = (Axis::spanning(all, (240.0, 860.0)), comparison.results.len() * ROW);
     let mut body = each(axis.ticks(), |(x, label)| {
         format!(
             "<path class='grid' d='M{x:.1} 0V{bottom}'/>\

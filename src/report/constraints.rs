@@ -1,4 +1,5 @@
-//! What each class's processors ask of the features.
+//! A constraint-motion classifier as tables. Each class has several rules, which Sullins calls processors, and each rule
+//! limits some features to ranges.
 
 use std::ops::RangeInclusive;
 

@@ -11,9 +11,9 @@ use crate::network::{Network, WeightMatrix};
 const CELL: usize = 12;
 /// Panels wrap at this width.
 const WIDTH: usize = 1110;
-/// The room for units' names.
+/// The width of the margin that holds the units' names.
 const MARGIN: usize = 56;
-/// Units of a part past this many weights are not drawn: browsers would choke.
+/// A diagram leaves out the units past this many weights, since browsers become very slow with more.
 const MOST_WEIGHTS: usize = 60_000;
 
 pub fn sections(network: &Network, classes: &[Class], features: &[String]) -> String {
@@ -34,11 +34,11 @@ struct Panel {
     title: Vec<String>,
     rows: Vec<String>,
     columns: Vec<String>,
-    /// Row, column and input.
+    /// Each input's row and column in the panel, and its index in the network.
     cells: Vec<(usize, usize, usize)>,
 }
 
-/// Lays inputs out by their names. Whole numbers in a name are levels, as in `tdf_3_0_d1_a45`, and its other words
+/// Lays inputs out by their names. Whole numbers in a name are grey levels, as in `tdf_3_0_d1_a45`, and its other words
 /// name the panel. Names without any, such as `energy_d1_a45`, share a panel with a row for each first word.
 fn panels(names: &[String]) -> Vec<Panel> {
     let mut panels: Vec<Panel> = Vec::new();
@@ -67,7 +67,7 @@ fn place_among(labels: &mut Vec<String>, label: String) -> usize {
 }
 
 impl Panel {
-    /// The room that the longest of some labels takes.
+    /// The width in pixels of the longest of these labels.
     fn room(labels: &[String]) -> usize {
         6 + 5 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0)
     }
@@ -108,15 +108,16 @@ impl Panel {
     }
 }
 
-/// The weight that fills a square: the largest fiftieth do, since a few huge ones would hide the rest.
+/// The weight that is drawn as a full square. It is the 98th percentile of the magnitudes, because scaling to a few
+/// outliers would make the rest invisible.
 fn full_weight(weights: impl Iterator<Item = f32>) -> f32 {
     let mut sizes: Vec<f32> = weights.map(f32::abs).collect();
     let rank = sizes.len() / 50;
     sizes.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.max(f32::MIN_POSITIVE)
 }
 
-/// The full weight of each input, and the same in words. All shares have one, and each statistic has its own,
-/// because their units differ.
+/// For each input, the weight that is drawn as a full square, and a caption that says so. Cells of matrices and
+/// histograms share one scale. Each statistic has its own, because their units differ.
 fn full_weights(panels: &[Panel], units: &[(usize, &[f32])], inputs: usize) -> (Vec<f32>, String) {
     let mut alike: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for panel in panels {
@@ -138,7 +139,7 @@ fn full_weights(panels: &[Panel], units: &[(usize, &[f32])], inputs: usize) -> (
 struct Squares([String; 2]);
 
 impl Squares {
-    /// Adds a weight, given as a share of the full one.
+    /// Adds a weight, given as a fraction of the weight that fills a square.
     fn add(&mut self, (x, y): (usize, usize), share: f32) {
         let side = (CELL - 1) as f32 * share.abs().min(1.0).sqrt();
         let inset = (CELL as f32 - side) / 2.0;

@@ -4,12 +4,12 @@ use super::Fact;
 use super::plain::one_line;
 use crate::class::Class;
 
-/// Text as markup, safe in an element or a quoted attribute.
+/// Escapes text, so that it is safe in an HTML element or a quoted attribute.
 pub fn text(text: &str) -> String {
     html_escape::encode_quoted_attribute(&one_line(text)).into_owned()
 }
 
-/// Text cut to `most` characters, for pictures, where it cannot wrap.
+/// Text cut to `most` characters, for SVG, where it cannot wrap.
 pub fn shortened(full: &str, most: usize) -> String {
     if full.chars().count() <= most { full.to_owned() } else { full.chars().take(most - 1).chain(['…']).collect() }
 }
@@ -37,7 +37,7 @@ pub fn section(heading: &str, note: &str, body: &str) -> String {
     format!("<section><h2>{heading}</h2><p>{note}</p>\n{body}</section>\n")
 }
 
-/// A picture, with a description for those who cannot see it.
+/// An inline SVG, with a description for screen readers.
 pub fn svg(width: usize, height: usize, description: &str, body: &str) -> String {
     let size = format!("width='{width}' height='{height}' viewBox='0 0 {width} {height}'");
     format!("<svg {size} role='group' aria-label='{description}'>{body}</svg>\n")

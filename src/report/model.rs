@@ -9,7 +9,7 @@ use crate::confusion::Confusion;
 use crate::learn::network::Curve;
 use crate::learn::{Bayes, Classifier, Knn};
 
-/// What is told of a model. The classifier must be valid for these classes and features.
+/// The contents of a report on a model. The classifier must be valid for these classes and features.
 #[derive(Clone, Debug)]
 pub struct ModelReport<'a> {
     /// The page's heading, such as the model's file name.
@@ -20,11 +20,11 @@ pub struct ModelReport<'a> {
     pub classes: &'a [Class],
     /// The name of each of its inputs.
     pub features: Vec<String>,
-    /// Anything else to tell, such as the window and the smoothing.
+    /// Other facts, such as the window and the smoothing.
     pub facts: Vec<Fact>,
-    /// How a network learnt.
+    /// A network's learning curve.
     pub curve: Option<&'a Curve>,
-    /// How it fared on some examples. Say which among the facts.
+    /// Its confusion matrix. The facts should say which examples it was scored on.
     pub confusion: Option<&'a Confusion>,
 }
 
@@ -100,12 +100,12 @@ fn neighbours(knn: &Knn, classes: &[Class]) -> String {
     };
     let kept = |index: u8| knn.classes().iter().filter(|&&class| class == index).count();
     let rows = classes.iter().zip(0..).map(|(class, index)| vec![class_label(class), kept(index).to_string()]);
-    chart.section("No window was matched with one that overlaps it.")
+    chart.section("Windows that overlap were never counted as neighbours.")
         + &section("Examples kept", "", &table("", &["Class", "Examples"], rows))
 }
 
 fn densities(bayes: &Bayes, classes: &[Class], features: &[String]) -> String {
-    /// More cells than this would choke a browser.
+    /// The most cells in the table, since browsers become very slow with more.
     const MOST_CELLS: usize = 20_000;
     let (densities, used) = (bayes.densities(), bayes.used_features());
     let head: Vec<String> = ["Feature".into()].into_iter().chain(classes.iter().map(class_label)).collect();

@@ -1,4 +1,4 @@
-//! A classifier in a few facts.
+//! A few facts that summarize a classifier.
 
 use super::Fact;
 use super::plain::percent;

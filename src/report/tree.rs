@@ -1,4 +1,4 @@
-//! A tree, drawn from left to right. A large one is drawn in parts that link to each other.
+//! A decision tree, drawn from left to right. A large one is drawn in parts that link to each other.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -9,9 +9,9 @@ use crate::class::Class;
 use crate::learn::Tree;
 use crate::learn::tree::Node;
 
-/// The levels of tests in one part.
+/// The depth of tests that one part of the drawing shows.
 const LEVELS: usize = 5;
-/// The most parts. Those that the most examples reach are drawn.
+/// The most parts that are drawn. Those that the most training examples reach come first.
 const PARTS: usize = 1000;
 /// Sizes in pixels: of a test, of a row, of the bar of a leaf's classes, and of the words after it.
 const TEST: usize = 140;
@@ -62,7 +62,7 @@ fn counts(tree: &Tree) -> Vec<Counts> {
     all
 }
 
-/// The number of the part that starts at each of some nodes.
+/// The nodes at which a new part of the drawing starts, each with the number of that part.
 fn parts(tree: &Tree, counts: &[Counts]) -> BTreeMap<usize, usize> {
     let children = |node: usize| match tree.nodes()[node] {
         Node::Test { low, .. } => low as usize..low as usize + 2,
@@ -95,7 +95,7 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
-    /// Draws a node and what follows it in this part, and returns its height in the picture.
+    /// Draws a node and what follows it in this part, and returns its vertical position.
     fn node(&self, canvas: &mut Canvas, node: usize, level: usize) -> usize {
         let (&Node::Test { feature, threshold, low }, ..LEVELS) = (&self.nodes[node], level) else {
             return self.end(canvas, node, level * TEST);
@@ -114,7 +114,7 @@ impl Drawing<'_> {
         y
     }
 
-    /// A leaf, or the place where another part takes over.
+    /// Draws a leaf, or a link to the part in which the tree goes on.
     fn end(&self, canvas: &mut Canvas, node: usize, left: usize) -> usize {
         const NAMED: usize = 2;
         let y = canvas.rows * ROW + ROW / 2 + 4;

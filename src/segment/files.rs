@@ -27,9 +27,9 @@ pub struct Outputs {
 /// What a class map holds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
-    /// Its columns.
+    /// Its width in pixels.
     pub width: usize,
-    /// Its rows.
+    /// Its height in pixels.
     pub height: usize,
     /// The pixels with no class: invalid, outside the region, or below `min_confidence`.
     pub unclassified: u64,

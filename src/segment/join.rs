@@ -11,8 +11,8 @@ use crate::raster::{Content, Info, WriteOptions, Writer};
 use crate::{Error, Rect, Result, workers};
 
 impl Segmentation<'_> {
-    /// Writes one raster on `grid` from `pieces` of it that [`window_to_files`](Self::window_to_files) wrote, each with
-    /// its first row and column there. They must start at multiples of [`Writer::BLOCK`].
+    /// Joins `pieces` that [`window_to_files`](Self::window_to_files) wrote into one raster on `grid`. Each piece comes
+    /// with its first row and column on that grid, which must be multiples of [`Writer::BLOCK`].
     pub fn join(&self, grid: &Info, pieces: &[(PathBuf, isize, isize)], output: Output) -> Result<Summary> {
         let content = Content::Classes(self.classes().to_vec());
         let writer = Writer::create(output, grid.height, grid.width, &grid.georef, content, &WriteOptions::default())?;

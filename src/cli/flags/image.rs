@@ -1,4 +1,4 @@
-//! The arguments that name one image to stream through.
+//! The arguments that name the image that a command reads.
 
 use std::path::PathBuf;
 

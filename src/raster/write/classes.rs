@@ -1,4 +1,4 @@
-//! Class maps: indices in, the users' codes out.
+//! Encodes class maps. The kernels give class indices, and the file holds the user's class codes.
 
 use std::borrow::Cow;
 use std::io;
@@ -11,7 +11,7 @@ use super::codes::CodeTable;
 use super::cog::{BLOCK, Cog, Value};
 use super::deflate::{deflate, inflate};
 use super::legend::{colour_map, metadata};
-use super::pyramid::Coder;
+use super::pyramid::TileCoder;
 use super::runs::deflate_map;
 use crate::class::{Class, NO_CLASS};
 use crate::geo::Georef;
@@ -78,7 +78,7 @@ fn count<S: Simd>(simd: S, tile: &[u8], index: u8) -> u32 {
     count
 }
 
-impl Coder for Classes {
+impl TileCoder for Classes {
     type Value = u8;
     const EMPTY: u8 = NO_CLASS;
     const FIRST_FACTOR: usize = 2;

@@ -50,7 +50,7 @@ impl Value {
 }
 
 /// The image or one of its overviews.
-pub struct Level {
+pub struct PyramidLevel {
     height: usize,
     width: usize,
     /// Rows and columns of tiles.
@@ -61,7 +61,7 @@ pub struct Level {
 }
 
 pub struct Cog {
-    pub levels: Vec<Level>,
+    pub levels: Vec<PyramidLevel>,
     pub bands: usize,
     pub sample_type: SampleType,
     pub compressed: bool,
@@ -88,7 +88,9 @@ impl Cog {
 
     /// Adds overviews until one fits a tile. The first is `factor` times smaller, and each of the others twice.
     pub fn add_overviews(&mut self, mut factor: usize) {
-        while let Some(&Level { height, width, .. }) = self.levels.last().filter(|last| last.down * last.across > 1) {
+        while let Some(&PyramidLevel { height, width, .. }) =
+            self.levels.last().filter(|last| last.down * last.across > 1)
+        {
             self.push_level(height.div_ceil(factor), width.div_ceil(factor));
             factor = 2;
         }
@@ -96,7 +98,13 @@ impl Cog {
 
     fn push_level(&mut self, height: usize, width: usize) {
         let (first, down, across) = (self.tile_count(), height.div_ceil(BLOCK), width.div_ceil(BLOCK));
-        self.levels.push(Level { height, width, down, across, tiles: first..first + down * across * self.bands });
+        self.levels.push(PyramidLevel {
+            height,
+            width,
+            down,
+            across,
+            tiles: first..first + down * across * self.bands,
+        });
     }
 
     pub fn tile_count(&self) -> usize {

@@ -1,4 +1,4 @@
-//! Deflate, the compression that every reader of TIFF has.
+//! Deflate, the compression that every TIFF reader supports.
 
 use std::cell::RefCell;
 use std::io;

@@ -6,7 +6,7 @@ use std::io;
 use super::cog::{BLOCK, Cog, Value};
 use super::deflate::deflate;
 use super::legend::metadata;
-use super::pyramid::Coder;
+use super::pyramid::TileCoder;
 use crate::geo::Georef;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
@@ -31,10 +31,11 @@ impl Floats {
     }
 }
 
-impl Coder for Floats {
+impl TileCoder for Floats {
     type Value = f32;
     const EMPTY: f32 = f32::NAN;
-    /// Writing is most of the cost of these files. Overviews from 2 would add a third to it, and these add a twelfth.
+    /// Writing takes most of the time for these files. Overviews that start at half size would add a third to the
+    /// bytes, and starting at a quarter adds a twelfth.
     const FIRST_FACTOR: usize = 4;
 
     /// The mean of four pixels, leaving out NaN.

@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 
 use crate::raster::positioned::Positioned;
 
-const HEAD: usize = 16;
+const RECORD_HEADER: usize = 16;
 /// No part of a record is longer.
-const LONGEST: u32 = 1 << 20;
+const MAX_PART_BYTES: u32 = 1 << 20;
 
 /// Where a tile's record is. All zero until it has one.
 #[derive(Clone, Copy, Default)]
@@ -63,14 +63,14 @@ impl Journal {
         let Some(head) = read_heading(&mut reader)? else { return Self::create(path, fingerprint, tiles) };
         let mut index = Index { entries: vec![Entry::default(); tiles], end: head.len() as u64 };
         let (mut offset, mut record) = (index.end, Vec::new());
-        while offset + HEAD as u64 <= length {
+        while offset + RECORD_HEADER as u64 <= length {
             let Some([_, number, tile, summary]) = next_record(&mut reader, tiles, &mut record)? else {
                 // The lengths in a damaged record cannot be trusted, so look for the next good one byte by byte.
                 reader.seek_relative(1 - record.len() as i64)?;
                 offset += 1;
                 continue;
             };
-            let (bytes, rest) = record[HEAD..].split_at(tile as usize);
+            let (bytes, rest) = record[RECORD_HEADER..].split_at(tile as usize);
             if accept(number as usize, bytes, rest) {
                 index.entries[number as usize] = Entry { offset, tile, summary };
             }
@@ -104,12 +104,12 @@ impl Journal {
 
     pub fn tile(&self, number: usize) -> io::Result<Vec<u8>> {
         let entry = self.entry(number);
-        self.bytes(entry.offset + HEAD as u64, entry.tile)
+        self.bytes(entry.offset + RECORD_HEADER as u64, entry.tile)
     }
 
     pub fn summary(&self, number: usize) -> io::Result<Vec<u8>> {
         let entry = self.entry(number);
-        self.bytes(entry.offset + HEAD as u64 + u64::from(entry.tile), entry.summary)
+        self.bytes(entry.offset + RECORD_HEADER as u64 + u64::from(entry.tile), entry.summary)
     }
 
     fn entry(&self, number: usize) -> Entry {
@@ -136,14 +136,14 @@ fn read_heading(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 /// Reads a record and returns its four numbers. `None` if it is cut short or damaged.
 fn next_record(reader: &mut impl Read, tiles: usize, record: &mut Vec<u8>) -> io::Result<Option<[u32; 4]>> {
     record.clear();
-    if reader.by_ref().take(HEAD as u64).read_to_end(record)? < HEAD {
+    if reader.by_ref().take(RECORD_HEADER as u64).read_to_end(record)? < RECORD_HEADER {
         return Ok(None);
     }
     let head @ [checksum, number, tile, summary] =
         std::array::from_fn(|at| u32::from_le_bytes(record.as_chunks().0[at]));
     let whole = (number as usize) < tiles
         && tile > 0
-        && tile.max(summary) <= LONGEST
+        && tile.max(summary) <= MAX_PART_BYTES
         && reader.take(u64::from(tile + summary)).read_to_end(record)? == (tile + summary) as usize;
     Ok((whole && libdeflater::crc32(&record[4..]) == checksum).then_some(head))
 }

@@ -30,7 +30,7 @@ pub fn colour_map(classes: &[Class], values: usize) -> Value {
 /// indexed by code, so they suit only small codes. Its attribute table can hold any code.
 pub fn aux_xml(classes: &[Class]) -> String {
     let mut xml = String::from("<PAMDataset>\n  <PAMRasterBand band=\"1\">\n");
-    let codes: Option<Vec<u16>> = classes.iter().map(|class| class.code.try_into().ok()).collect();
+    let codes: Option<Vec<u16>> = classes.iter().map(|class| u16::try_from(class.code).ok()).collect();
     if let Some(last) = codes.and_then(|codes| codes.into_iter().max()) {
         let mut names = vec![String::new(); usize::from(last) + 1];
         classes.iter().for_each(|class| names[class.code as usize] = escape(&class.name));

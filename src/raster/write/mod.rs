@@ -36,7 +36,8 @@ use crate::message::{message, option};
 use crate::output::{Output, OutputFormat, remove_if_present};
 use crate::{Error, Rect, Result, limits};
 
-/// Files beside a raster that GDAL would take to describe the new one. The first is where we put class names.
+/// The sidecar files that GDAL reads with a raster. Old ones would describe the new raster wrongly, so they are
+/// replaced or removed with it. The first holds the class names.
 pub(crate) const SIDECARS: [&str; 4] = [".aux.xml", ".ovr", ".msk", ".msk.ovr"];
 
 /// What a raster holds.
@@ -87,20 +88,20 @@ pub struct Written {
     pub counts: Array3<u32>,
 }
 
-enum Kind {
+enum Encoding {
     Classes(Box<Classes>),
     Floats(Floats),
 }
 
-/// A raster being written. Dropped unfinished, it leaves nothing but progress that it was asked to save.
+/// A raster being written. If it is dropped unfinished, only progress that it was asked to save stays behind.
 pub struct Writer {
-    kind: Kind,
+    encoding: Encoding,
     rect: Rect,
     counts: Mutex<Array3<u32>>,
     /// Whether it threw away another job's saved progress.
     restarted: bool,
     store: Store,
-    /// Last, so that the files in its folder are closed first.
+    /// Fields are dropped in order, and Windows cannot remove the work folder until the store has closed its files.
     output: Output,
 }
 
@@ -128,9 +129,9 @@ impl Writer {
             env!("CARGO_PKG_VERSION"),
             options.compress
         );
-        let (kind, cog) = plan(height, width, georef, content, options.compress)
+        let (encoding, cog) = plan(height, width, georef, content, options.compress)
             .map_err(|cause| Error::in_file(output.path(), cause))?;
-        let classes = if let Kind::Classes(classes) = &kind { classes.list.len() } else { 0 };
+        let classes = if let Encoding::Classes(classes) = &encoding { classes.list.len() } else { 0 };
         let mut counts = Array3::zeros((cog.levels[0].down, cog.levels[0].across, classes));
         let fingerprint = options.resume.as_ref().map(|resume| format!("{job} {}", resume.fingerprint));
         let (saved, reuse) =
@@ -143,7 +144,7 @@ impl Writer {
         };
         let store = if same_job {
             let fingerprint = fingerprint.unwrap_or_default();
-            Store::reopen(&output, cog, &fingerprint, |tile, summary| kind.count(&mut counts, tile, summary))
+            Store::reopen(&output, cog, &fingerprint, |tile, summary| encoding.count(&mut counts, tile, summary))
         } else if saved && reuse == Reuse::Always {
             let advice = message!("run without {} to start again", option("resume").on());
             let changed = message!("cannot resume: the image, the model or the options have changed; {}", advice);
@@ -154,7 +155,7 @@ impl Writer {
         };
         let store = store.map_err(Error::io(output.path()))?;
         let (rect, restarted) = (Rect::of_size(height, width), saved && !same_job);
-        let writer = Self { kind, rect, counts: Mutex::new(counts), restarted, store, output };
+        let writer = Self { encoding, rect, counts: Mutex::new(counts), restarted, store, output };
         match writer.shortage().filter(|_| !writer.store.cog.compressed) {
             Some(shortage) => {
                 let error = Error::in_file(writer.output.path(), format!("it needs {shortage}"));
@@ -172,7 +173,7 @@ impl Writer {
         let restarted =
             "an interrupted run saved progress here, but not for the same files, model and options; starting again";
         // The size of compressed floats cannot be known in advance, so a shortage of disk is no reason to refuse them.
-        let shortage = self.shortage().filter(|_| matches!(self.kind, Kind::Floats(_)));
+        let shortage = self.shortage().filter(|_| matches!(self.encoding, Encoding::Floats(_)));
         let warnings =
             [self.restarted.then(|| restarted.into()), shortage.map(|size| format!("it may need up to {size}"))];
         warnings.into_iter().flatten().map(|warning| format!("{}: {warning}", self.output.path().display()))
@@ -183,7 +184,7 @@ impl Writer {
         self.store.done() == 0
     }
 
-    /// How much more disk the job takes if nothing shrinks, when that is more than is free.
+    /// The disk space that the rest of the job would take without compression, in words, if that is more than is free.
     fn shortage(&self) -> Option<String> {
         let (cog, free) = (&self.store.cog, self.output.free_space()?);
         let (all, left) = (cog.tile_count() as u64, (cog.tile_count() - self.store.done()) as u64);
@@ -200,20 +201,20 @@ impl Writer {
 
     /// Writes class indices. Panics if the raster holds floats, or `rect` is not whole blocks of the array's size.
     pub fn write_classes(&self, rect: Rect, indices: ArrayView2<u8>) -> Result<()> {
-        let Kind::Classes(classes) = &self.kind else { panic!("this raster holds floats") };
+        let Encoding::Classes(classes) = &self.encoding else { panic!("this raster holds floats") };
         assert_eq!(indices.dim(), (rect.height, rect.width));
         for block in self.blocks(rect) {
             let (tile, part) = (self.tile(block, 0), block.within(&rect));
             let summary =
                 self.named(pyramid::put(&self.store, &**classes, tile, indices.slice(s![part.rows(), part.cols()])))?;
-            self.kind.count(&mut self.counts.lock(), tile, &summary);
+            self.encoding.count(&mut self.counts.lock(), tile, &summary);
         }
         Ok(())
     }
 
     /// Writes bands by rows by columns. Panics if the raster holds classes, or as [`write_classes`](Self::write_classes).
     pub fn write_floats(&self, rect: Rect, values: ArrayView3<f32>) -> Result<()> {
-        let Kind::Floats(floats) = &self.kind else { panic!("this raster holds classes") };
+        let Encoding::Floats(floats) = &self.encoding else { panic!("this raster holds classes") };
         assert_eq!(values.dim(), (self.store.cog.bands, rect.height, rect.width));
         for block in self.blocks(rect) {
             let part = block.within(&rect);
@@ -235,11 +236,11 @@ impl Writer {
         if !self.has(self.rect) {
             return Err(Error::in_file(self.output.path(), "not all of its pixels were written"));
         }
-        let (built, aux_xml) = match &self.kind {
-            Kind::Classes(classes) => {
+        let (built, aux_xml) = match &self.encoding {
+            Encoding::Classes(classes) => {
                 (pyramid::build_overviews(&self.store, &**classes), Some(legend::aux_xml(&classes.list)))
             }
-            Kind::Floats(floats) => (pyramid::build_overviews(&self.store, floats), None),
+            Encoding::Floats(floats) => (pyramid::build_overviews(&self.store, floats), None),
         };
         self.named(built.and_then(|()| self.store.assemble()))?;
         Ok(Sealed { output: self.output, aux_xml, written: Written { counts: self.counts.into_inner() } })
@@ -269,7 +270,7 @@ impl Writer {
     }
 }
 
-impl Kind {
+impl Encoding {
     /// Notes the class counts in a tile's summary.
     fn count(&self, counts: &mut Array3<u32>, tile: usize, summary: &[u8]) {
         if let Self::Classes(classes) = self {
@@ -281,7 +282,13 @@ impl Kind {
     }
 }
 
-fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress: bool) -> Result<(Kind, Cog), String> {
+fn plan(
+    height: usize,
+    width: usize,
+    georef: &Georef,
+    content: Content,
+    compress: bool,
+) -> Result<(Encoding, Cog), String> {
     check_size(height, width, 1)?;
     let (count, most, what) = match &content {
         Content::Classes(list) => (list.len(), limits::CLASSES, "classes"),
@@ -290,14 +297,14 @@ fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress
     if !(1..=most).contains(&count) {
         return Err(format!("it would have {count} {what}, and must have 1 to {most}"));
     }
-    let (cog, kind) = match content {
+    let (cog, encoding) = match content {
         Content::Classes(list) => {
             let classes = Box::new(Classes::new(list));
-            (classes.cog(height, width, georef), Kind::Classes(classes))
+            (classes.cog(height, width, georef), Encoding::Classes(classes))
         }
         Content::Floats { band_names } => {
             let floats = Floats { compress };
-            (floats.cog(height, width, georef, &band_names), Kind::Floats(floats))
+            (floats.cog(height, width, georef, &band_names), Encoding::Floats(floats))
         }
     };
     if cog.tile_count() > limits::BLOCKS {
@@ -308,7 +315,7 @@ fn plan(height: usize, width: usize, georef: &Georef, content: Content, compress
             limits::BLOCKS
         ));
     }
-    Ok((kind, cog))
+    Ok((encoding, cog))
 }
 
 /// Writes a VRT that lays out finished rasters, and removes the sidecars of any file that had its name before.
@@ -326,7 +333,7 @@ pub struct Sealed {
 }
 
 impl Sealed {
-    /// Where the raster is for now, as for [`write_preview`](super::write_preview).
+    /// Where the raster is until it is committed. [`write_preview`](super::write_preview) can read it there.
     pub fn path(&self) -> std::path::PathBuf {
         self.output.temporary()
     }

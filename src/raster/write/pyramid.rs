@@ -1,7 +1,7 @@
-//! Tiles and their overviews, for any kind of value.
+//! Stores tiles and builds the overview pyramid, for classes and floats alike.
 //!
-//! Each tile is stored with a summary that holds it reduced. The overviews are built from those at the end, depth
-//! first, so they need little memory and do not depend on the order of writing or on interruptions.
+//! Each tile is stored with a summary, which holds a downsampled copy of it. At the end the overviews are built from
+//! those copies, depth first. That needs little memory, and does not depend on the order of writing or on interruptions.
 
 use std::borrow::Cow;
 use std::io;
@@ -13,25 +13,25 @@ use super::cog::BLOCK;
 use super::store::Store;
 use crate::raster::sample::vectorized;
 
-/// How one kind of value is reduced and stored. Tiles are [`BLOCK`] squared values.
-pub trait Coder: Sync {
+/// How one kind of pixel is downsampled and encoded. A tile is [`BLOCK`] x [`BLOCK`] pixels.
+pub trait TileCoder: Sync {
     type Value: Copy + Send + Sync;
     /// Fills tiles beyond the image's edge, and is left out of overviews.
     const EMPTY: Self::Value;
     /// How many times smaller the first overview is: a power of two.
     const FIRST_FACTOR: usize;
 
-    /// The value that stands for a square of four.
+    /// The overview pixel that replaces 2 x 2 pixels.
     fn merge(square: [Self::Value; 4]) -> Self::Value;
     /// A tile's bytes in the file.
     fn encode<'a>(&self, tile: &'a [Self::Value]) -> Cow<'a, [u8]>;
-    /// What is kept of a tile beside its bytes, given the tile and the same reduced for the first overview.
+    /// The tile's summary for the journal. `reduced` is the tile at the scale of the first overview.
     fn summarize(&self, tile: &[Self::Value], reduced: &[Self::Value]) -> Vec<u8>;
-    /// The reduced tile in a summary.
+    /// Takes the downsampled tile back out of a summary.
     fn reduced(&self, summary: &[u8]) -> io::Result<Vec<Self::Value>>;
 }
 
-/// At most a block of values, filled up to a whole tile.
+/// Pads the pixels at an image's edge to a whole tile.
 pub fn padded<T: Copy>(values: ArrayView2<T>, empty: T) -> Vec<T> {
     let mut tile = Vec::with_capacity(BLOCK * BLOCK);
     for row in values.rows() {
@@ -45,16 +45,16 @@ pub fn padded<T: Copy>(values: ArrayView2<T>, empty: T) -> Vec<T> {
     tile
 }
 
-/// Stores a tile of the full image, and returns its summary.
-pub fn put<C: Coder>(store: &Store, coder: &C, number: usize, values: ArrayView2<C::Value>) -> io::Result<Vec<u8>> {
+/// Stores a full-resolution tile, and returns its summary.
+pub fn put<C: TileCoder>(store: &Store, coder: &C, number: usize, values: ArrayView2<C::Value>) -> io::Result<Vec<u8>> {
     let tile = padded(values, C::EMPTY);
     let reduced = (1..C::FIRST_FACTOR.ilog2()).fold(halve::<C>(&tile), |reduced, _| halve::<C>(&reduced));
     let summary = coder.summarize(&tile, &reduced);
     store.put(number, &coder.encode(&tile), &summary).map(|()| summary)
 }
 
-/// Stores every overview, once the full image is there.
-pub fn build_overviews<C: Coder>(store: &Store, coder: &C) -> io::Result<()> {
+/// Stores every overview, once all full-resolution tiles are stored.
+pub fn build_overviews<C: TileCoder>(store: &Store, coder: &C) -> io::Result<()> {
     match store.cog.levels.len() - 1 {
         0 => Ok(()),
         top => {
@@ -63,8 +63,9 @@ pub fn build_overviews<C: Coder>(store: &Store, coder: &C) -> io::Result<()> {
     }
 }
 
-/// A tile at the scale of the next level. Unless it is of the full image, it is built and stored on the way.
-fn reduced<C: Coder>(
+/// Returns a tile downsampled to the scale of the next level. An overview tile is first built from the tiles below it,
+/// and stored.
+fn reduced<C: TileCoder>(
     store: &Store,
     coder: &C,
     level: usize,
@@ -92,8 +93,8 @@ fn reduced<C: Coder>(
     Ok(halve::<C>(&tile))
 }
 
-/// A square of values at half the side.
-fn halve<C: Coder>(square: &[C::Value]) -> Vec<C::Value> {
+/// Downsamples a square of pixels by 2.
+fn halve<C: TileCoder>(square: &[C::Value]) -> Vec<C::Value> {
     let side = square.len().isqrt();
     let mut half = vec![C::EMPTY; square.len() / 4];
     vectorized(

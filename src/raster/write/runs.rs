@@ -1,7 +1,7 @@
-//! Deflate for class maps, where nearly every pixel repeats the one to its left or the one above it.
+//! A run-length Deflate encoder for class maps, where nearly every pixel repeats the one to its left or the one above it.
 //!
-//! Trying only those two places, and keeping to RFC 1951's fixed codes, is several times faster than a general
-//! compressor, which hashes every byte.
+//! It looks for LZ77 matches at only those two distances, and uses the fixed Huffman codes of RFC 1951. That is several
+//! times faster than a general compressor, which hashes every byte.
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
@@ -9,29 +9,29 @@ use fearless_simd_macros::simd;
 use super::cog::BLOCK;
 use super::deflate::deflate;
 
-const SHORTEST: usize = 3;
-const LONGEST: usize = 258;
+const MIN_MATCH: usize = 3;
+const MAX_MATCH: usize = 258;
 const END_OF_BLOCK: usize = 256;
 
 /// Compresses rows of `width` values of `size` bytes. Both are powers of two, and `width` is at most [`BLOCK`].
 pub fn deflate_map(bytes: &[u8], width: usize, size: usize) -> Vec<u8> {
     debug_assert!(width <= BLOCK && bytes.len().is_multiple_of(64));
-    by_repeats(bytes, [size, width * size]).unwrap_or_else(|| deflate(bytes))
+    encode_runs(bytes, [size, width * size]).unwrap_or_else(|| deflate(bytes))
 }
 
-/// `None` for noise, on which a general compressor does better.
-fn by_repeats(bytes: &[u8], distances: [usize; 2]) -> Option<Vec<u8>> {
+/// `None` if it cannot shrink the bytes to a quarter. Such a map is noisy, and a general compressor does better on it.
+fn encode_runs(bytes: &[u8], distances: [usize; 2]) -> Option<Vec<u8>> {
     let [left, above] = distances.map(|distance| dispatch!(Level::new(), simd => repeats(simd, bytes, distance)));
     let [to_left, to_above] = distances.map(Code::distance);
-    let mut out = Bits { bytes: vec![0; bytes.len() / 4], len: 0, pending: 0, count: 0 };
-    // The zlib header, and that of a last block with fixed codes.
+    let mut out = BitWriter { bytes: vec![0; bytes.len() / 4], len: 0, pending: 0, count: 0 };
+    // The zlib header, and the header of a final block with fixed codes.
     out.push(Code(0x0178, 16).then(Code(0b011, 3)))?;
     let mut at = 0;
     while at < bytes.len() {
-        let (across, down) = (streak(&left, at), streak(&above, at));
+        let (across, down) = (run_length(&left, at), run_length(&above, at));
         let (len, distance) = if across >= down { (across, to_left) } else { (down, to_above) };
         let (len, code) =
-            if len < SHORTEST { (1, LITERALS[usize::from(bytes[at])]) } else { (len, LENGTHS[len].then(distance)) };
+            if len < MIN_MATCH { (1, LITERALS[usize::from(bytes[at])]) } else { (len, LENGTHS[len].then(distance)) };
         out.push(code)?;
         at += len;
     }
@@ -41,7 +41,7 @@ fn by_repeats(bytes: &[u8], distances: [usize; 2]) -> Option<Vec<u8>> {
     Some(out.bytes)
 }
 
-/// A bit for each byte, set if it equals the one `distance` before it. Zeros follow.
+/// A bit for each byte, set if it equals the one `distance` before it. Eight zero bytes are added as padding.
 #[simd]
 fn repeats<S: Simd>(simd: S, bytes: &[u8], distance: usize) -> Vec<u8> {
     let mut bits = vec![0; bytes.len() / 8 + 8];
@@ -54,25 +54,25 @@ fn repeats<S: Simd>(simd: S, bytes: &[u8], distance: usize) -> Vec<u8> {
     bits
 }
 
-/// How many bits in a row are set from `start` on, up to [`LONGEST`].
+/// How many bits in a row are set from `start` on, up to [`MAX_MATCH`].
 #[inline(always)]
-fn streak(bits: &[u8], start: usize) -> usize {
+fn run_length(bits: &[u8], start: usize) -> usize {
     // At any alignment, eight bytes hold this many bits.
     const STEP: usize = 57;
     let mut len = 0;
-    while len < LONGEST {
+    while len < MAX_MATCH {
         let at = start + len;
-        let word = u64::from_le_bytes(*bits[at / 8..].first_chunk().expect("zeros follow"));
+        let word = u64::from_le_bytes(*bits[at / 8..].first_chunk().expect("the bits are padded"));
         let ones = (word >> (at % 8)).trailing_ones() as usize;
         len += ones.min(STEP);
         if ones < STEP {
             break;
         }
     }
-    len.min(LONGEST)
+    len.min(MAX_MATCH)
 }
 
-/// Some bits, the first of them lowest, and their number.
+/// A code and its length in bits. The bit that is written first is the lowest.
 #[derive(Clone, Copy)]
 struct Code(u32, u32);
 
@@ -87,7 +87,7 @@ macro_rules! table {
     }};
 }
 static LITERALS: [Code; 256] = table!(0..256, Code::symbol);
-static LENGTHS: [Code; LONGEST + 1] = table!(SHORTEST..LONGEST + 1, Code::length);
+static LENGTHS: [Code; MAX_MATCH + 1] = table!(MIN_MATCH..MAX_MATCH + 1, Code::length);
 
 impl Code {
     const fn then(self, next: Self) -> Self {
@@ -109,15 +109,15 @@ impl Code {
     }
 
     const fn length(len: usize) -> Self {
-        if len == LONGEST {
+        if len == MAX_MATCH {
             return Self::symbol(285);
         }
-        let excess = len - SHORTEST;
+        let excess = len - MIN_MATCH;
         let extra = (excess | 4).ilog2() - 2;
         Self::symbol(257 + 4 * extra as usize + (excess >> extra)).then(Self(excess as u32 & ((1 << extra) - 1), extra))
     }
 
-    /// For a power of two, which is the last distance of its symbol.
+    /// The code of a distance that is a power of two. That is the largest distance of its symbol, so all extra bits are 1.
     fn distance(distance: usize) -> Self {
         let (symbol, extra) = ((2 * distance.ilog2()).saturating_sub(1), distance.ilog2().saturating_sub(2));
         Self::huffman(symbol as usize, 5).then(Self((1 << extra) - 1, extra))
@@ -125,16 +125,16 @@ impl Code {
 }
 
 /// Packs codes into a buffer that does not grow.
-struct Bits {
+struct BitWriter {
     bytes: Vec<u8>,
-    /// The whole bytes so far.
+    /// How many bytes are complete.
     len: usize,
-    /// The bits after them, and their number.
+    /// The `count` bits that do not yet fill a byte.
     pending: u64,
     count: u32,
 }
 
-impl Bits {
+impl BitWriter {
     /// `None` when the buffer is full.
     #[inline(always)]
     fn push(&mut self, Code(bits, count): Code) -> Option<()> {
@@ -163,7 +163,7 @@ mod tests {
                 }
             }
             bytes.truncate(bytes.len() / 64 * 64);
-            let packed = by_repeats(&bytes, [size, width * size]).unwrap();
+            let packed = encode_runs(&bytes, [size, width * size]).unwrap();
             assert!(inflate(&packed, bytes.len()).unwrap() == bytes && packed.len() < bytes.len() / 10);
         }
     }

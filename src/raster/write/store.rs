@@ -1,7 +1,7 @@
 //! Where tiles wait until the file is complete.
 //!
-//! Compressed tiles wait in the journal, since their offsets depend on each other. Uncompressed ones go straight to
-//! their places, and the journal holds only their checksums.
+//! Compressed tiles wait in the journal, since a tile's offset depends on the sizes of all those before it. Uncompressed
+//! tiles go straight to their final offsets, and the journal holds only their checksums.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -26,7 +26,7 @@ impl Store {
         let file = File::create(output.temporary())?;
         let path = if fingerprint.is_some() { output.journal() } else { with_suffix(&output.temporary(), ".tiles") };
         let journal = Journal::create(&path, fingerprint.unwrap_or_default(), cog.tile_count())?;
-        Ok(Self { start: plain_start(&cog), cog, journal, file })
+        Ok(Self { start: uncompressed_start(&cog), cog, journal, file })
     }
 
     /// Goes on from the tiles that this job saved, and calls `found` with each one's number and summary.
@@ -37,10 +37,10 @@ impl Store {
         mut found: impl FnMut(usize, &[u8]),
     ) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(output.temporary())?;
-        let (start, mut bytes) = (plain_start(&cog), vec![0; cog.tile_bytes() + FRAME as usize]);
-        // After a power cut the journal may be ahead of the file.
+        let (start, mut bytes) = (uncompressed_start(&cog), vec![0; cog.tile_bytes() + FRAME as usize]);
+        // After a power cut the journal may list a tile that never reached the file, so each checksum is compared.
         let mut intact = |start, tile, checksum: &[u8]| {
-            file.read_exact_at(&mut bytes, place(&cog, start, tile)).is_ok()
+            file.read_exact_at(&mut bytes, tile_offset(&cog, start, tile)).is_ok()
                 && libdeflater::crc32(&bytes).to_le_bytes() == checksum
         };
         let journal = Journal::reopen(&output.journal(), fingerprint, cog.tile_count(), |tile, bytes, summary| {
@@ -55,7 +55,7 @@ impl Store {
 
     pub fn put(&self, tile: usize, bytes: &[u8], summary: &[u8]) -> io::Result<()> {
         let Some(start) = self.start else { return self.journal.append(tile, bytes, summary) };
-        let (mut at, mut checksum) = (place(&self.cog, start, tile), libdeflater::Crc::new());
+        let (mut at, mut checksum) = (tile_offset(&self.cog, start, tile), libdeflater::Crc::new());
         framed(bytes, |part| {
             checksum.update(part);
             at += part.len() as u64;
@@ -72,7 +72,7 @@ impl Store {
     /// Makes the output's temporary file a whole TIFF.
     pub fn assemble(&self) -> io::Result<()> {
         if self.start.is_some() {
-            return self.file.write_all_at(&plain_header(&self.cog), 0);
+            return self.file.write_all_at(&uncompressed_header(&self.cog), 0);
         }
         self.file.set_len(0)?;
         let mut out = BufWriter::with_capacity(1 << 20, &self.file);
@@ -84,14 +84,14 @@ impl Store {
     }
 }
 
-fn plain_header(cog: &Cog) -> Vec<u8> {
+fn uncompressed_header(cog: &Cog) -> Vec<u8> {
     cog.header(|_| cog.tile_bytes() as u32)
 }
 
-fn plain_start(cog: &Cog) -> Option<u64> {
-    (!cog.compressed).then(|| plain_header(cog).len() as u64)
+fn uncompressed_start(cog: &Cog) -> Option<u64> {
+    (!cog.compressed).then(|| uncompressed_header(cog).len() as u64)
 }
 
-fn place(cog: &Cog, start: u64, tile: usize) -> u64 {
+fn tile_offset(cog: &Cog, start: u64, tile: usize) -> u64 {
     start + cog.rank(tile) as u64 * (cog.tile_bytes() as u64 + FRAME)
 }
