@@ -1,6 +1,7 @@
 //! Classes as users know them. Inside the engine a class is its index in a list sorted by code.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// The index of a pixel that has no class: unlabelled, invalid or left unclassified.
 pub const NO_CLASS: u8 = u8::MAX;
@@ -28,7 +29,7 @@ impl Class {
         if let Some(&colour) = COLOURS.get(index) {
             return unpack_colour(colour.into());
         }
-        // Steps that no fraction repeats spread the rest evenly through the mid tones.
+        // A low-discrepancy sequence (multiples of irrational steps) spreads the rest evenly through the mid tones.
         [0.819_172_5, 0.671_043_6, 0.549_700_5].map(|step| (40.0 + 195.0 * (step * index as f64).fract()) as u8)
     }
 
@@ -60,9 +61,15 @@ pub(crate) fn unpack_colour(number: i64) -> [u8; 3] {
     [16, 8, 0].map(|shift| (number >> shift) as u8)
 }
 
-/// What names that differ only in case or outer spaces have in common.
+/// The form in which names are compared: Unicode's compatibility form (NFKC), in lower case, with single spaces between
+/// words and without invisible marks.
 pub(crate) fn folded(name: &str) -> String {
-    name.trim().to_lowercase()
+    let is_invisible =
+        |c: &char| matches!(c, '\u{AD}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2060}' | '\u{FEFF}');
+    // A map's legend is XML, where these are written as spaces.
+    let is_space = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
+    let plain = name.chars().filter(|c| !is_invisible(c)).nfkc().collect::<String>().to_lowercase();
+    Vec::from_iter(plain.split(is_space).filter(|word| !word.is_empty())).join(" ")
 }
 
 /// Orders names as people do: `plot 2` before `Plot 10`.

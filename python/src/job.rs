@@ -98,8 +98,7 @@ impl Grid {
         files: Vec<PathBuf>,
     ) -> Self {
         // Text made from a code may bring a datum shift that GDAL would not choose, so a code stays a code.
-        let spelled =
-            |crs: &Crs| crs.code().map(|code| format!("EPSG:{code}")).or_else(|| crs.text().map(String::from));
+        let spelled = |crs: &Crs| crs.code().map(|code| format!("EPSG:{code}")).or_else(|| crs.text());
         let crs = info.georef.crs.as_ref().and_then(spelled);
         let georef = info.georef.regridded([area.left as f64, area.top as f64], [1.0, 1.0]);
         Self {

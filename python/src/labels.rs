@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use texseg::evaluate::{EvaluateOptions, SampleOptions, evaluate_with};
 use texseg::geo::Crs;
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels, Legend};
 use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
 use texseg::vector::Layer;
-use texseg::{Error, Result};
+use texseg::{Error, Output, Result};
 
 use crate::engine::{Engine, exception, parse};
 use crate::image::Raster;
@@ -86,15 +87,39 @@ pub fn evaluate(
     labels: Vec<PyLabels>,
     keywords: &str,
 ) -> PyResult<String> {
-    let options: LabelOptions = parse(keywords)?;
-    let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, options.layer.as_deref())?);
+    let (reading, options): (LabelOptions, EvaluateOptions) = (parse(keywords)?, parse(keywords)?);
+    let (maps, labels) = (open_all(&maps, None)?, open_all(&labels, reading.layer.as_deref())?);
     engine.run(py, |engine| {
-        let maps = maps.into_iter().map(|map| match map {
-            LabelSource::Raster(raster) => Ok(raster),
-            LabelSource::Layer(layer) => Err(Error::usage(format!("{}: it is a layer, not a class map", layer.name))),
-        });
-        let maps = maps.collect::<Result<Vec<_>>>()?;
-        let labels = Labels::new(engine, labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &options)?;
-        Ok(serde_json::to_string(&texseg::evaluate::evaluate(engine, &maps, &labels)?).expect("figures are plain data"))
+        let maps = maps.into_iter().map(class_map).collect::<Result<Vec<_>>>()?;
+        let labels = Labels::new(engine, labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &reading)?;
+        Ok(serde_json::to_string(&evaluate_with(engine, &maps, &labels, &options)?).expect("figures are plain data"))
     })
+}
+
+/// Writes check points, and returns the JSON that `texseg sample` prints.
+#[pyfunction]
+pub fn sample(
+    py: Python,
+    engine: &Engine,
+    map: PyLabels,
+    output: PathBuf,
+    overwrite: bool,
+    keywords: &str,
+) -> PyResult<String> {
+    let options: SampleOptions = parse(keywords)?;
+    let map = map.open(None).and_then(class_map).map_err(exception)?;
+    engine.run(py, |engine| {
+        Layer::default().check_output(&output)?;
+        let output = Output::claim(output, overwrite, map.files())?;
+        let drawn = texseg::evaluate::sample(engine, &map, &options)?;
+        drawn.points.write(output)?;
+        Ok(serde_json::to_string(&drawn).expect("figures are plain data"))
+    })
+}
+
+fn class_map(source: LabelSource) -> Result<ClassRaster> {
+    match source {
+        LabelSource::Raster(raster) => Ok(raster),
+        LabelSource::Layer(layer) => Err(Error::usage(format!("{}: it is a layer, not a class map", layer.name))),
+    }
 }

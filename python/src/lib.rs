@@ -46,7 +46,7 @@ mod _native {
         job::{
             feature_array, feature_file, fingerprint, grid, histogram, join, map_arrays, map_files, merge_histograms,
         },
-        labels::{evaluate, train},
+        labels::{evaluate, sample, train},
         model::Model,
         one_line,
         output::Output,

@@ -137,3 +137,15 @@ def test_saved_progress_is_recognised_whatever_the_order_of_keywords():
 def test_labels_in_several_files_for_one_image_are_refused():
     with pytest.raises(ValueError, match="one file for each image"):
         texseg.train([np.zeros((9, 9), np.uint8)], [["a.tif", "b.tif"]])
+
+
+def test_check_points_give_areas_and_outlines_a_background(tmp_path):
+    path = write(tmp_path / "map.tif", scene(200, 300, 1)[1])
+    drawn = texseg.sample(path, tmp_path / "checks.gpkg", per_class=5)
+    assert [own["points"] for own in drawn["classes"]] == [5, 5, 5]
+    points = geopandas.read_file(tmp_path / "checks.gpkg")
+    with rasterio.open(path) as raster:
+        points["class"] = [value[0] for value in raster.sample(points.get_coordinates().to_numpy())]
+    areas = texseg.evaluate(path, points.to_crs(4979), areas=True)["areas"]
+    assert [own["hectares"] for own in areas] == pytest.approx([own["pixels"] / 4e4 for own in drawn["classes"]], 1e-3)
+    assert texseg.evaluate(path, points[points["class"] < 3], background=3)["pixels"] == 200 * 300

@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._inputs import as_labels, as_list, as_raster, eager_job, is_path
 from ._job import Product, engine
-from ._keywords import Features, Labels, Path, Training, split
+from ._keywords import Features, Path, Sampling, Scoring, Training, split
 from ._model import FLOAT, Model
 from ._results import produce
 
@@ -51,13 +51,26 @@ def feature_names(**keywords: Unpack[Features]) -> list[str]:
     return eager_job(None, np.zeros((1, 1), np.uint8), {**keywords, "band": None}).grid().names
 
 
-def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keywords: Unpack[Labels]) -> dict[str, Any]:
+def evaluate(classes: Any, labels: Any, *, model: Model | None = None, **keywords: Unpack[Scoring]) -> dict[str, Any]:
     """Scores one class map, or a list of them as one, and returns what `texseg evaluate --json` prints.
 
     A plain array carries neither class names nor nodata, so pass the `model` that made it.
     """
-    resources, others = split(keywords, Labels)
+    resources, others = split(keywords, Scoring)
     legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
     maps = [as_labels(own, legend, nodata) for own in as_list(classes)]
     sources = [as_labels(own) for own in as_list(labels)]
     return dict(json.loads(_native.evaluate(engine(resources), maps, sources, others)))
+
+
+def sample(
+    classes: Any, output: Path, *, model: Model | None = None, overwrite: bool = False, **keywords: Unpack[Sampling]
+) -> dict[str, Any]:
+    """Writes random check points from each class of a map, and returns what `texseg sample --json` prints.
+
+    Fill in their field `class`, then call `evaluate` with `areas=True`. A plain array needs the `model` that made it.
+    """
+    resources, others = split(keywords, Sampling)
+    legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
+    source = as_labels(classes, legend, nodata)
+    return dict(json.loads(_native.sample(engine(resources), source, output, overwrite, others)))

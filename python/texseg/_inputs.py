@@ -35,7 +35,7 @@ def as_raster(image: Any, nodata: float | None = None) -> Raster:
 def as_labels(labels: Any, legend: Legend | None = None, nodata: float | None = None) -> LabelSource:
     """Any labels, or a class map."""
     if hasattr(labels, "geometry") and hasattr(labels, "to_json"):
-        return labels.to_json(default=str, drop_id=True), labels.crs and labels.crs.to_wkt("WKT1_GDAL")
+        return labels.to_json(default=str, drop_id=True), labels.crs and labels.crs.to_wkt()
     if is_data_array(labels) and "class_codes" in labels.attrs:
         codes, names, colours = (labels.attrs[f"class_{part}"] for part in ("codes", "names", "colours"))
         legend = legend or list(zip(codes, names, (tuple(bytes.fromhex(text[1:])) for text in colours), strict=True))

@@ -52,6 +52,20 @@ class Labels(Resources, total=False):
     unlabelled: int | str | Sequence[int | str]
 
 
+class Scoring(Labels, total=False):
+    """For `evaluate`."""
+
+    areas: bool
+    background: str | int
+
+
+class Sampling(Resources, total=False):
+    """For `sample`."""
+
+    per_class: int
+    seed: int
+
+
 class Training(Texture, Labels, total=False):
     """For `train`."""
 

@@ -10,6 +10,7 @@ mod evaluate;
 mod features;
 mod flags;
 mod inspect;
+mod sample;
 mod segment;
 mod session;
 mod stands;
@@ -41,6 +42,7 @@ enum Command {
     Demo(demo::Demo),
     Train(train::Train),
     Segment(segment::Segment),
+    Sample(sample::Sample),
     Evaluate(evaluate::Evaluate),
     Features(features::Features),
     Stands(stands::Stands),
@@ -55,6 +57,7 @@ impl Command {
     fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Evaluate(command) => command.run(session),
+            Self::Sample(command) => command.run(session),
             Self::Train(command) => command.run(session),
             Self::Segment(command) => command.run(session),
             Self::Features(command) => command.run(session),

@@ -8,9 +8,10 @@ use super::flags::{LearningFlags, TextureFlags, TrainingFlags, parse};
 use super::session::Session;
 use crate::class::Class;
 use crate::confusion::Confusion;
+use crate::labels::LeftOut;
 use crate::model::Smoothing;
 use crate::report::{Fact, aligned, one_line, percent};
-use crate::train::{ClassifierKind, TrainOptions, train};
+use crate::train::{ClassifierKind, LabelCounts, TrainOptions, train};
 use crate::{Model, OutputFormat, Result};
 
 /// If this share of a class's held-out pixels is taken for one other class, the summary asks for more examples.
@@ -46,6 +47,7 @@ pub struct Train {
 struct Trained<'a> {
     model: String,
     classes: Vec<TrainedClass<'a>>,
+    left_out: LeftOut,
     smoothing: Smoothing,
     smallest_patch: usize,
     held_out_accuracy: Option<f64>,
@@ -76,12 +78,14 @@ impl Train {
         options.check()?;
         let set = self.inputs.open(&session.engine)?;
         let output = session.claim_as(OutputFormat::Model, &self.output, set.files())?;
+        let LabelCounts { pixels, left_out } = set.count_labels(&session.engine)?;
         let model = train(&session.engine, &set, &options)?;
         model.save(output)?;
         let record = model.record();
         let trained = Trained {
             model: self.output.display().to_string(),
-            classes: set.pixels().into_iter().enumerate().map(|(index, pixels)| class(&model, index, pixels)).collect(),
+            classes: pixels.into_iter().enumerate().map(|(index, pixels)| class(&model, index, pixels)).collect(),
+            left_out,
             smoothing: model.smoothing(),
             smallest_patch: model.smallest_patch(),
             held_out_accuracy: record.held_out.as_ref().and_then(Confusion::accuracy),
@@ -118,7 +122,7 @@ impl Trained<'_> {
             cells.into_iter().chain([percent(*held_out_accuracy)]).take(columns).collect()
         });
         let mut lines = vec![aligned(&head[..columns], rows)];
-        lines.extend(self.facts.iter().map(|(label, value)| format!("{label}: {value}")));
+        lines.extend(self.left_out.facts().iter().chain(&self.facts).map(|(label, value)| format!("{label}: {value}")));
         lines.extend(self.held_out_accuracy.map(|share| format!("Held-out accuracy: {}", percent(share))));
         lines.push(String::new());
         for TrainedClass { class, confused_with, .. } in &self.classes {
@@ -126,6 +130,7 @@ impl Trained<'_> {
                 one_line(&format!("{} of {} was taken for {other}: add examples of both.", percent(share), class.name))
             }));
         }
+        lines.extend((self.left_out.zero_pixels > 0).then(|| "If 0 is a class, add --unlabelled none.".into()));
         lines.push(format!("Every pixel will get one of these {} classes.", self.classes.len()));
         let advice = "For ground that is none of them, label one more class or add --background NAME.";
         lines.extend((!has_background).then(|| advice.into()));

@@ -6,7 +6,7 @@
 pub struct Affine(pub [f64; 6]);
 
 impl Affine {
-    /// Changes nothing.
+    /// The transform in which x and y are the column and the row.
     pub const IDENTITY: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
 
     /// The x and y of a place in the grid. The first pixel's centre is at column 0.5, row 0.5.
@@ -18,7 +18,7 @@ impl Affine {
     /// From x and y to column and row. `None` if the pixels have no area.
     pub fn inverse(&self) -> Option<Self> {
         let [x, a, b, y, c, d] = self.0;
-        // An upright grid is inverted without the determinant, as in GDAL, so that vertices round alike.
+        // A grid with no rotation is inverted without the determinant, as in GDAL, so that both round vertices alike.
         let inverse = if b == 0.0 && c == 0.0 {
             [-x / a, 1.0 / a, 0.0, -y / d, 0.0, 1.0 / d]
         } else {

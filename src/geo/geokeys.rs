@@ -1,12 +1,12 @@
-//! Coordinate systems as GeoTIFF keys state them.
+//! Coordinate systems as GeoTIFF keys state them, read as GDAL reads them.
 
-use super::datum::Datum;
+use super::conversion::Conversion;
+use super::definition::{
+    DEGREE, Datum, Definition, Ellipsoid, Geographic, PARIS_MERIDIAN, Projected, is_same_unit, seven_parameters,
+};
 use super::epsg;
-use super::projection::{DEGREE, Definition};
+use super::method::{Method, Parameter};
 use super::wkt::Node;
-
-/// A PROJ parameter, and the keys that may hold its value.
-type Parameter = (&'static str, &'static [u16]);
 
 const MODEL: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
@@ -14,31 +14,38 @@ const CITATION: u16 = 1026;
 const GEOGRAPHIC_CODE: u16 = 2048;
 const GEOGRAPHIC_CITATION: u16 = 2049;
 const DATUM_CODE: u16 = 2050;
+const MERIDIAN_CODE: u16 = 2051;
+const ELLIPSOID_UNIT: u16 = 2052;
 const ANGULAR_UNIT: u16 = 2054;
+const ELLIPSOID_CODE: u16 = 2056;
 const SEMI_MAJOR_AXIS: u16 = 2057;
 const SEMI_MINOR_AXIS: u16 = 2058;
 const INVERSE_FLATTENING: u16 = 2059;
-const PRIME_MERIDIAN: u16 = 2061;
+const MERIDIAN: u16 = 2061;
 const TO_WGS84: u16 = 2062;
 const PROJECTED_CODE: u16 = 3072;
 const PROJECTED_CITATION: u16 = 3073;
 const CONVERSION_CODE: u16 = 3074;
 const METHOD: u16 = 3075;
 const LINEAR_UNIT: u16 = 3076;
-const LINEAR_UNIT_SIZE: u16 = 3077;
-const FIRST_PARALLEL: &[u16] = &[3078];
-const SECOND_PARALLEL: &[u16] = &[3079];
-const AZIMUTH: &[u16] = &[3094];
-const GRID_ANGLE: &[u16] = &[3096];
-// Writers differ in which of the natural origin, the false origin and the centre they use.
-const LONGITUDE: &[u16] = &[3084, 3080, 3088, 3095];
-const LATITUDE: &[u16] = &[3085, 3081, 3089];
-const EASTING: &[u16] = &[3086, 3082, 3090];
-const NORTHING: &[u16] = &[3087, 3083, 3091];
-const SCALE: &[u16] = &[3092, 3093];
+
+/// The keys that may hold each parameter. Writers differ in which of the false origin, the natural origin and the
+/// centre they use.
+const PARAMETERS: &[(Parameter, &[u16])] = &[
+    (Parameter::FirstParallel, &[3078]),
+    (Parameter::SecondParallel, &[3079]),
+    (Parameter::Longitude, &[3084, 3080, 3088, 3095]),
+    (Parameter::Latitude, &[3085, 3081, 3089]),
+    (Parameter::Easting, &[3086, 3082, 3090]),
+    (Parameter::Northing, &[3087, 3083, 3091]),
+    (Parameter::Scale, &[3092, 3093]),
+    (Parameter::Azimuth, &[3094]),
+    (Parameter::GridAngle, &[3096]),
+];
 
 const PROJECTED: u16 = 1;
 const GEOGRAPHIC: u16 = 2;
+const GEOCENTRIC: u16 = 3;
 const USER_DEFINED: u16 = 32767;
 const DOUBLES_TAG: u16 = 34736;
 const ASCII_TAG: u16 = 34737;
@@ -66,7 +73,9 @@ impl GeoKeys {
 
     /// Keys that carry well-known text.
     pub(super) fn of_text(text: &str) -> Self {
-        let ascii = format!("{TEXT_PREFIX}{}|", text.lines().map(str::trim).collect::<String>());
+        // The tag is ASCII, and a bar would end the citation.
+        let line = text.lines().map(str::trim).collect::<String>().replace(|c: char| !c.is_ascii() || c == '|', "_");
+        let ascii = format!("{TEXT_PREFIX}{line}|");
         let length = u16::try_from(ascii.len()).unwrap_or(u16::MAX);
         Self::of_entry(USER_DEFINED, [PROJECTED_CITATION, ASCII_TAG, length, 0], ascii)
     }
@@ -82,8 +91,9 @@ impl GeoKeys {
         Some(usize::from(entry[3])..usize::from(entry[3]) + usize::from(entry[2]))
     }
 
-    fn short(&self, key: u16) -> Option<u16> {
-        Some(self.entry(key, 0)?.start as u16).filter(|value| ![0, USER_DEFINED].contains(value))
+    /// The code that a key holds, unless it says undefined or user-defined.
+    fn code_in(&self, key: u16) -> Option<u32> {
+        Some(self.entry(key, 0)?.start as u32).filter(|value| ![0, USER_DEFINED.into()].contains(value))
     }
 
     fn numbers(&self, key: u16) -> Option<&[f64]> {
@@ -94,7 +104,7 @@ impl GeoKeys {
         keys.iter().find_map(|&key| self.numbers(key)?.first().copied())
     }
 
-    /// The parts of a citation, which bars end.
+    /// The parts of a citation. Each ends with a bar.
     fn citations(&self, key: u16) -> impl Iterator<Item = &str> {
         let text = self.entry(key, ASCII_TAG).and_then(|at| self.ascii.get(at.start..at.end.min(self.ascii.len())));
         text.into_iter().flat_map(|text| text.split(['|', '\0']))
@@ -102,7 +112,8 @@ impl GeoKeys {
 
     /// The name that the keys give the system.
     pub(super) fn name(&self) -> Option<&str> {
-        self.citations(CITATION).chain(self.citations(PROJECTED_CITATION)).next()
+        let name = self.citations(CITATION).chain(self.citations(PROJECTED_CITATION)).next()?;
+        Some(name.strip_prefix("PCS Name = ").unwrap_or(name))
     }
 
     /// The well-known text that the keys carry.
@@ -110,124 +121,137 @@ impl GeoKeys {
         self.citations(PROJECTED_CITATION).next()?.strip_prefix(TEXT_PREFIX)
     }
 
+    fn has_any(&self, keys: &[u16]) -> bool {
+        keys.iter().any(|&key| self.code_in(key).is_some())
+    }
+
     fn is_geographic(&self) -> bool {
-        let projection = [PROJECTED_CODE, CONVERSION_CODE, METHOD].iter().find_map(|&key| self.short(key));
         // For a method that keys cannot state, GDAL writes its text and the code of its longitudes and latitudes.
-        let in_text = || self.text().and_then(Node::parse).is_some_and(|tree| tree.is_projected());
-        self.short(MODEL).map_or_else(|| projection.is_none() && !in_text(), |model| model == GEOGRAPHIC)
+        let in_text = || self.text().and_then(Node::parse).is_some_and(|tree| tree.horizontal().is_projected());
+        let has_projection = || self.has_any(&[PROJECTED_CODE, CONVERSION_CODE, METHOD]) || in_text();
+        self.code_in(MODEL).map_or_else(|| !has_projection(), |model| model == u32::from(GEOGRAPHIC))
+    }
+
+    /// Whether the keys give at most a name and a unit, as for a site's own grid.
+    pub(super) fn is_local(&self) -> bool {
+        let ties = [PROJECTED_CODE, CONVERSION_CODE, METHOD, GEOGRAPHIC_CODE, DATUM_CODE, ELLIPSOID_CODE];
+        !self.has_any(&ties)
+            && self.number(&[SEMI_MAJOR_AXIS]).is_none()
+            && self.code_in(MODEL) != Some(GEOGRAPHIC.into())
     }
 
     fn stated_code(&self) -> Option<u32> {
-        self.short(if self.is_geographic() { GEOGRAPHIC_CODE } else { PROJECTED_CODE }).map(u32::from)
+        self.code_in(if self.is_geographic() { GEOGRAPHIC_CODE } else { PROJECTED_CODE })
     }
 
-    /// The EPSG code that says all that the keys do. Some files take a code's projection and change its unit.
+    /// The EPSG code that says all that the keys do. Some files give a code and then change its datum or its unit.
     pub(super) fn code(&self) -> Option<u32> {
         let code = self.stated_code()?;
-        let own_unit = epsg::text(code).and_then(Node::parse).and_then(|tree| tree.horizontal().unit());
-        let changed = self.metres().zip(own_unit).is_some_and(|(stated, own)| (stated / own - 1.0).abs() > 1e-9);
-        (self.is_geographic() || !changed).then_some(code)
+        let Some(known) = epsg::system(code) else { return Some(code) };
+        let stated = self.definition().ok()?;
+        (stated.is_consistent_with(&known) && stated.geographic.datum.code == known.geographic.datum.code)
+            .then_some(code)
     }
 
-    /// The metres in the unit that the keys state.
-    pub(super) fn metres(&self) -> Option<f64> {
-        match self.short(LINEAR_UNIT) {
-            Some(9001) => Some(1.0),
-            Some(9002) => Some(0.3048),
-            Some(9003) => Some(1200.0 / 3937.0),
-            Some(9036) => Some(1000.0),
-            _ => self.number(&[LINEAR_UNIT_SIZE]).filter(|&size| size > 0.0),
+    /// The metres or radians in a unit. The key after the unit's code holds the size of a user-defined one.
+    fn unit(&self, key: u16) -> Result<Option<f64>, String> {
+        let size = self.number(&[key + 1]).filter(|&size| size > 0.0);
+        match self.code_in(key) {
+            Some(code) => epsg::unit(code).or(size).map(Some).ok_or_else(|| format!("its unit, {code}, is unknown")),
+            None => Ok(size),
         }
     }
 
+    /// The metres in the unit of x and y, if the keys state it.
+    pub(super) fn linear_unit(&self) -> Result<Option<f64>, String> {
+        self.unit(LINEAR_UNIT)
+    }
+
+    /// The system of the keys' code, with each part that other keys state in its place.
     pub(super) fn definition(&self) -> Result<Definition, String> {
-        if let Some(definition) = self.code().and_then(epsg::from_code) {
-            return Ok(definition);
+        if self.is_local() || self.code_in(MODEL) == Some(GEOCENTRIC.into()) {
+            return Err("its keys give neither a geographic nor a projected system".into());
         }
-        if let Some(text) = self.text() {
-            return epsg::from_text(text);
-        }
-        let metres = self.metres().or(self.short(LINEAR_UNIT).is_none().then_some(1.0)).ok_or("its unit is unknown")?;
-        if let Some(known) = self.stated_code().and_then(epsg::from_code) {
-            let terms = format!("{} +to_meter={metres}", known.without(&["units", "to_meter"]));
-            return Ok(Definition { terms, ..known });
-        }
-        let earth = self.earth().ok_or("texseg has no definition of it")?;
+        let coded = self.stated_code().and_then(epsg::system);
         if self.is_geographic() {
-            return Ok(earth);
+            let geographic = self.geographic(None)?;
+            return Ok(Definition { name: geographic.name.clone(), geographic, projected: None });
         }
-        let projection = self.projection(metres, earth.angle).ok_or("its method is not one that texseg knows")?;
-        Ok(Definition { terms: format!("{projection} +to_meter={metres} {}", earth.without(&["proj"])), ..earth })
+        let name = coded.as_ref().map(|coded| &*coded.name).or(self.name()).unwrap_or("unnamed").to_owned();
+        let (base, coded) = coded.and_then(|coded| Some((coded.geographic, coded.projected?))).unzip();
+        if coded.is_none() && !self.has_any(&[CONVERSION_CODE, METHOD]) {
+            return Err("it is not in texseg's EPSG table".into());
+        }
+        let geographic = self.geographic(base)?;
+        let coded_unit = coded.as_ref().map(|coded| coded.unit);
+        let stated_unit = self.linear_unit()?.filter(|&unit| coded_unit.is_none_or(|coded| !is_same_unit(unit, coded)));
+        let unit = stated_unit.or(coded_unit).unwrap_or(1.0);
+        let projected = match (self.conversion(unit, geographic.unit)?, coded) {
+            (Some(stated), Some(coded)) if stated.is_consistent_with(&coded.conversion) => Projected { unit, ..coded },
+            (Some(conversion), _) => Projected { axes: conversion.implied_axes(), conversion, unit },
+            (None, coded) => Projected { unit, ..coded.ok_or("it names no projection method")? },
+        };
+        Ok(Definition { name, geographic, projected: Some(projected) })
     }
 
-    /// The longitudes and latitudes that the system rests on.
-    fn earth(&self) -> Option<Definition> {
-        // EPSG numbers a datum 2000 above its longitude and latitude system.
-        let codes = [self.short(GEOGRAPHIC_CODE), self.short(DATUM_CODE).and_then(|datum| datum.checked_sub(2000))];
-        if let Some(known) = codes.into_iter().flatten().find_map(|code| epsg::from_code(code.into())) {
-            return Some(known);
+    /// The longitudes and latitudes that the system rests on. `base` is that of the projected system's code.
+    fn geographic(&self, base: Option<Geographic>) -> Result<Geographic, String> {
+        // GDAL ignores a stated shift where a code gives the datum.
+        if let Some(known) = self.code_in(GEOGRAPHIC_CODE).and_then(epsg::geographic) {
+            return Ok(known);
         }
-        let major = self.number(&[SEMI_MAJOR_AXIS])?;
-        let flattened = self.number(&[INVERSE_FLATTENING]).filter(|&f| f != 0.0).map(|f| major - major / f);
-        let minor = flattened.or(self.number(&[SEMI_MINOR_AXIS])).unwrap_or(major);
-        let angle = if self.short(ANGULAR_UNIT) == Some(9105) { 0.9 * DEGREE } else { DEGREE };
-        let meridian = self.number(&[PRIME_MERIDIAN]).unwrap_or(0.0) * angle / DEGREE;
-        let terms = format!("+proj=longlat +a={major} +b={minor} +pm={meridian}");
-        let cited = self.citations(GEOGRAPHIC_CITATION).find_map(|part| part.strip_prefix("Datum = "));
-        let stated = || Datum::stated(self.numbers(TO_WGS84).unwrap_or_default());
-        Some(Definition {
-            terms,
-            angle,
-            datum: Datum::find(self.short(GEOGRAPHIC_CODE).map(u32::from), cited).unwrap_or_else(stated),
+        let cited = |label| self.citations(GEOGRAPHIC_CITATION).find_map(|part| part.strip_prefix(label));
+        let unit = self.unit(ANGULAR_UNIT)?.filter(|unit| (unit / DEGREE - 1.0).abs() > 1e-5).unwrap_or(DEGREE);
+        let coded = self.code_in(DATUM_CODE).and_then(epsg::datum);
+        let datum = match (coded, base) {
+            (Some(datum), _) => datum,
+            (None, Some(base)) => return Ok(base),
+            (None, None) => {
+                let ellipsoid = self.ellipsoid()?.ok_or("its datum is not in texseg's EPSG table")?;
+                let name = cited("Datum = ").unwrap_or("unknown").to_owned();
+                let code = epsg::datum_named(&name, ellipsoid).and_then(|known| known.code);
+                let to_wgs84 = self.numbers(TO_WGS84).filter(|_| code.is_none()).map(seven_parameters).transpose()?;
+                Datum { name, code, ellipsoid, meridian: 0.0, to_wgs84 }
+            }
+        };
+        let meridian = match self.code_in(MERIDIAN_CODE) {
+            Some(code) => epsg::meridian(code).ok_or_else(|| format!("its prime meridian, {code}, is unknown"))?,
+            // GDAL has written Paris in the wrong unit, so its datum or its name counts first.
+            None if datum.meridian != 0.0 => datum.meridian,
+            None if cited("Primem = ") == Some("Paris") => PARIS_MERIDIAN,
+            None => self.number(&[MERIDIAN]).map_or(datum.meridian, |meridian| meridian * unit / DEGREE),
+        };
+        Ok(Geographic {
+            name: cited("GCS Name = ").unwrap_or(&datum.name).to_owned(),
+            datum: Datum { meridian, ..datum },
+            unit,
         })
     }
 
-    fn projection(&self, metres: f64, angle: f64) -> Option<String> {
-        match self.short(CONVERSION_CODE) {
-            Some(code @ 16001..=16060) => return Some(format!("+proj=utm +zone={}", code - 16000)),
-            Some(code @ 16101..=16160) => return Some(format!("+proj=utm +zone={} +south", code - 16100)),
-            _ => {}
-        }
-        let (method, particular) = self.method()?;
-        let degrees = angle / DEGREE;
-        let angles = particular.iter().chain(&[("lat_0", LATITUDE), ("lon_0", LONGITUDE)]);
-        let others = [("k_0", SCALE, 1.0), ("x_0", EASTING, metres), ("y_0", NORTHING, metres)];
-        let parameters = angles.map(|&(name, keys)| (name, keys, degrees)).chain(others);
-        // Of two terms with one name, the first counts.
-        let terms = parameters.filter_map(|(name, keys, unit)| Some(format!(" +{name}={}", self.number(keys)? * unit)));
-        Some(format!("+proj={method}{}", terms.collect::<String>()))
+    fn ellipsoid(&self) -> Result<Option<Ellipsoid>, String> {
+        let Some(major) = self.number(&[SEMI_MAJOR_AXIS]) else {
+            return Ok(self.code_in(ELLIPSOID_CODE).and_then(epsg::ellipsoid));
+        };
+        let by_axes = Ellipsoid::of_axes(major, self.number(&[SEMI_MINOR_AXIS]).unwrap_or(major));
+        let inverse_flattening = self.number(&[INVERSE_FLATTENING]).unwrap_or(by_axes.inverse_flattening);
+        Ok(Some(Ellipsoid { major: major * self.unit(ELLIPSOID_UNIT)?.unwrap_or(1.0), inverse_flattening }))
     }
 
-    /// PROJ's name for the method, and the angles that it takes beside an origin.
-    fn method(&self) -> Option<(&'static str, &'static [Parameter])> {
-        const CONE: &[(&str, &[u16])] = &[("lat_1", FIRST_PARALLEL), ("lat_2", SECOND_PARALLEL)];
-        const CYLINDER: &[(&str, &[u16])] = &[("lat_ts", FIRST_PARALLEL)];
-        const OBLIQUE: &[(&str, &[u16])] = &[("lonc", LONGITUDE), ("alpha", AZIMUTH), ("gamma", GRID_ANGLE)];
-        Some(match self.short(METHOD)? {
-            1 => ("tmerc", &[]),
-            3 => ("omerc +no_uoff", OBLIQUE),
-            7 => ("merc", CYLINDER),
-            8 => ("lcc", CONE),
-            9 => ("lcc", &[("lat_1", LATITUDE)]),
-            10 => ("laea", &[]),
-            11 => ("aea", CONE),
-            12 => ("aeqd", &[]),
-            13 => ("eqdc", CONE),
-            14 => ("stere", &[]),
-            15 if self.number(LATITUDE)? < 0.0 => ("stere +lat_0=-90", &[("lat_ts", LATITUDE)]),
-            15 => ("stere +lat_0=90", &[("lat_ts", LATITUDE)]),
-            16 => ("sterea", &[]),
-            17 => ("eqc", CYLINDER),
-            18 => ("cass", &[]),
-            21 => ("ortho", &[]),
-            22 => ("poly", &[]),
-            23 => ("robin", &[]),
-            24 => ("sinu", &[]),
-            26 => ("nzmg", &[]),
-            27 => ("tmerc +axis=wsu", &[]),
-            28 => ("cea", CYLINDER),
-            9815 => ("omerc", OBLIQUE),
-            _ => return None,
-        })
+    /// The conversion that the keys state by its code or by its parameters, if they do.
+    fn conversion(&self, metres: f64, radians: f64) -> Result<Option<Conversion>, String> {
+        let Some(code) = self.code_in(METHOD) else {
+            let known = |code| epsg::conversion(code).ok_or_else(|| format!("its projection, {code}, is unknown"));
+            return self.code_in(CONVERSION_CODE).map(known).transpose();
+        };
+        let parameter = |&(parameter, keys): &(Parameter, &[u16])| {
+            let unit = match parameter {
+                _ if parameter.is_angle() => radians / DEGREE,
+                _ if parameter.is_false_origin() => metres,
+                _ => 1.0,
+            };
+            Some((parameter, self.number(keys)? * unit))
+        };
+        let method = Method::find(|method| code == u32::from(method.geotiff)).ok_or_else(|| format!("number {code}"));
+        Ok(Some(Conversion::new(method, PARAMETERS.iter().filter_map(parameter).collect())))
     }
 }

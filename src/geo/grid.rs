@@ -3,7 +3,7 @@
 use super::{Affine, Crs, Point, Reprojection};
 use crate::{Rect, Result};
 
-/// All that a raster says about its place.
+/// A raster's georeferencing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Georef {
     /// The pixel grid.
@@ -20,7 +20,8 @@ impl Georef {
         self.transform.is_some() || !self.control_points.is_empty()
     }
 
-    /// For a grid whose corner is at this column and row, and whose pixels each span so many columns and rows.
+    /// The georeferencing of a cropped or coarser grid. Its corner is at this grid's column `left` and row `top`, and
+    /// each of its pixels spans `columns` by `rows` of this grid's.
     pub fn regridded(&self, [left, top]: Point, [columns, rows]: Point) -> Self {
         let moved =
             |&[column, row, zero, x, y, z]: &[f64; 6]| [(column - left) / columns, (row - top) / rows, zero, x, y, z];
@@ -32,7 +33,7 @@ impl Georef {
     }
 }
 
-/// One direction between pixels and the map.
+/// A mapping from pixels to map coordinates, or the reverse.
 #[derive(Clone, Debug)]
 enum Warp {
     Affine(Affine),
@@ -48,7 +49,7 @@ impl Warp {
     }
 }
 
-/// Both directions between a raster's pixels and its map.
+/// The mappings from a raster's pixels to its map coordinates and back.
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     to_map: Warp,
@@ -56,14 +57,14 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// `None` if the raster is not placed.
+    /// `None` if the raster has no georeferencing.
     pub fn of(georef: &Georef) -> Option<Self> {
         if let Some(affine) = georef.transform {
             return Some(Self { to_map: Warp::Affine(affine), to_pixels: Warp::Affine(affine.inverse()?) });
         }
         let (pixels, places): (Vec<_>, Vec<_>) =
             georef.control_points.iter().map(|p| ([p[0], p[1]], [p[3], p[4]])).unzip();
-        // GDAL's choice: a quadratic where the points determine one.
+        // As in GDAL, the fit is quadratic if there are enough control points for that, and otherwise affine.
         [6, 3].into_iter().find_map(|terms| {
             let (to_map, to_pixels) =
                 (Polynomial::fit(&pixels, &places, terms)?, Polynomial::fit(&places, &pixels, terms)?);
@@ -75,6 +76,20 @@ impl Grid {
     pub fn to_map(&self, pixel: Point) -> Point {
         self.to_map.apply(pixel)
     }
+
+    /// Places on the map whose bounding box holds every place that falls on `rect`.
+    pub fn surroundings(&self, rect: Rect) -> impl Iterator<Item = Point> {
+        // The edges of a fitted grid are curved, and its two polynomials are not exact inverses.
+        let is_fitted = matches!(self.to_map, Warp::Fitted(_));
+        let rect = rect.grown(if is_fitted { 1 + rect.height.max(rect.width) / 4 } else { 1 });
+        lattice(rect).map(|pixel| self.to_map(pixel))
+    }
+}
+
+/// The columns and rows of five by five places across `rect`, its corners among them.
+pub(crate) fn lattice(rect: Rect) -> impl Iterator<Item = Point> {
+    let along = |start: isize, length: usize, step: u32| start as f64 + length as f64 * f64::from(step) / 4.0;
+    (0..25).map(move |i| [along(rect.left, rect.width, i % 5), along(rect.top, rect.height, i / 5)])
 }
 
 /// From coordinates in any system to a raster's columns and rows.
@@ -82,27 +97,35 @@ impl Grid {
 pub(crate) struct ToPixels {
     reprojection: Reprojection,
     warp: Warp,
-    /// Where x is longitude: that of the raster's centre, and a full turn. A raster may lie past 180°.
+    /// If x is longitude: the longitude of the raster's centre, and a full turn in the same unit. With these, a point
+    /// at -179° lands on a raster that calls the same meridian 181°.
     wrap: Option<(f64, f64)>,
 }
 
 impl ToPixels {
-    /// For coordinates that are pixels, `affine` apart.
+    /// For coordinates that become columns and rows by an affine transform alone.
     pub fn affine(affine: Affine) -> Self {
         Self { reprojection: Reprojection::IDENTITY, warp: Warp::Affine(affine), wrap: None }
     }
 
-    /// From `from` to a raster of the pixels `rect`. Where either names no system, both share one.
-    /// `None` if the raster is not placed.
+    /// From the system `from` to a raster that has this georeferencing and the pixels `rect`. If either states no
+    /// system, they are taken to share one. `None` if the raster has no georeferencing.
     pub fn new(from: Option<&Crs>, georef: &Georef, rect: Rect) -> Result<Option<Self>> {
         let Some(grid) = Grid::of(georef) else { return Ok(None) };
-        let reprojection = match from.zip(georef.crs.as_ref()) {
-            Some((from, to)) => Reprojection::new(from, to)?,
-            None => Reprojection::IDENTITY,
-        };
-        let turn = georef.crs.as_ref().and_then(|crs| crs.projection().ok()?.full_turn());
+        let reprojection = Reprojection::between(from, georef.crs.as_ref())?;
+        Ok(Some(Self::on_grid(reprojection, &grid, georef.crs.as_ref(), rect)))
+    }
+
+    /// As [`new`](Self::new), with a reprojection to the raster's system, `crs`, that many rasters can share.
+    pub fn on_grid(reprojection: Reprojection, grid: &Grid, crs: Option<&Crs>, rect: Rect) -> Self {
+        let turn = crs.and_then(|crs| crs.projection().ok()?.full_turn());
         let wrap = turn.map(|turn| (grid.to_map([rect.width as f64 / 2.0, rect.height as f64 / 2.0])[0], turn));
-        Ok(Some(Self { reprojection, warp: grid.to_pixels, wrap }))
+        Self { reprojection, warp: grid.to_pixels.clone(), wrap }
+    }
+
+    /// The amounts that [`apply`](Self::apply) may add to an x: none, and a full turn either way if x is longitude.
+    pub fn x_offsets(&self) -> impl Iterator<Item = f64> {
+        self.wrap.into_iter().flat_map(|(_, turn)| [-turn, turn]).chain([0.0])
     }
 
     /// The column and row of a place. `None` where a projection does not reach.
@@ -117,7 +140,7 @@ impl ToPixels {
     }
 }
 
-/// A least-squares fit of degree one or two.
+/// A polynomial of degree one or two, fitted to control points by least squares.
 #[derive(Clone, Debug)]
 struct Polynomial {
     origin: Point,

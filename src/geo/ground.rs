@@ -13,16 +13,17 @@ pub struct Ground {
 #[derive(Clone, Debug)]
 enum Surface {
     Earth(Box<Projection>),
-    /// A map of which only the unit is known, in metres.
+    /// A local grid, with the metres in its unit.
     Plane(f64),
 }
 
 impl Georef {
-    /// What measures its pixels. `None` if it has no grid or no known unit.
+    /// Prepares to measure its pixels. `None` if it has no grid, or a projection that texseg cannot compute: units on
+    /// a map can be far from lengths on the ground, so no size is better than a wrong one.
     pub fn ground(&self) -> Option<Ground> {
         let crs = self.crs.as_ref()?;
         let earth = crs.projection().ok().map(Box::new);
-        let surface = earth.map(Surface::Earth).or_else(|| crs.metres().map(Surface::Plane))?;
+        let surface = earth.map(Surface::Earth).or_else(|| crs.local_unit().map(Surface::Plane))?;
         Some(Ground { grid: Grid::of(self)?, surface })
     }
 
@@ -47,20 +48,20 @@ impl Ground {
         Some(length([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]))
     }
 
-    /// The steps in space down a pixel and across it.
+    /// The two sides of a pixel, down and across, as vectors in three dimensions.
     fn sides(&self, row: f64, col: f64) -> Option<([f64; 3], [f64; 3])> {
         let step = |from: Point, to: Point| {
-            let (from, to) = (self.in_space(from)?, self.in_space(to)?);
+            let (from, to) = (self.position(from)?, self.position(to)?);
             Some(std::array::from_fn(|axis| to[axis] - from[axis]))
         };
         step([col, row - 0.5], [col, row + 0.5]).zip(step([col - 0.5, row], [col + 0.5, row]))
     }
 
-    fn in_space(&self, pixel: Point) -> Option<[f64; 3]> {
+    fn position(&self, pixel: Point) -> Option<[f64; 3]> {
         let [x, y] = self.grid.to_map(pixel);
         match &self.surface {
             Surface::Plane(metres) => Some([x * metres, y * metres, 0.0]),
-            Surface::Earth(projection) => projection.in_space([x, y]),
+            Surface::Earth(projection) => projection.geocentric([x, y]),
         }
     }
 }

@@ -1,108 +1,125 @@
-//! The arithmetic of a coordinate system, whichever way its file spelled it.
+//! Between a system's coordinates and longitude and latitude. `proj4rs` does the arithmetic.
+
+use std::f64::consts::{FRAC_PI_2, TAU};
 
 use proj4rs::Proj;
 
 use super::Point;
-use super::datum::Datum;
+use super::definition::{Axes, Datum, Definition};
 
-pub(super) const DEGREE: f64 = std::f64::consts::PI / 180.0;
-
-/// What EPSG codes, well-known text and GeoTIFF keys all come down to.
-#[derive(Clone, Debug)]
-pub(super) struct Definition {
-    /// A PROJ string. Any datum shift in it goes unused.
-    pub terms: String,
-    /// The radians in a unit of longitude.
-    pub angle: f64,
-    pub datum: Datum,
-}
-
-impl Definition {
-    /// The terms whose names are not among `names`.
-    pub fn without(&self, names: &[&str]) -> String {
-        let is_named = |term: &str| names.contains(&term.trim_start_matches('+').split('=').next().unwrap_or(term));
-        self.terms.split_whitespace().filter(|term| !is_named(term)).collect::<Vec<_>>().join(" ")
-    }
-}
-
-/// Between a map's coordinates and angles: longitude from Greenwich and latitude, in radians, on the map's own datum.
+/// Converts between a system's x and y and "angles": longitude from Greenwich and latitude, in radians, on the system's
+/// own datum.
 #[derive(Clone, Debug)]
 pub(super) struct Projection {
-    map: Proj,
-    /// It names no datum, so nothing is shifted on the way to it or from it.
-    angles: Proj,
-    /// What turns a coordinate into one of `map`, which takes any angles in radians.
+    /// `None` for a geographic system.
+    map: Option<Box<MapProjection>>,
+    /// The metres or radians in the unit of x and y. It is negative where the map is turned by 180°.
     unit: f64,
     pub datum: Datum,
 }
 
+#[derive(Clone, Debug)]
+struct MapProjection {
+    /// Neither of these two names a datum, so `proj4rs` shifts nothing between them.
+    projected: Proj,
+    geographic: Proj,
+    axes: Axes,
+}
+
 impl Projection {
     pub fn new(definition: Definition) -> Result<Self, String> {
-        let compile = |terms: &str| Proj::from_proj_string(terms).map_err(|error| error.to_string());
-        let map = compile(&definition.without(&["towgs84", "nadgrids"]))?;
-        let (major, minor) = map.ellipse_parameters();
-        if map.is_geocent() || !map.has_inverse() || !(major.is_finite() && minor > 0.0) {
-            return Err("it is not a map projection".into());
+        let datum = definition.geographic.datum;
+        if !(datum.ellipsoid.major.is_finite() && (1.0..=datum.ellipsoid.major).contains(&datum.ellipsoid.minor())) {
+            return Err("its ellipsoid has no valid size".into());
         }
-        let unit = if map.is_latlong() { definition.angle } else { 1.0 };
-        Ok(Self {
-            angles: compile(&format!("+proj=longlat +a={major} +b={minor}"))?,
-            map,
-            unit,
-            datum: definition.datum,
-        })
-    }
-
-    /// The ellipsoid's major and minor semi-axes.
-    pub fn axes(&self) -> (f64, f64) {
-        self.map.ellipse_parameters()
+        let Some(projected) = definition.projected else {
+            return Ok(Self { map: None, unit: definition.geographic.unit, datum });
+        };
+        let compile = |terms: &str| {
+            Proj::from_proj_string(&format!("{terms} {}", datum.ellipsoid.proj_terms()))
+                .map_err(|error| error.to_string())
+        };
+        let map = MapProjection {
+            projected: compile(&projected.conversion.proj_terms()?)?,
+            geographic: compile("+proj=longlat")?,
+            axes: projected.axes,
+        };
+        let unit = if projected.conversion.is_turned() { -projected.unit } else { projected.unit };
+        Ok(Self { map: Some(Box::new(map)), unit, datum })
     }
 
     /// The span of x that goes once round the Earth, if x is longitude.
     pub fn full_turn(&self) -> Option<f64> {
-        self.map.is_latlong().then(|| std::f64::consts::TAU / self.unit)
+        self.map.is_none().then(|| TAU / self.unit)
     }
 
-    /// Places where the projection is at home, and the size of a millimetre there.
-    pub fn probes(&self) -> (Vec<Point>, f64) {
-        if self.map.is_latlong() {
-            return (vec![[10.0, 20.0], [-70.0, -40.0]], 1e-8);
-        }
-        let (metre, x, y) = (1.0 / self.map.to_meter(), self.map.false_easting(), self.map.false_northing());
-        let around = [[1e5, 2e5], [-2e5, -1e5], [1e5, -3e5], [-3e5, 1e5]];
-        // An origin at the tip of a cone has a gap beside it.
-        let is_on_map = |&point: &Point| {
-            let back = self.to_angles(point).and_then(|angles| self.to_map(angles));
-            back.is_some_and(|back| (back[0] - point[0]).hypot(back[1] - point[1]) < metre)
+    /// Whether both give the same x and y for the same angles, to 5 mm. It compares them at a few points near the origin.
+    pub fn is_equivalent_to(&self, other: &Self) -> bool {
+        let (probes, tolerance) = match &self.map {
+            None => (vec![[10.0, 20.0], [-70.0, -40.0]], 5e-8),
+            Some(map) => {
+                let origin = [map.projected.false_easting(), map.projected.false_northing()];
+                let offsets = [[1e5, 2e5], [-2e5, -1e5], [1e5, -3e5], [-3e5, 1e5]];
+                let probe = |[east, north]: Point| map.axes.orient([origin[0] + east, origin[1] + north]);
+                (offsets.map(|offset| probe(offset).map(|metres| metres / self.unit)).into(), 5e-3 / self.unit.abs())
+            }
         };
-        let probes = around.into_iter().map(|[east, north]| [(x + east) * metre, (y + north) * metre]);
-        (probes.filter(is_on_map).collect(), 1e-3 * metre)
+        let on_both = |probe: Point| {
+            let angles = self.to_angles(probe)?;
+            Some((self.to_map(angles)?, other.to_map(angles)))
+        };
+        let agree =
+            |(ours, theirs): &(Point, Option<Point>)| theirs.is_some_and(|theirs| distance(*ours, theirs) < tolerance);
+        let compared = Vec::from_iter(probes.into_iter().filter_map(on_both));
+        !compared.is_empty() && compared.iter().all(agree)
     }
 
     /// `None` off the Earth.
     pub fn to_angles(&self, point: Point) -> Option<Point> {
-        let angles = convert(&self.map, &self.angles, point.map(|value| value * self.unit));
-        angles.filter(|[_, latitude]| latitude.abs() <= std::f64::consts::FRAC_PI_2 + 1e-9)
+        let point = point.map(|value| value * self.unit);
+        let [longitude, latitude] = match &self.map {
+            Some(map) => transform(&map.projected, &map.geographic, map.axes.to_east_north(point))?,
+            None => point,
+        };
+        (longitude.is_finite() && latitude.abs() <= FRAC_PI_2 + 1e-9)
+            .then_some([longitude + self.datum.meridian.to_radians(), latitude])
     }
 
     /// `None` where the projection does not reach.
-    pub fn to_map(&self, angles: Point) -> Option<Point> {
-        convert(&self.angles, &self.map, angles).map(|point| point.map(|value| value / self.unit))
+    pub fn to_map(&self, [longitude, latitude]: Point) -> Option<Point> {
+        let angles = [longitude - self.datum.meridian.to_radians(), latitude];
+        let point = match &self.map {
+            Some(map) => map.axes.orient(transform(&map.geographic, &map.projected, angles)?),
+            None => angles,
+        };
+        Some(point.map(|value| value / self.unit))
     }
 
-    /// The position in space, in metres, of a place on the map.
-    pub fn in_space(&self, point: Point) -> Option<[f64; 3]> {
-        let ([longitude, latitude], (major, minor)) = (self.to_angles(point)?, self.axes());
+    /// The Earth-centred position, in metres, of a point on the map. `None` if it is off the Earth, as the corners of a
+    /// world map can be. Formulas give angles for some such points, but those angles do not project back to the point.
+    pub fn geocentric(&self, point: Point) -> Option<[f64; 3]> {
+        let angles @ [longitude, latitude] = self.to_angles(point)?;
+        // A raster may go on past 180°, and then only its y comes back.
+        let [_, y] = self.to_map(angles)?;
+        if ((y - point[1]) * self.unit).abs() > 1000.0 {
+            return None;
+        }
+        let (major, minor) = (self.datum.ellipsoid.major, self.datum.ellipsoid.minor());
         let (sin, cos) = latitude.sin_cos();
-        let reach = (major * cos).hypot(minor * sin);
-        let from_axis = major * major * cos / reach;
-        Some([from_axis * longitude.cos(), from_axis * longitude.sin(), minor * minor * sin / reach])
+        let radius = (major * cos).hypot(minor * sin);
+        let from_axis = major * major * cos / radius;
+        Some([from_axis * longitude.cos(), from_axis * longitude.sin(), minor * minor * sin / radius])
     }
 }
 
-fn convert(from: &Proj, to: &Proj, point: Point) -> Option<Point> {
-    let finite = |point: &Point| point.iter().all(|value| value.is_finite());
-    let mut point = Some(point).filter(finite).map(|[x, y]| (x, y, 0.0))?;
+fn distance(a: Point, b: Point) -> f64 {
+    (a[0] - b[0]).hypot(a[1] - b[1])
+}
+
+/// `None` unless the point is finite before and after.
+pub(super) fn transform(from: &Proj, to: &Proj, point: Point) -> Option<Point> {
+    let is_finite = |point: &Point| point.iter().all(|value| value.is_finite());
+    let mut point = Some(point).filter(is_finite).map(|[x, y]| (x, y, 0.0))?;
     proj4rs::transform::transform(from, to, &mut point).ok()?;
-    Some([point.0, point.1]).filter(finite)
+    Some([point.0, point.1]).filter(is_finite)
 }

@@ -6,22 +6,23 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis, Zip};
 
+use super::value_table;
 use crate::class::{pack_colour, unpack_colour};
 use crate::raster::{Image, Info, OpenOptions, SampleType, Samples, Source};
 use crate::{Error, Rect, Result, limits};
 
 /// About how many pixels one thread reads at a time.
 const TILE_PIXELS: usize = 1 << 20;
-/// How far apart the rows that threads read at once may lie.
+/// Threads read rows that lie up to this far apart, so the cache must hold this many.
 const CACHED_ROWS: usize = 1024;
 /// A raster of up to this many bytes costs little to decode again.
 const SMALL_FILE: usize = 4 << 20;
 /// A double holds every whole number up to here.
 const LARGEST_CODE: f64 = (1u64 << 53) as f64;
-/// The key of a nodata value that could be no class's code.
+/// Stands for a declared nodata that is not a whole number, such as the least float.
 pub(super) const NOT_A_CODE: i64 = i64::MIN;
 
-/// What a raster says of its codes.
+/// The names, colours and nodata that a raster declares for its codes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Legend {
     /// The names of classes.
@@ -40,12 +41,14 @@ pub struct ClassRaster {
     /// What they mean.
     pub legend: Legend,
     files: Vec<PathBuf>,
+    /// Whether its file is compressed in a way that changes values, as JPEG is.
+    pub(super) is_lossy: bool,
 }
 
-/// A rectangle of a class raster, a byte to a pixel.
+/// A rectangle of a class raster, with each pixel as a one-byte index into a list of values.
 pub(crate) struct Indexed {
     /// The code, or the packed colour, that each byte stands for. Some may not occur.
-    pub keys: Vec<i64>,
+    pub values: Vec<i64>,
     pub bytes: Array2<u8>,
     pub valid: Option<Array2<u8>>,
 }
@@ -53,17 +56,22 @@ pub(crate) struct Indexed {
 impl ClassRaster {
     /// Codes or colours from any source, with an empty legend.
     pub fn new(source: Arc<dyn Source>) -> Self {
-        Self { source, legend: Legend::default(), files: Vec::new() }
+        Self { source, legend: Legend::default(), files: Vec::new(), is_lossy: false }
     }
 
     /// Opens a file, with its class names, colour table and nodata.
     pub fn open(path: &Path) -> Result<Self> {
         let image = Image::open(&[path.to_owned()], &OpenOptions { stored: true, ..OpenOptions::default() })?;
         let mut names = image.class_names().clone();
+        let mut files = image.files().to_vec();
+        if let Some(table) = value_table::open(path).filter(|_| names.is_empty()).transpose()? {
+            names = value_table::names(&table);
+            files.extend_from_slice(table.files());
+        }
         names.retain(|_, name| !name.trim().is_empty());
         let colours = (0..).zip(image.palette().unwrap_or_default()).collect();
         let legend = Legend { names, colours, nodata: image.nodata() };
-        Ok(Self { legend, files: image.files().to_vec(), source: Arc::new(image) })
+        Ok(Self { legend, files, is_lossy: is_jpeg(path), source: Arc::new(image) })
     }
 
     /// Its size, type and place.
@@ -76,28 +84,28 @@ impl ClassRaster {
         &self.files
     }
 
-    /// Whether its keys are colours rather than codes.
+    /// Whether its values are colours rather than codes.
     pub(crate) fn is_rgb(&self) -> bool {
         self.info().bands == 3
     }
 
-    /// The colour that a key is, or is shown in.
-    pub(crate) fn colour(&self, key: i64) -> Option<[u8; 3]> {
-        if self.is_rgb() { Some(unpack_colour(key)) } else { self.legend.colours.get(&key).copied() }
+    /// The colour that a value is, or is shown in.
+    pub(crate) fn colour(&self, value: i64) -> Option<[u8; 3]> {
+        if self.is_rgb() { Some(unpack_colour(value)) } else { self.legend.colours.get(&value).copied() }
     }
 
-    /// Lets it keep `bytes` of decoded blocks, or as many more as spare it decoding a large PNG over and over.
+    /// Lets it keep `bytes` of decoded blocks, or more if a large PNG would otherwise be decoded again for each read.
     pub(crate) fn set_cache(&self, bytes: usize) {
         self.source.set_cache(
             Some(self.source.least_cache(CACHED_ROWS)).filter(|&least| least > SMALL_FILE).unwrap_or(0).max(bytes),
         );
     }
 
-    /// Whether a key is the declared nodata.
-    pub(crate) fn is_nodata(&self, key: i64) -> bool {
+    /// Whether a value is the declared nodata.
+    pub(crate) fn is_nodata(&self, value: i64) -> bool {
         let declared = self.legend.nodata.and_then(whole);
-        let grey = declared.and_then(|value| u8::try_from(value).ok()).map(|value| pack_colour([value; 3]));
-        key == NOT_A_CODE || Some(key) == if self.is_rgb() { grey } else { declared }
+        let grey = declared.and_then(|code| u8::try_from(code).ok()).map(|level| pack_colour([level; 3]));
+        value == NOT_A_CODE || Some(value) == if self.is_rgb() { grey } else { declared }
     }
 
     pub(crate) fn fault(&self, cause: impl Into<crate::Message>) -> Error {
@@ -116,7 +124,7 @@ impl ClassRaster {
     pub(crate) fn too_many_classes(&self) -> Error {
         let (values, hint) = match self.is_rgb() {
             true => ("colours", "A mask needs flat colours, with no JPEG compression or smoothed edges"),
-            false => ("values", "Is it an image rather than classes?"),
+            false => ("values", "Is it an image rather than classes, or a mask with JPEG compression?"),
         };
         self.fault(format!("it has more than {} different {values}, the limit on classes. {hint}", limits::CLASSES))
     }
@@ -124,7 +132,7 @@ impl ClassRaster {
     pub(crate) fn read(&self, rect: Rect) -> Result<Indexed> {
         let pixels = self.source.read(rect)?;
         let valid = pixels.valid;
-        let (keys, bytes) = match pixels.samples {
+        let (values, bytes) = match pixels.samples {
             Samples::U8(bands) if self.is_rgb() => {
                 let [red, green, blue] = [0, 1, 2].map(|band| bands.index_axis(Axis(0), band));
                 let colours =
@@ -136,32 +144,32 @@ impl ClassRaster {
             Samples::F32(bands) => self.index(bands.index_axis(Axis(0), 0), valid.as_ref())?,
             Samples::F64(bands) => self.index(bands.index_axis(Axis(0), 0), valid.as_ref())?,
         };
-        Ok(Indexed { keys, bytes, valid })
+        Ok(Indexed { values, bytes, valid })
     }
 
     /// Numbers the different values in the order in which they appear.
-    fn index<T>(&self, values: ArrayView2<T>, valid: Option<&Array2<u8>>) -> Result<(Vec<i64>, Array2<u8>)>
+    fn index<T>(&self, samples: ArrayView2<T>, valid: Option<&Array2<u8>>) -> Result<(Vec<i64>, Array2<u8>)>
     where
         T: Copy + PartialEq + Into<f64>,
     {
-        let (mut keys, mut known, mut last) = (Vec::new(), HashMap::new(), None);
-        let mut bytes = Array2::zeros(values.dim());
-        for (row, (mut bytes, values)) in bytes.outer_iter_mut().zip(values.outer_iter()).enumerate() {
-            for (col, (byte, &value)) in bytes.iter_mut().zip(values).enumerate() {
+        let (mut values, mut known, mut last) = (Vec::new(), HashMap::new(), None);
+        let mut bytes = Array2::zeros(samples.dim());
+        for (row, (mut bytes, samples)) in bytes.outer_iter_mut().zip(samples.outer_iter()).enumerate() {
+            for (col, (byte, &sample)) in bytes.iter_mut().zip(samples).enumerate() {
                 match last {
-                    Some((same, index)) if same == value => *byte = index,
+                    Some((same, index)) if same == sample => *byte = index,
                     _ if valid.is_some_and(|valid| valid[[row, col]] == 0) => {}
                     _ => {
-                        let key = self.code(value.into())?;
-                        let index = *known.entry(key).or_insert(keys.len());
-                        keys.extend((index == keys.len()).then_some(key));
+                        let value = self.code(sample.into())?;
+                        let index = *known.entry(value).or_insert(values.len());
+                        values.extend((index == values.len()).then_some(value));
                         *byte = u8::try_from(index).map_err(|_| self.too_many_classes())?;
-                        last = Some((value, *byte));
+                        last = Some((sample, *byte));
                     }
                 }
             }
         }
-        Ok((keys, bytes))
+        Ok((values, bytes))
     }
 
     fn code(&self, value: f64) -> Result<i64> {
@@ -173,12 +181,16 @@ impl ClassRaster {
     }
 }
 
+fn is_jpeg(path: &Path) -> bool {
+    path.extension().is_some_and(|end| ["jpg", "jpeg"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+}
+
 /// `value` as a code, if it is one.
 fn whole(value: f64) -> Option<i64> {
     (value.fract() == 0.0 && value.abs() <= LARGEST_CODE).then_some(value as i64)
 }
 
-/// The height and width of pieces that decode each block of a raster once, in multiples of `step`.
+/// The height and width of tiles that follow a raster's blocks, so that each is decoded once. Both are multiples of `step`.
 pub(crate) fn tile_size(info: &Info, step: usize) -> (usize, usize) {
     let (block_height, block_width) = (info.block.0.max(1), info.block.1.max(1));
     let width = 1024usize.next_multiple_of(block_width).min(info.width.max(1)).min(TILE_PIXELS / step);

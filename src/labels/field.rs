@@ -9,10 +9,13 @@ use crate::message::{message, option};
 use crate::vector::{Layer, Value};
 use crate::{Engine, Result, limits};
 
+/// The field that check points come with, to be filled in.
+pub(crate) const CLASS_FIELD: &str = "class";
 /// What GIS programs call a column of row numbers.
 const ROW_NUMBERS: &[&str] = &["id", "fid", "gid", "ogc_fid", "objectid", "oid", "uuid", "globalid", ""];
-/// Past this many features, a field that never repeats a value names features and not classes.
+/// In a layer with more features than this, a field whose values are all different holds ids, not classes.
 const FEW_FEATURES: usize = 20;
+/// How many values of each field a message shows.
 const SAMPLES: usize = 4;
 
 /// The classes of several layers.
@@ -21,15 +24,18 @@ pub(super) struct Classes {
     pub naming: Naming,
     /// For each layer, the index of each feature's class.
     pub indices: Vec<Vec<Option<u8>>>,
+    /// How many features have a class and no geometry, or the reverse.
+    pub incomplete: u64,
 }
 
+/// A value as text, or `None` if it is empty.
 fn spelling(value: &Value) -> Option<String> {
     // Fixed-width exports pad with NUL.
     Some(value.to_string().trim_matches(|c: char| c.is_whitespace() || c == '\0').to_owned())
         .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
 }
 
-/// What the spellings of one class have in common.
+/// The form in which class values are compared, so that `07` matches `7` and `Oak` matches `oak`.
 fn identity(spelling: &str) -> String {
     parse_code(spelling).map_or_else(|| folded(spelling), |code| code.to_string())
 }
@@ -38,12 +44,13 @@ impl Classes {
     pub fn of(layers: &[Layer], field: Option<&str>, unlabelled: Option<&Unlabelled>, engine: &Engine) -> Result<Self> {
         let dropped: Vec<String> =
             unlabelled.iter().flat_map(|values| &values.0).map(|value| identity(value)).collect();
-        let (mut found, mut identities) = (BTreeMap::new(), Vec::new());
+        let (mut found, mut identities, mut incomplete) = (BTreeMap::new(), Vec::new(), 0);
         if let Some(layer) = layers.first().filter(|_| layers.iter().all(|layer| layer.features().is_empty())) {
             return Err(layer.fault("it has no features"));
         }
         for layer in layers {
-            let (name, spellings) = spellings(layer, field, engine)?;
+            let (name, spellings) = spellings(layer, field)?;
+            incomplete += count_incomplete(layer, &name, &spellings, engine);
             let mut identify = |spelling: String| {
                 let identity = Some(identity(&spelling)).filter(|identity| !dropped.contains(identity))?;
                 found.entry(identity.clone()).or_insert(spelling);
@@ -72,7 +79,7 @@ impl Classes {
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
         let indices =
             identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
-        Ok(Self { list, naming, indices })
+        Ok(Self { list, naming, indices, incomplete })
     }
 }
 
@@ -96,7 +103,7 @@ fn stray_among_codes(classes: &[Class]) -> Option<&str> {
 }
 
 /// The name of the class field, and each feature's value of it. A layer with no attributes is one class.
-fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(String, Vec<Option<String>>)> {
+fn spellings(layer: &Layer, wanted: Option<&str>) -> Result<(String, Vec<Option<String>>)> {
     let field = match wanted {
         // Formats such as GeoJSON know their fields only from their features.
         _ if layer.features().is_empty() => None,
@@ -113,37 +120,43 @@ fn spellings(layer: &Layer, wanted: Option<&str>, engine: &Engine) -> Result<(St
     };
     let name = layer.fields()[field].name.clone();
     let spellings: Vec<_> = layer.features().iter().map(|feature| spelling(feature.value(field))).collect();
-    let features = || layer.features().iter().zip(&spellings);
-    let unnamed = features().filter(|(feature, class)| class.is_none() && feature.geometry.is_some()).count();
-    let unplaced = features().filter(|(feature, class)| class.is_some() && feature.geometry.is_none()).count();
+    Ok((name, spellings))
+}
+
+/// Counts the features that lack a value in the class field `name`, or a geometry, and warns of them.
+fn count_incomplete(layer: &Layer, name: &str, spellings: &[Option<String>], engine: &Engine) -> u64 {
+    let features = || layer.features().iter().zip(spellings);
+    let unnamed = features().filter(|(feature, class)| class.is_none() && feature.shape().is_some()).count();
+    let unplaced = features().filter(|(feature, class)| class.is_some() && feature.shape().is_none()).count();
     for (count, lack) in [(unnamed, format!("\"{name}\"")), (unplaced, "geometry".to_owned())] {
         if count > 0 && count < spellings.len() {
             engine.warn(format!("{}: features left out for having no {lack}: {count}", layer.name));
         }
     }
-    Ok((name, spellings))
+    (unnamed + unplaced) as u64
 }
 
-/// The values of one field.
-struct Tally {
+/// A summary of the values in one field.
+struct FieldSummary {
     /// The first different ones, up to one more than there may be classes.
     different: Vec<String>,
+    /// How many features have a value.
     filled: usize,
 }
 
-impl Tally {
+impl FieldSummary {
     fn of(layer: &Layer, field: usize) -> Self {
-        let (mut tally, mut seen) = (Self { different: Vec::new(), filled: 0 }, std::collections::HashSet::new());
+        let (mut summary, mut seen) = (Self { different: Vec::new(), filled: 0 }, std::collections::HashSet::new());
         for spelling in layer.features().iter().filter_map(|feature| spelling(feature.value(field))) {
-            tally.filled += 1;
+            summary.filled += 1;
             if seen.len() <= limits::CLASSES && seen.insert(identity(&spelling)) {
-                tally.different.push(spelling);
+                summary.different.push(spelling);
             }
         }
-        tally
+        summary
     }
 
-    /// How well the values suit classes, from 0 for not at all.
+    /// How likely the field is to hold classes: 0 for measurements, 1 for ids, 2 for a constant and 3 for the rest.
     fn fit(&self, name: &str) -> u8 {
         let is_measure = |text: &String| parse_code(text).is_none() && text.replace(',', ".").parse::<f64>().is_ok();
         let never_repeats = self.different.len() == self.filled;
@@ -156,13 +169,15 @@ impl Tally {
     }
 }
 
-/// The one field that fits better than the others. `None` if no field has any value.
+/// The one field that fits better than the others. If no field has any value, it is the empty [`CLASS_FIELD`] of
+/// check points that are not filled in yet, or else `None`.
 fn only_field(layer: &Layer) -> Result<Option<usize>> {
     let attributes = layer.fields().iter().enumerate().filter(|(_, field)| !field.is_coordinate);
-    let tallies =
-        attributes.map(|(index, field)| (index, field, Tally::of(layer, index))).filter(|(.., tally)| tally.filled > 0);
-    let fits: Vec<(u8, usize)> = tallies.map(|(index, field, tally)| (tally.fit(&field.name), index)).collect();
-    let Some(&(best, index)) = fits.iter().max() else { return Ok(None) };
+    let summaries = attributes
+        .map(|(index, field)| (index, field, FieldSummary::of(layer, index)))
+        .filter(|(.., summary)| summary.filled > 0);
+    let fits: Vec<(u8, usize)> = summaries.map(|(index, field, summary)| (summary.fit(&field.name), index)).collect();
+    let Some(&(best, index)) = fits.iter().max() else { return Ok(layer.field(CLASS_FIELD)) };
     if best > 0 && fits.iter().filter(|(fit, _)| *fit == best).count() == 1 {
         return Ok(Some(index));
     }
@@ -175,7 +190,7 @@ fn only_field(layer: &Layer) -> Result<Option<usize>> {
 
 fn list_fields(layer: &Layer) -> String {
     let line = |(index, field): (usize, &crate::vector::Field)| {
-        let different = Tally::of(layer, index).different;
+        let different = FieldSummary::of(layer, index).different;
         let samples: Vec<String> =
             different.iter().take(SAMPLES).map(|text| format!("{:.30}", text.escape_debug().to_string())).collect();
         let more = match different.len() {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Labels, Naming, Placed};
+use super::{Labels, LeftOut, Naming, Placed, Zero};
 use crate::class::{Class, folded, natural_order};
 use crate::message::{message, option};
 use crate::raster::Info;
 use crate::{Error, Result, limits};
 
-/// Formats that texseg cannot read are here too, so that their class gets a message and does not go missing.
+/// Formats that texseg cannot read are here too, so that such a file gives an error instead of being skipped.
 const IMAGES: &[&str] =
     &["tif", "tiff", "jpg", "jpeg", "png", "vrt", "jp2", "ecw", "sid", "bmp", "gif", "webp", "heic"];
 const LAYERS: &[&str] = &["gpkg", "shp", "geojson"];
@@ -56,7 +56,14 @@ impl ImageClasses {
         }
         let images =
             images.iter().zip(self.of_images).map(|(image, class)| (image.rect(), Placed::Whole(class))).collect();
-        Ok(Labels { classes: self.classes, images, files: Vec::new(), naming: Naming::Names, zero_by_default: false })
+        Ok(Labels {
+            classes: self.classes,
+            images,
+            files: Vec::new(),
+            naming: Naming::Names,
+            zero: Zero::Ordinary,
+            left_out: LeftOut::default(),
+        })
     }
 }
 
@@ -101,7 +108,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     extensions.contains(&&*folded(&text(path.extension())))
 }
 
-/// What a folder holds, in natural order, without what systems hide in it.
+/// What a folder holds, in natural order, without hidden files and macOS's metadata.
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(Error::io(folder))?;
@@ -110,7 +117,7 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries)
 }
 
-/// The images among a folder's entries. Two that share a stem are an image and its mask.
+/// The images among a folder's entries. Two that differ only in their extension are refused as an image and its mask.
 fn images(folder: &Path, entries: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let images: Vec<PathBuf> =
         entries.iter().filter(|entry| has_extension(entry, IMAGES) && !entry.is_dir()).cloned().collect();

@@ -4,11 +4,14 @@ mod class_raster;
 mod drawn;
 mod field;
 mod folder;
+mod left_out;
 mod masks;
 mod open;
 mod options;
+mod pairing;
 mod region;
 mod resample;
+mod value_table;
 
 use std::path::PathBuf;
 
@@ -17,8 +20,10 @@ use ndarray::{Array2, s};
 pub use self::class_raster::{ClassRaster, Legend};
 pub(crate) use self::class_raster::{Indexed, is_uniform, tile_size};
 pub use self::drawn::Object;
+pub(crate) use self::field::CLASS_FIELD;
 pub use self::folder::ImageClasses;
 pub use self::folder::class_folder;
+pub use self::left_out::LeftOut;
 pub use self::open::LabelSource;
 pub use self::options::{LabelOptions, Unlabelled};
 pub use self::region::Region;
@@ -26,7 +31,7 @@ use crate::class::{Class, NO_CLASS};
 pub use crate::vector::Shape;
 use crate::{Rect, Result};
 
-/// The object of a pixel that has no class.
+/// The [`Object::id`] of a pixel that no labelled feature covers.
 pub const NO_OBJECT: u32 = u32::MAX;
 
 /// How an image is labelled.
@@ -59,6 +64,18 @@ pub(crate) enum Naming {
     Colours,
 }
 
+/// What the value 0 means in label rasters that declare no nodata.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Zero {
+    /// Nothing had to be assumed: no such raster holds 0, or the user has said what is unlabelled.
+    Ordinary,
+    /// It is a class, because there would otherwise be just one, as in a mask of 0 and 255.
+    Background,
+    /// It is unlabelled. Scoring still takes it as this class if the map has that class too.
+    Unlabelled(Class),
+}
+
+/// The labels of one image.
 enum Placed {
     Whole(u8),
     Mask(Box<masks::Mask>),
@@ -71,8 +88,8 @@ pub struct Labels {
     images: Vec<(Rect, Placed)>,
     files: Vec<PathBuf>,
     pub(crate) naming: Naming,
-    /// Whether 0 is a class only because there would otherwise be just one.
-    pub(crate) zero_by_default: bool,
+    pub(crate) zero: Zero,
+    left_out: LeftOut,
 }
 
 impl Labels {
@@ -89,6 +106,11 @@ impl Labels {
     /// Every file that the labels were read from.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// The labels that are not used, over all the images. No image has been read, so none is counted as on nodata.
+    pub fn left_out(&self) -> LeftOut {
+        self.left_out
     }
 
     /// How an image is labelled.
@@ -110,30 +132,48 @@ impl Labels {
         if let Placed::Drawn(drawn) = &self.images[image].1 { drawn.contested } else { 0 }
     }
 
-    /// `false` if `rect` surely holds no label. It reads nothing.
+    /// `false` if `rect` certainly holds no label. No file is read to decide this.
     pub fn touches(&self, image: usize, rect: Rect) -> bool {
+        self.touches_with_zero(image, rect, NO_CLASS)
+    }
+
+    /// As [`touches`](Self::touches), with the pixels of [`Zero::Unlabelled`] taken as the class of index `zero_class`.
+    pub(crate) fn touches_with_zero(&self, image: usize, rect: Rect, zero_class: u8) -> bool {
         let (whole, placed) = &self.images[image];
         rect.intersect(whole).is_some_and(|rect| match placed {
             Placed::Whole(_) => true,
-            Placed::Mask(mask) => mask.touches(rect),
+            Placed::Mask(mask) => mask.touches(rect, zero_class),
             Placed::Drawn(drawn) => drawn.touches(rect),
         })
     }
 
     /// The labels of `rect`, which may reach outside the image.
     pub fn read(&self, image: usize, rect: Rect) -> Result<LabelTile> {
+        self.read_with_zero(image, rect, NO_CLASS)
+    }
+
+    /// As [`read`](Self::read), with the pixels of [`Zero::Unlabelled`] taken as the class of index `zero_class`.
+    pub(crate) fn read_with_zero(&self, image: usize, rect: Rect, zero_class: u8) -> Result<LabelTile> {
         let (whole, placed) = &self.images[image];
         let mut classes = Array2::from_elem((rect.height, rect.width), NO_CLASS);
         let inside = rect.intersect(whole).map(|inside| (inside, inside.within(&rect)));
         match (placed, inside) {
-            (Placed::Drawn(drawn), _) => return Ok(drawn.read(rect)),
+            (Placed::Drawn(drawn), _) => return Ok(drawn.read(rect, NO_CLASS)),
             (_, None) => {}
             (Placed::Whole(class), Some((_, part))) => classes.slice_mut(s![part.rows(), part.cols()]).fill(*class),
             (Placed::Mask(mask), Some((inside, part))) => {
-                mask.read(inside, classes.slice_mut(s![part.rows(), part.cols()]))?;
+                mask.read(inside, zero_class, classes.slice_mut(s![part.rows(), part.cols()]))?;
             }
         }
         Ok(LabelTile { classes, objects: None })
+    }
+
+    /// The classes of `rect`, which lies in the image, with the index `background` for each pixel that no label claims.
+    pub(crate) fn read_with_background(&self, image: usize, rect: Rect, background: u8) -> Result<Array2<u8>> {
+        if let Placed::Drawn(drawn) = &self.images[image].1 {
+            return Ok(drawn.read(rect, background).classes);
+        }
+        Ok(self.read(image, rect)?.classes.mapv_into(|class| if class == NO_CLASS { background } else { class }))
     }
 
     /// Lets label rasters keep up to `bytes` of decoded blocks, in all, between reads.

@@ -1,14 +1,14 @@
-//! From files or memory to labels.
+//! Opening labels, from files or from memory.
 
 use std::path::Path;
 
-use super::{ClassRaster, LabelOptions, Labels, drawn, masks};
+use super::{ClassRaster, LabelOptions, Labels, drawn, masks, pairing};
 use crate::message::{message, option};
 use crate::raster::Info;
 use crate::vector::Layer;
 use crate::{Engine, Error, Result};
 
-/// One file's worth of labels.
+/// The labels of one file.
 #[derive(Clone)]
 pub enum LabelSource {
     /// Codes or colours, on any grid.
@@ -18,6 +18,14 @@ pub enum LabelSource {
 }
 
 impl LabelSource {
+    /// What messages call it: usually its path.
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Raster(raster) => &raster.info().name,
+            Self::Layer(layer) => &layer.name,
+        }
+    }
+
     /// Opens a vector layer or a label raster, as its extension says. `layer` picks among several layers.
     pub fn open(path: &Path, layer: Option<&str>) -> Result<Self> {
         if Layer::is_vector(path) {
@@ -29,8 +37,9 @@ impl LabelSource {
 }
 
 impl Labels {
-    /// Reads one file for each image, in order, or one vector layer for all of them, and lays them on the grids that
-    /// `images` give. What is left out or assumed goes to the engine's observer as warnings.
+    /// Reads one file for each image, or one vector layer for all of them, and lays them on the images' grids.
+    /// Files are paired with images by name where the names show a pairing, and otherwise by order.
+    /// What is left out or assumed goes to the engine's observer as warnings.
     pub fn open(engine: &Engine, paths: &[impl AsRef<Path>], images: &[&Info], options: &LabelOptions) -> Result<Self> {
         check_count(paths.len(), paths.iter().all(|path| Layer::is_vector(path.as_ref())), images.len())?;
         let sources = paths.iter().map(|path| LabelSource::open(path.as_ref(), options.layer.as_deref()));
@@ -39,6 +48,8 @@ impl Labels {
 
     /// As [`open`](Self::open), for labels that are already open or in memory.
     pub fn new(engine: &Engine, sources: Vec<LabelSource>, images: &[&Info], options: &LabelOptions) -> Result<Self> {
+        let sources =
+            if sources.len() == images.len() { pairing::in_order_of(images, sources, engine)? } else { sources };
         let (mut rasters, mut layers) = (Vec::new(), Vec::new());
         for source in sources {
             match source {
@@ -70,7 +81,7 @@ fn check_count(files: usize, are_layers: bool, images: usize) -> Result<()> {
         return Ok(());
     }
     Err(Error::usage(message!(
-        "{} takes one file for each image, in order, or one vector layer for all. Images: {images}, label files: {files}",
+        "{} takes one file for each image, or one vector layer for all. Images: {images}, label files: {files}",
         option("labels")
     )))
 }

@@ -21,8 +21,8 @@ pub struct LabelOptions {
     /// The values that mean no class. By default, a label raster's nodata, or else 0.
     #[serde(deserialize_with = "lenient::some_parsed")]
     pub unlabelled: Option<Unlabelled>,
-    /// The images as their files hold them, where labels are wanted on averaged or cropped grids. A label raster
-    /// with no georeferencing lies on these. Empty when the grids are the files' own.
+    /// The images at their full size, if the labels are wanted on averaged or cropped grids, and otherwise empty.
+    /// A label raster with no georeferencing matches its full-size image pixel for pixel.
     #[serde(skip)]
     pub native: Vec<Info>,
 }
@@ -45,7 +45,7 @@ impl FromStr for Unlabelled {
     }
 }
 
-/// The whole number that `text` spells, as `7`, `+07`, `7.0` and `7,0` all do. `7,000` might not.
+/// The whole number that `text` spells, as `7`, `+07`, `7.0` and `7,0` all do. `7,000` is refused, as it may mean 7000.
 pub(super) fn parse_code(text: &str) -> Option<i64> {
     let text = text.trim();
     let whole = text

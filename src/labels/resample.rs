@@ -1,27 +1,29 @@
-//! Finds the pixel of a label raster that lies under the centre of each pixel of an image.
+//! Nearest-neighbour resampling: finds the pixel of a label raster that lies under the centre of each pixel of an image.
 
 use ndarray::{Array2, ArrayViewMut2};
 
-use crate::geo::{Affine, Georef, Grid, Point, ToPixels};
+use crate::geo::{Affine, Georef, Grid, Point, ToPixels, lattice};
 use crate::raster::Info;
 use crate::vector::envelope;
 use crate::{Rect, Result};
 
-/// Pixels are projected exactly on a lattice this far apart, fixed to the image, and interpolated between.
-const LATTICE: isize = 32;
+/// Every this many pixels one is reprojected exactly, and those between are interpolated. The steps count from the
+/// image's corner, so that the result does not depend on tiles.
+const STEP: isize = 32;
 /// Added before rounding down, so that a centre on the border of two pixels always takes the second.
 const NUDGE: f64 = 1e-6;
-/// Grids that differ by less than this share of a pixel, anywhere in the image, are one grid.
+/// Grids that differ by less than this fraction of a pixel, anywhere in the image, are one grid.
 const ALIGNED: f64 = 0.01;
 
 pub(super) enum Resampler {
     /// The grids have the same pixels, this many rows and columns apart.
     Shifted(isize, isize),
+    /// The image's grid, and the mapping from its coordinates to the mask's pixels.
     Warped(Box<(Grid, ToPixels)>),
 }
 
 impl Resampler {
-    /// For a `mask` that lies at `place`. `None` unless both it and the image are placed.
+    /// For a `mask` that lies at `place`. `None` unless both it and the image are georeferenced.
     pub fn new(image: &Info, mask: Rect, place: &Georef) -> Result<Option<Self>> {
         let (Some(grid), Some(to_mask)) =
             (Grid::of(&image.georef), ToPixels::new(image.georef.crs.as_ref(), place, mask)?)
@@ -33,11 +35,11 @@ impl Resampler {
         let shifted = |[x, y]: Point| {
             warped.locate([x, y]).is_some_and(|[col, row]| (col - cols - x).hypot(row - rows - y) < ALIGNED)
         };
-        let aligned = cols.hypot(rows) < 1e9 && samples(image.rect()).all(shifted);
+        let aligned = cols.hypot(rows) < 1e9 && lattice(image.rect()).all(shifted);
         Ok(Some(if aligned { Self::Shifted(rows as isize, cols as isize) } else { warped }))
     }
 
-    /// For a mask that covers the same ground as an image with no place, in pixels of another size.
+    /// For a mask that covers the same ground as an image with no georeferencing, in pixels of another size.
     pub fn stretched(image: Rect, mask: Rect) -> Self {
         let scale =
             Affine::IDENTITY.scaled(mask.width as f64 / image.width as f64, mask.height as f64 / image.height as f64);
@@ -59,22 +61,22 @@ impl Resampler {
         if let Self::Shifted(rows, cols) = self {
             return Some(Rect::new(rect.top + rows, rect.left + cols, rect.height, rect.width));
         }
-        let corners = envelope(samples(rect).filter_map(|pixel| self.locate(pixel)))?;
+        let corners = envelope(lattice(rect).filter_map(|pixel| self.locate(pixel)))?;
         let [[left, top], [right, bottom]] = corners.map(|corner| corner.map(|value| value.clamp(-1e9, 1e9) as isize));
         let window = Rect::new(top, left, top.abs_diff(bottom) + 1, left.abs_diff(right) + 1);
-        // An edge may bow between the samples.
+        // A reprojected edge may curve outwards between the sampled places, so a margin is added.
         Some(window.grown(2 + window.height.max(window.width) / 256))
     }
 
     /// Copies to `out`, which holds `rect` of the image, from `classes`, which holds `window` of the mask.
     pub fn copy(&self, classes: &Array2<u8>, window: Rect, mut out: ArrayViewMut2<u8>, rect: Rect) {
-        let first = |start: isize| start - start.rem_euclid(LATTICE);
+        let first = |start: isize| start - start.rem_euclid(STEP);
         let (top, left) = (first(rect.top), first(rect.left));
         let cover = Rect::new(top, left, top.abs_diff(rect.bottom()), left.abs_diff(rect.right()));
-        for cell in cover.tiles(LATTICE as usize, LATTICE as usize) {
+        for cell in cover.tiles(STEP as usize, STEP as usize) {
             let corner =
                 |down, across| self.locate([(cell.left + across) as f64 + 0.5, (cell.top + down) as f64 + 0.5]);
-            let corners = [corner(0, 0), corner(0, LATTICE), corner(LATTICE, 0), corner(LATTICE, LATTICE)];
+            let corners = [corner(0, 0), corner(0, STEP), corner(STEP, 0), corner(STEP, STEP)];
             let ([Some(a), Some(b), Some(c), Some(d)], Some(part)) = (corners, cell.intersect(&rect)) else { continue };
             for row in part.top..part.bottom() {
                 let (start, end) = (between(a, c, row - cell.top), between(b, d, row - cell.top));
@@ -94,11 +96,5 @@ impl Resampler {
 }
 
 fn between(start: Point, end: Point, steps: isize) -> Point {
-    [0, 1].map(|axis| start[axis] + (end[axis] - start[axis]) * (steps as f64 / LATTICE as f64))
-}
-
-/// Five by five places across `rect`, its corners among them.
-fn samples(rect: Rect) -> impl Iterator<Item = Point> {
-    let along = |start: isize, length: usize, step: u32| start as f64 + length as f64 * f64::from(step) / 4.0;
-    (0..25).map(move |i| [along(rect.left, rect.width, i % 5), along(rect.top, rect.height, i / 5)])
+    [0, 1].map(|axis| start[axis] + (end[axis] - start[axis]) * (steps as f64 / STEP as f64))
 }

@@ -32,7 +32,7 @@ pub fn evaluation_text(classes: &[Class], confusion: &Confusion, facts: &[Fact])
     text
 }
 
-fn code_and_name(Class { code, name, .. }: &Class) -> String {
+pub(super) fn code_and_name(Class { code, name, .. }: &Class) -> String {
     if *name == code.to_string() { name.clone() } else { format!("{code} {name}") }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A page is one file with its pictures as inline SVG. It has no script and loads nothing.
 
+mod areas;
 mod bench;
 mod chart;
 mod comparison;
@@ -14,6 +15,7 @@ mod plain;
 mod summary;
 mod tree;
 
+pub use areas::{areas_page, areas_text};
 pub use bench::{bench_page, bench_text};
 pub use chart::{Chart, Series, charts_page};
 pub use comparison::{comparison_page, comparison_text};

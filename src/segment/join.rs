@@ -28,7 +28,10 @@ impl Segmentation<'_> {
                 let read = piece.read(block)?;
                 let index = |key: &i64| self.classes().binary_search_by_key(key, |class| class.code);
                 let mut table = [NO_CLASS; 256];
-                table.iter_mut().zip(&read.keys).for_each(|(to, key)| *to = index(key).map_or(NO_CLASS, |at| at as u8));
+                table
+                    .iter_mut()
+                    .zip(&read.values)
+                    .for_each(|(to, key)| *to = index(key).map_or(NO_CLASS, |at| at as u8));
                 let classes = read.bytes.mapv_into(|byte| table[usize::from(byte)]);
                 let block = Rect { top: top + block.top, left: left + block.left, ..block };
                 writer.write_classes(block, classes.view())?;

@@ -61,7 +61,7 @@ pub fn stands(
 ) -> Result<Stands> {
     let segmentation = Segmentation::new(engine, model, image, options)?;
     let placement = layer.place(&[segmentation.grid()], engine)?.remove(0);
-    layer.crs = placement.crs;
+    layer.adopt_crs(&placement);
     let is_polygon = |index: usize| layer.features()[index].shape() == Some(Shape::Polygon);
     let mut placed = Vec::from_iter(placement.outlines.into_iter().filter(|(index, _)| is_polygon(*index)));
     if placed.is_empty() {

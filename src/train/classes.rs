@@ -2,7 +2,7 @@
 
 use super::survey::LabelBlock;
 use crate::class::{Class, NO_CLASS, folded};
-use crate::labels::Labels;
+use crate::labels::{Labels, Zero};
 use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
@@ -25,7 +25,7 @@ pub fn settle(
         match named.map(|(class, _)| class.clone()) {
             _ if name.is_empty() => return Err(Error::usage(message!("{} needs a name", option("background")))),
             // In a mask of 0 and one other value, the unlabelled ground is already a class.
-            None if labels.zero_by_default => {
+            None if labels.zero == Zero::Background => {
                 labelled
                     .iter_mut()
                     .filter(|(class, _)| class.code == 0)

@@ -2,6 +2,7 @@
 
 mod auto;
 mod classes;
+mod label_counts;
 mod measure;
 mod options;
 mod presets;
@@ -10,6 +11,7 @@ mod sites;
 mod survey;
 mod windows;
 
+pub use label_counts::LabelCounts;
 pub use options::{Learning, TrainOptions};
 pub(crate) use presets::training_seconds;
 pub use set::{Labelling, Reading, TrainingSet};

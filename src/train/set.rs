@@ -121,7 +121,7 @@ impl<'a> TrainingSet<'a> {
         &self.classes
     }
 
-    /// The labelled pixels of each class.
+    /// The labelled pixels of each class, with any on nodata. [`count_labels`](Self::count_labels) leaves those out.
     pub fn pixels(&self) -> Vec<u64> {
         let mut pixels = vec![0; self.classes.len()];
         for &(class, count) in self.blocks.iter().flat_map(|block| &block.pixels) {

@@ -1,4 +1,4 @@
-//! A cursor over binary records, which checks each count against the bytes that are there.
+//! A cursor over binary records, which checks that each read stays within the data.
 
 use super::Fault;
 

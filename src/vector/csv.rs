@@ -2,7 +2,7 @@
 
 use ::csv::{ReaderBuilder, StringRecord};
 
-use super::geometry::{Extras, Geometry, Kind};
+use super::geometry::{Dimensions, Geometry, GeometryKind};
 use super::{Fault, Feature, Layer, Value, wkt};
 use crate::geo::Crs;
 
@@ -16,13 +16,13 @@ const LATITUDE: &[&str] = &["latitude", "lat"];
 
 /// The columns that hold the geometry.
 #[derive(Clone, Copy)]
-enum Place {
+enum GeometryColumns {
     Text(usize),
     Map(usize, usize),
     Degrees(usize, usize),
 }
 
-impl Place {
+impl GeometryColumns {
     fn find(header: &StringRecord) -> Option<Self> {
         // `X (m)` and `Point_X` count too.
         let plain =
@@ -40,14 +40,14 @@ impl Place {
             Self::Map(x, y) | Self::Degrees(x, y) if cell(x).is_empty() && cell(y).is_empty() => Ok(None),
             Self::Map(x, y) | Self::Degrees(x, y) => {
                 let point = vec![coordinate(cell(x))?, coordinate(cell(y))?];
-                Geometry::simple(Kind::Point, Extras::default(), vec![point]).map(Some)
+                Geometry::simple(GeometryKind::Point, Dimensions::default(), vec![point]).map(Some)
             }
         }
     }
 }
 
 fn coordinate(text: &str) -> Result<f64, Fault> {
-    // Spreadsheets group thousands with these. A plain space could as well part degrees from minutes.
+    // Spreadsheets group thousands with no-break spaces. A plain space is refused, as it could separate degrees from minutes.
     let plain = text.replace(['\u{a0}', '\u{202f}'], "").replacen(',', ".", 1);
     let number = plain.parse().ok().filter(|number: &f64| number.is_finite());
     Ok(number.ok_or_else(|| format!("\"{text:.40}\" is not a coordinate: write a plain number, such as 1234.5"))?)
@@ -68,26 +68,26 @@ fn rows(text: &str, delimiter: u8) -> ::csv::StringRecordsIntoIter<&[u8]> {
         .into_records()
 }
 
-/// The delimiter that splits an early row into the names of coordinates, with that row's index.
-fn find_header(text: &str) -> Option<(u8, usize, StringRecord, Place)> {
+/// Finds the first row that names coordinate columns. Returns the delimiter, the row's index, the row and those columns.
+fn find_header(text: &str) -> Option<(u8, usize, StringRecord, GeometryColumns)> {
     let headers = b",;\t|".iter().filter_map(|&delimiter| {
         let mut early = rows(text, delimiter).map_while(Result::ok).take(PREAMBLE).enumerate();
-        early.find_map(|(index, row)| Place::find(&row).map(|place| (delimiter, index, row, place)))
+        early.find_map(|(index, row)| GeometryColumns::find(&row).map(|columns| (delimiter, index, row, columns)))
     });
     headers.min_by_key(|(_, index, header, _)| (*index, std::cmp::Reverse(header.len())))
 }
 
 pub(super) fn read(text: &str) -> Result<Layer, Fault> {
-    let (delimiter, header_row, header, place) =
+    let (delimiter, header_row, header, columns) =
         find_header(text).ok_or("it has no header that names coordinates: x and y, longitude and latitude, or WKT")?;
     let mut layer = Layer::default();
-    layer.crs = matches!(place, Place::Degrees(..)).then_some(Crs::WGS84);
+    layer.crs = matches!(columns, GeometryColumns::Degrees(..)).then_some(Crs::WGS84);
     let kept: Vec<usize> =
-        (0..header.len()).filter(|&column| !matches!(place, Place::Text(text) if text == column)).collect();
+        (0..header.len()).filter(|&column| !matches!(columns, GeometryColumns::Text(text) if text == column)).collect();
     for &column in &kept {
         let field = layer.add_field(header[column].trim(), None)?;
         layer.fields[field].is_coordinate =
-            matches!(place, Place::Map(x, y) | Place::Degrees(x, y) if [x, y].contains(&column));
+            matches!(columns, GeometryColumns::Map(x, y) | GeometryColumns::Degrees(x, y) if [x, y].contains(&column));
     }
     for row in rows(text, delimiter).skip(header_row + 1) {
         let row = row?;
@@ -99,17 +99,17 @@ pub(super) fn read(text: &str) -> Result<Layer, Fault> {
         if !row.iter().skip(header.len()).all(is_blank) {
             return Err(at_line(format!("it has {} values, and the header {}", row.len(), header.len()).into()).into());
         }
-        check_commas(&row, place, delimiter).map_err(at_line)?;
+        check_commas(&row, columns, delimiter).map_err(at_line)?;
         let value = |cell: &str| if cell.is_empty() { Value::Null } else { Value::Text(cell.to_owned()) };
         let values = kept.iter().map_while(|&column| row.get(column)).map(value).collect();
-        layer.push(Feature { id: Value::Null, geometry: place.geometry(&row).map_err(at_line)?, values })?;
+        layer.push(Feature { id: Value::Null, geometry: columns.geometry(&row).map_err(at_line)?, values })?;
     }
     Ok(layer)
 }
 
-/// Between semicolons a comma is a decimal mark. Elsewhere it may not be.
-fn check_commas(row: &StringRecord, place: Place, delimiter: u8) -> Result<(), Fault> {
-    if let Place::Map(x, y) = place
+/// Refuses coordinates such as `670,655`, whose comma is ambiguous. In a file with semicolons it is a decimal mark.
+fn check_commas(row: &StringRecord, columns: GeometryColumns, delimiter: u8) -> Result<(), Fault> {
+    if let GeometryColumns::Map(x, y) = columns
         && delimiter != b';'
         && [x, y].iter().all(|&column| row.get(column).is_some_and(may_group_thousands))
     {

@@ -1,8 +1,7 @@
 //! The attribute table of a shapefile. Deleted rows keep their place, so that rows and shapes stay in step.
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252};
-
 use super::bytes::Bytes;
+use super::code_page::CodePage;
 use super::{Fault, Layer, Value};
 
 const HEADER: usize = 32;
@@ -15,18 +14,18 @@ struct Column {
     decimals: u8,
 }
 
-/// Adds the table's fields to `layer`, and gives its rows. `code_page` is the text of the `.cpg` file.
+/// Adds the table's fields to `layer`, and returns its rows, with `None` for a deleted one.
+/// `code_page` is the text of the `.cpg` file.
 pub(super) fn read(table: &[u8], code_page: Option<&str>, layer: &mut Layer) -> Result<Vec<Option<Vec<Value>>>, Fault> {
     let mut bytes = Bytes::new(table);
     let header = bytes.take(1, HEADER)?;
     let rows = Bytes::new(&header[4..]).count()?;
     let [start, width] = [8, 10].map(|at| usize::from(u16::from_le_bytes([header[at], header[at + 1]])));
-    let (encoding, mut garbled) = (declared_encoding(code_page, header[29]), false);
+    let (code_page, mut garbled) = (CodePage::declared(code_page, header[29]), false);
     let mut decode = |bytes: &[u8]| {
-        let (text, faults) =
-            encoding.decode_without_bom_handling(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes));
-        garbled |= faults;
-        text.trim_end().to_owned()
+        let text = code_page.decode(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes).trim_ascii_end());
+        garbled |= text.is_err();
+        text.unwrap_or_else(|guessed| guessed)
     };
     let mut columns = Vec::new();
     let descriptors = bytes.take(1, start.saturating_sub(HEADER))?.chunks_exact(HEADER);
@@ -45,30 +44,11 @@ pub(super) fn read(table: &[u8], code_page: Option<&str>, layer: &mut Layer) -> 
     };
     let rows = bytes.take(rows, width)?.chunks_exact(width).map(values).collect();
     if garbled {
-        let name = encoding.name();
-        layer
-            .warnings
-            .push(format!("some of its text is not {name} and shows as \u{fffd}: name its encoding in a .cpg file"));
+        let warning = "its text is in an unknown encoding, and is read as Windows-1252. If names look wrong, put the \
+                       encoding's name in a .cpg file";
+        layer.warnings.push(warning.into());
     }
     rows
-}
-
-fn declared_encoding(code_page: Option<&str>, language_driver: u8) -> &'static Encoding {
-    // ArcGIS writes `1252`, `ANSI 1252` and `88591`.
-    let label = |name: &str| match name.rsplit(' ').next().unwrap_or(name) {
-        "65001" => "utf-8".to_owned(),
-        "932" => "shift_jis".to_owned(),
-        "936" => "gbk".to_owned(),
-        iso if iso.starts_with("8859") => format!("iso-8859-{}", iso[4..].trim_start_matches('-')),
-        number if number.parse::<u16>().is_ok() => format!("windows-{number}"),
-        other => other.to_owned(),
-    };
-    code_page.and_then(|name| Encoding::for_label(label(name.trim()).as_bytes())).unwrap_or(match language_driver {
-        0x03 | 0x57..=0x59 => WINDOWS_1252,
-        0xC8 => WINDOWS_1250,
-        0xC9 => WINDOWS_1251,
-        _ => UTF_8,
-    })
 }
 
 impl Column {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::geometry::{Extras, Geometry, Kind};
+use super::geometry::{Dimensions, Geometry, GeometryKind};
 use super::layer::check_vertices;
 use super::{Fault, Feature, Layer, Value};
 use crate::geo::Crs;
@@ -38,11 +38,11 @@ impl TryFrom<Box<Object>> for Parsed {
     type Error = Fault;
 
     fn try_from(object: Box<Object>) -> Result<Self, Fault> {
-        Ok(Self(match Kind::named(&object.kind)? {
-            kind @ Kind::GeometryCollection => {
+        Ok(Self(match GeometryKind::named(&object.kind)? {
+            kind @ GeometryKind::GeometryCollection => {
                 Geometry::group(kind, object.geometries.into_iter().flatten().map(|member| member.0).collect())?
             }
-            kind => geometry(kind, &object.coordinates, Extras { z: has_heights(&object.coordinates), m: false })?,
+            kind => geometry(kind, &object.coordinates, Dimensions { z: has_heights(&object.coordinates), m: false })?,
         }))
     }
 }
@@ -55,17 +55,17 @@ fn has_heights(coordinates: &Json) -> bool {
     }
 }
 
-fn geometry(kind: Kind, coordinates: &Json, extras: Extras) -> Result<Geometry, Fault> {
+fn geometry(kind: GeometryKind, coordinates: &Json, dimensions: Dimensions) -> Result<Geometry, Fault> {
     let misshapen =
         || Fault::from(format!("the coordinates of a {} are not numbers in lists of the right depth", kind.name()));
     let list = |json| Json::as_array(json).ok_or_else(misshapen);
     let path = |positions: &[Json]| {
-        let mut path = Vec::with_capacity(positions.len() * extras.stride());
+        let mut path = Vec::with_capacity(positions.len() * dimensions.stride());
         for position in positions {
             let number =
                 |index| position.get(index).and_then(|n: &Json| n.as_f64().or_else(|| n.as_str()?.parse().ok()));
             let (x, y) = number(0).zip(number(1)).ok_or_else(misshapen)?;
-            path.extend(&[x, y, number(2).unwrap_or(0.0)][..extras.stride()]);
+            path.extend(&[x, y, number(2).unwrap_or(0.0)][..dimensions.stride()]);
         }
         Ok::<_, Fault>(path)
     };
@@ -73,15 +73,15 @@ fn geometry(kind: Kind, coordinates: &Json, extras: Extras) -> Result<Geometry, 
     if let Some(member) = kind.member() {
         return Geometry::group(
             kind,
-            items.iter().map(|item| geometry(member, item, extras)).collect::<Result<_, _>>()?,
+            items.iter().map(|item| geometry(member, item, dimensions)).collect::<Result<_, _>>()?,
         );
     }
     let paths = match kind {
-        Kind::Point if !items.is_empty() => vec![path(std::slice::from_ref(coordinates))?],
-        Kind::Polygon => items.iter().map(|ring| path(list(ring)?)).collect::<Result<_, _>>()?,
+        GeometryKind::Point if !items.is_empty() => vec![path(std::slice::from_ref(coordinates))?],
+        GeometryKind::Polygon => items.iter().map(|ring| path(list(ring)?)).collect::<Result<_, _>>()?,
         _ => vec![path(items)?],
     };
-    Geometry::simple(kind, extras, paths)
+    Geometry::simple(kind, dimensions, paths)
 }
 
 impl From<Json> for Value {
@@ -97,7 +97,7 @@ impl From<Json> for Value {
 }
 
 pub(super) fn read(text: &str) -> Result<Layer, Fault> {
-    // Every vertex opens a bracket.
+    // Every vertex opens a bracket, so this bounds their number before anything is parsed.
     check_vertices(text.bytes().filter(|&byte| byte == b'[').count())?;
     let (mut layer, mut columns) = (Layer::default(), HashMap::new());
     for object in serde_json::Deserializer::from_str(text).into_iter::<Object>() {
@@ -107,7 +107,7 @@ pub(super) fn read(text: &str) -> Result<Layer, Fault> {
             add_feature(&mut layer, &mut columns, feature)?;
         }
     }
-    // The standard says degrees, but many tools write a map's coordinates and say nothing.
+    // The standard requires WGS 84, but many tools write projected coordinates without a `crs` member.
     if layer.crs.is_none() && layer.fits_degrees() {
         layer.crs = Some(Crs::WGS84);
     }

@@ -7,6 +7,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use super::bytes::Bytes;
+use super::code_page::CodePage;
 use super::{Fault, Feature, Geometry, Layer, Value, wkb};
 use crate::geo::Crs;
 
@@ -27,12 +28,12 @@ const TYPES: [&str; 13] = [
     "DATETIME",
 ];
 
-/// A name as SQL must have it to take it for a name.
+/// Quotes a name as an SQL identifier.
 pub(super) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\"").replace('\0', "\u{fffd}"))
 }
 
-/// Whether an editor has changes to the file in a log beside it.
+/// Whether an editor has changes to the file in an SQLite log beside it.
 pub(super) fn has_log(path: &Path) -> bool {
     ["-wal", "-journal"].iter().any(|suffix| {
         let mut log = path.as_os_str().to_owned();
@@ -46,7 +47,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
     let uri = format!("file:{escaped}?immutable={}", u8::from(!has_log(path)));
     let database = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
-    // A view is a query of the file's own, which may never end.
+    // Views are turned off, since a view runs a query from the file, and that query might never end.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
     Ok(database)
@@ -92,7 +93,7 @@ fn feature_tables(database: &Connection) -> rusqlite::Result<Vec<(String, String
 fn crs(database: &Connection, id: i64) -> Result<Option<Crs>, Fault> {
     let query = "SELECT organization, organization_coordsys_id, definition FROM gpkg_spatial_ref_sys WHERE srs_id = ?";
     let row: Option<(String, i64, String)> = database.query_row(query, [id], |row| row.try_into()).optional()?;
-    // The standard keeps 0 and -1 for layers with no system, and GDAL 99999.
+    // The standard reserves the ids 0 and -1 for layers with no system, and GDAL writes "Undefined SRS" for them.
     let Some((authority, code, text)) = row.filter(|(.., text)| id > 0 && !text.contains("Undefined SRS")) else {
         return Ok(None);
     };
@@ -104,7 +105,7 @@ fn crs(database: &Connection, id: i64) -> Result<Option<Crs>, Fault> {
     }
 }
 
-/// Gives `layer` the table's attributes. Returns the name of its key, and theirs.
+/// Adds the table's attribute columns to `layer`. Returns the name of the primary key, and those columns' names.
 fn add_fields(
     database: &Connection,
     table: &str,
@@ -133,12 +134,12 @@ fn value(cell: ValueRef, declared: Option<&str>) -> Value {
         ValueRef::Integer(number @ (0 | 1)) if declared == Some("BOOLEAN") => Value::Boolean(number == 1),
         ValueRef::Integer(number) => Value::Integer(number),
         ValueRef::Real(number) => Value::Real(number),
-        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Text(text) => Value::Text(CodePage::UTF_8.decode(text).unwrap_or_else(|guessed| guessed)),
         ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
     }
 }
 
-/// Well-known binary after a header and an envelope.
+/// Reads a GeoPackage geometry: a header and a bounding box, then well-known binary.
 pub(super) fn geometry(blob: &[u8]) -> Result<Geometry, Fault> {
     let mut bytes = Bytes::new(blob);
     let header = bytes.take(1, 8)?;

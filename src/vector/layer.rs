@@ -84,8 +84,10 @@ pub struct Layer {
     /// The column of a GeoPackage that the features' ids came from.
     pub(super) key: Option<String>,
     pub(super) files: Vec<PathBuf>,
-    /// What the user should know of how it was read.
+    /// Warnings from reading it, which are given when it is placed on an image.
     pub(super) warnings: Vec<String>,
+    /// Whether its coordinates are on a map whose system neither it nor its image states.
+    pub(super) is_on_unknown_map: bool,
     vertices: usize,
 }
 
@@ -130,7 +132,7 @@ impl Layer {
     }
 
     pub(super) fn push(&mut self, feature: Feature) -> Result<(), Fault> {
-        self.vertices += feature.geometry.as_ref().map_or(0, |geometry| geometry.vertices().count());
+        self.vertices += feature.geometry.as_ref().map_or(0, Geometry::vertex_count);
         check_vertices(self.vertices)?;
         self.features.push(feature);
         Ok(())
@@ -139,7 +141,7 @@ impl Layer {
     /// The least and the greatest x and y.
     pub(super) fn envelope(&self) -> Option<[Point; 2]> {
         super::geometry::envelope(
-            self.features.iter().flat_map(|feature| &feature.geometry).flat_map(Geometry::vertices),
+            self.features.iter().filter_map(|feature| super::envelope(feature.geometry.as_ref()?.vertices())).flatten(),
         )
     }
 

@@ -1,6 +1,7 @@
-//! Vector layers: reading them, laying their features on an image, and writing them back.
+//! Vector layers: reading them, rasterizing their features on an image's grid, and writing them back.
 
 mod bytes;
+mod code_page;
 mod csv;
 mod dbase;
 mod geojson;

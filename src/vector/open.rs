@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Fault, Feature, Layer, csv, geojson, geopackage, shapefile};
+use super::{Fault, Feature, Layer, csv, dbase, geojson, geopackage, shapefile};
 use crate::geo::Crs;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
@@ -49,6 +49,18 @@ impl Layer {
         Ok(layer.named(path.display().to_string(), files))
     }
 
+    /// Reads a dBase table that stands alone, as ArcGIS's attribute table of a raster does. Its rows have no geometry.
+    pub(crate) fn open_table(path: &Path) -> Result<Self> {
+        let (mut layer, mut files) = (Self::default(), vec![path.to_owned()]);
+        let mut read = || {
+            let code_page = sibling(path, "cpg", &mut files)?.map(|text| String::from_utf8_lossy(&text).into_owned());
+            dbase::read(&contents(path)?, code_page.as_deref(), &mut layer)
+        };
+        let rows = read().map_err(|cause| Error::from_boxed(path, cause))?;
+        layer.features = rows.into_iter().flatten().map(|values| Feature { values, ..Feature::default() }).collect();
+        Ok(layer.named(path.display().to_string(), files))
+    }
+
     /// Reads GeoJSON text, which messages will call `name`. Set [`crs`](Self::crs) to override its system.
     pub fn from_geojson(name: &str, text: &str) -> Result<Self> {
         let layer = geojson::read(text).map_err(|cause| Error::from_boxed(name, cause))?;
@@ -85,7 +97,7 @@ fn read(path: &Path, name: Option<&str>, files: &mut Vec<PathBuf>) -> Result<Lay
         Some(Format::Csv) => {
             let mut layer = csv::read(&text(&contents(path)?)?)?;
             let stated = sibling(path, "prj", files)?.map(|text| shapefile::projection(&text)).transpose()?.flatten();
-            // Columns of longitude and latitude take their datum from it, but stay degrees beside a map projection.
+            // Columns named longitude and latitude are always degrees, so a .prj counts for them only if it is geographic.
             layer.crs = stated.filter(|crs| layer.crs.is_none() || crs.is_geographic()).or(layer.crs);
             Ok(layer)
         }
@@ -130,7 +142,7 @@ fn read_zip(path: &Path, wanted: Option<&str>) -> Result<Layer, Fault> {
     let most = file.metadata()?.len().saturating_mul(limits::DEFLATE_RATIO);
     let mut archive = zip::ZipArchive::new(std::io::BufReader::new(file))?;
     let entries: Vec<String> = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<Result<_, Fault>>()?;
-    // macOS adds a `._name` beside each file.
+    // macOS adds a metadata file called `._name` beside each file, which is no shapefile.
     let shapefiles = entries.iter().filter(|entry| entry.to_lowercase().ends_with(".shp"));
     let (stems, names): (Vec<&str>, Vec<&str>) = shapefiles
         .map(|entry| &entry[..entry.len() - ".shp".len()])

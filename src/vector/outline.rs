@@ -1,5 +1,5 @@
-//! The pixels that a feature covers, by GDAL's rules: a polygon has those whose centres it holds, a line those of
-//! Bresenham's steps, and a point the one that it lies in.
+//! A scanline rasterizer that gives the same pixels as GDAL. A polygon gets the pixels whose centres it holds, a line
+//! those of Bresenham's algorithm, and a point the pixel that it lies in.
 
 use std::ops::Range;
 
@@ -7,18 +7,18 @@ use ndarray::{Array2, s};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
-use super::geometry::{Geometry, Shape, envelope, is_clockwise, points};
+use super::geometry::{Geometry, Shape, envelope, is_clockwise};
 use crate::Rect;
 use crate::geo::{Point, ToPixels};
 
-/// Edges are grouped in stretches this long, so that a tile passes over most of a long outline at a glance.
-const STRETCH: usize = 64;
-/// The rows that are scanned at a time when a whole outline is measured.
+/// Edges are grouped in chains this long, each with a bounding box, so that a tile can skip most of a long outline.
+const CHAIN: usize = 64;
+/// The rows that are rasterized at a time when an outline's pixels are counted.
 const BAND: usize = 256;
-/// Further than this from an image, in pixels, a vertex is no place at all.
+/// A feature with a vertex further than this from the image, in pixels, is left out, so that no index overflows.
 const FARTHEST: f64 = 1e15;
 
-/// Neighbouring pixels in one row.
+/// A run of pixels in one row, from column `start` up to but not including `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Span {
     pub row: isize,
@@ -39,7 +39,7 @@ impl Span {
 
 /// Consecutive edges of one path.
 #[derive(Clone, Debug)]
-struct Stretch {
+struct Chain {
     /// Which point, line or polygon of the feature it belongs to.
     part: usize,
     shape: Shape,
@@ -47,12 +47,12 @@ struct Stretch {
     envelope: [Point; 2],
 }
 
-/// A feature laid on an image.
+/// A feature's geometry in an image's pixel coordinates, ready to rasterize.
 #[derive(Clone, Debug)]
 pub struct Outline {
     /// Columns and rows.
     vertices: Vec<Point>,
-    stretches: Vec<Stretch>,
+    chains: Vec<Chain>,
     bounds: Rect,
     pixels: u64,
 }
@@ -60,13 +60,13 @@ pub struct Outline {
 impl Outline {
     /// `None` if the geometry lies off the `image`, or where the projections do not reach.
     pub(crate) fn new(geometry: &Geometry, to_pixels: &ToPixels, image: Rect) -> Option<Self> {
-        let mut outline = Self { vertices: Vec::new(), stretches: Vec::new(), bounds: Rect::default(), pixels: 0 };
-        for (part, (shape, geometry)) in geometry.parts().into_iter().enumerate() {
-            for path in geometry.paths.iter().map(|path| points(path, geometry.extras)) {
+        let mut outline = Self { vertices: Vec::new(), chains: Vec::new(), bounds: Rect::default(), pixels: 0 };
+        for (part, (shape, paths)) in geometry.parts().into_iter().enumerate() {
+            for path in paths {
                 let near = |point| to_pixels.apply(point).filter(|[x, y]| x.abs().max(y.abs()) < FARTHEST);
-                let mut pixels: Vec<Point> = path.clone().map(near).collect::<Option<_>>()?;
-                // GDAL walks rings clockwise and lines from their end, which decides the pixels on a tie.
-                if shape == Shape::Line || !is_clockwise(path) {
+                let mut pixels: Vec<Point> = path.iter().map(|&vertex| near(vertex.into())).collect::<Option<_>>()?;
+                // GDAL walks rings clockwise and lines from their end, which decides a pixel whose centre is on an edge.
+                if shape != Shape::Polygon || !is_clockwise(path.to_vec().into()) {
                     pixels.reverse();
                 }
                 outline.add_path(part, shape, pixels);
@@ -85,10 +85,10 @@ impl Outline {
         }
         let (start, end) = (self.vertices.len(), self.vertices.len() + path.len());
         self.vertices.extend(path);
-        for first in (start..end - 1).step_by(STRETCH) {
-            let vertices = first..end.min(first + STRETCH + 1);
+        for first in (start..end - 1).step_by(CHAIN) {
+            let vertices = first..end.min(first + CHAIN + 1);
             let envelope = envelope(self.vertices[vertices.clone()].iter().copied()).unwrap_or_default();
-            self.stretches.push(Stretch { part, shape, vertices, envelope });
+            self.chains.push(Chain { part, shape, vertices, envelope });
         }
     }
 
@@ -108,7 +108,7 @@ impl Outline {
         self.bounds
     }
 
-    /// How many pixels of the image it covers: none, if it is a polygon that slips between their centres.
+    /// How many pixels of the image it covers: none, if it is a polygon too small to hold a pixel's centre.
     pub fn pixels(&self) -> u64 {
         self.pixels
     }
@@ -119,7 +119,7 @@ impl Outline {
             (rect.left as f64..=rect.right() as f64).contains(&x)
                 && (rect.top as f64..=rect.bottom() as f64).contains(&y)
         };
-        self.stretches.iter().flat_map(|stretch| stretch.envelope).all(holds)
+        self.chains.iter().flat_map(|chain| chain.envelope).all(holds)
     }
 
     /// 1 for the pixels of `rect` that it covers, and 0 for the rest.
@@ -133,17 +133,17 @@ impl Outline {
     pub(crate) fn spans(&self, rect: Rect) -> Vec<Span> {
         let Some(rect) = rect.intersect(&self.bounds) else { return Vec::new() };
         let mut scan = Scan { rect, spans: Vec::new(), crossings: Vec::new() };
-        for stretch in &self.stretches {
-            let [[left, top], [right, bottom]] = stretch.envelope;
+        for chain in &self.chains {
+            let [[left, top], [right, bottom]] = chain.envelope;
             if bottom < rect.top as f64 || top > rect.bottom() as f64 {
                 continue;
             }
-            let path = &self.vertices[stretch.vertices.clone()];
+            let path = &self.vertices[chain.vertices.clone()];
             let beside = right < rect.left as f64 || left > rect.right() as f64;
-            match stretch.shape {
-                // Off to one side, all that matters is which rows it crosses an odd number of times.
-                Shape::Polygon if beside => scan.edge(stretch.part, path[0], path[path.len() - 1]),
-                Shape::Polygon => path.windows(2).for_each(|ends| scan.edge(stretch.part, ends[0], ends[1])),
+            match chain.shape {
+                // By the even-odd rule, a chain that lies wholly left or right of `rect` acts like one edge between its ends.
+                Shape::Polygon if beside => scan.edge(chain.part, path[0], path[path.len() - 1]),
+                Shape::Polygon => path.windows(2).for_each(|ends| scan.edge(chain.part, ends[0], ends[1])),
                 _ if beside => {}
                 _ => path.windows(2).for_each(|ends| scan.segment(ends[0].map(floor), ends[1].map(floor))),
             }
@@ -173,7 +173,7 @@ impl Scan {
     }
 
     fn edge(&mut self, part: usize, from: Point, to: Point) {
-        // A lower edge that runs exactly along a row's middle takes that row.
+        // As in GDAL, a horizontal bottom edge that runs exactly through pixel centres includes those pixels.
         if from[1] == to[1] && from[1] - from[1].floor() == 0.5 {
             return self.add(floor(from[1]), floor(to[0] + 0.5), floor(from[0] + 0.5));
         }
@@ -185,7 +185,7 @@ impl Scan {
         }
     }
 
-    /// Bresenham's steps, in closed form so that only those inside the rectangle cost anything.
+    /// Bresenham's line algorithm, in closed form so that only the pixels inside the rectangle are computed.
     fn segment(&mut self, from: [isize; 2], to: [isize; 2]) {
         let lengths = [0, 1].map(|axis| from[axis].abs_diff(to[axis]) as i128);
         let (long, short) = if lengths[0] >= lengths[1] { (0, 1) } else { (1, 0) };
@@ -217,7 +217,7 @@ impl Scan {
     }
 }
 
-/// Finds the outlines near a rectangle.
+/// An R-tree of outlines, to find those near a rectangle.
 #[derive(Debug)]
 pub(crate) struct OutlineIndex(RTree<GeomWithData<Rectangle<Point>, usize>>);
 

@@ -1,10 +1,13 @@
 //! Shapefiles.
 
+use geo::coordinate_position::{CoordPos, coord_pos_relative_to_ring};
+use geo::{Area, Polygon};
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
 
 use super::bytes::Bytes;
-use super::geometry::{Extras, Geometry, Kind, envelope, is_clockwise, points};
+use super::geometry::{Dimensions, Geometry, GeometryKind, envelope, line_string};
+use super::place::finite_for_rtree;
 use super::{Fault, Feature, Layer, Value, dbase};
 use crate::geo::{Crs, Point};
 
@@ -13,7 +16,7 @@ const MAGIC: [u8; 4] = 9994u32.to_be_bytes();
 /// A measure below this is missing.
 const NO_MEASURE: f64 = -1e38;
 
-/// Reads the shapefile whose parts `part` gives by their extensions.
+/// Reads the shapefile whose files `part` supplies. It takes an extension, and returns that file's contents.
 pub(super) fn read(mut part: impl FnMut(&str) -> Result<Option<Vec<u8>>, Fault>) -> Result<Layer, Fault> {
     let mut layer = Layer::default();
     let shapes = part("shp")?.ok_or("its .shp file is missing")?;
@@ -35,12 +38,10 @@ pub(super) fn read(mut part: impl FnMut(&str) -> Result<Option<Vec<u8>>, Fault>)
 
 /// The system in a `.prj` file, which may be empty.
 pub(super) fn projection(file: &[u8]) -> Result<Option<Crs>, Fault> {
-    let text = String::from_utf8_lossy(file);
-    let stated = (!text.trim().is_empty()).then(|| Crs::parse(&text)).transpose();
-    stated.map_err(|cause| format!("its .prj file has an {cause}").into())
+    Crs::from_prj(file).map_err(|cause| format!("its .prj file has an {cause}").into())
 }
 
-/// The contents of each record. Editors leave gaps between them, which only the index shows.
+/// The contents of each record. Editing can leave gaps between records, which only the index (`.shx`) shows.
 fn records<'a>(shapes: &'a [u8], index: Option<&[u8]>) -> Result<Vec<&'a [u8]>, Fault> {
     if shapes.len() < HEADER || !shapes.starts_with(&MAGIC) {
         return Err("it is not a shapefile".into());
@@ -80,7 +81,7 @@ fn geometry(mut bytes: Bytes) -> Result<Option<Geometry>, Fault> {
         _ if code < 30 && [1, 3, 5, 8].contains(&family) => {}
         _ => return Err(format!("shape type {code} is not one that texseg reads").into()),
     }
-    // All but a point have a box, and a range before their heights and measures.
+    // Except in a point, a bounding box comes first, and the heights and the measures each follow their range.
     let range = if family == 1 { 0 } else { 16 };
     bytes.take(2, range)?;
     let parts = if [3, 5].contains(&family) { bytes.count()? } else { 0 };
@@ -90,7 +91,7 @@ fn geometry(mut bytes: Bytes) -> Result<Option<Geometry>, Fault> {
     let mut more = || bytes.take(1, range).and_then(|_| bytes.doubles(count, 1));
     let heights = has_z.then(&mut more).transpose()?;
     let measures = (code > 10).then(more).and_then(Result::ok).filter(|all| all.iter().any(|&m| m > NO_MEASURE));
-    let extras = Extras { z: has_z, m: measures.is_some() };
+    let dimensions = Dimensions { z: has_z, m: measures.is_some() };
     let path = |vertices: std::ops::Range<usize>| {
         let vertex =
             |i: usize| plane[2 * i..][..2].iter().chain(heights.iter().chain(&measures).map(move |all| &all[i]));
@@ -102,44 +103,51 @@ fn geometry(mut bytes: Bytes) -> Result<Option<Geometry>, Fault> {
     }
     let paths = starts.windows(2).map(|ends| path(ends[0]..ends[1]));
     let (multiple, members): (_, Vec<_>) = match family {
-        3 => (Kind::MultiLineString, paths.map(|line| vec![line]).collect()),
-        5 => (Kind::MultiPolygon, polygons(Geometry::simple(Kind::Polygon, extras, paths.collect())?)),
-        _ => (Kind::MultiPoint, (0..count).map(|i| vec![path(i..i + 1)]).collect()),
+        3 => (GeometryKind::MultiLineString, paths.map(|line| vec![line]).collect()),
+        5 => (
+            GeometryKind::MultiPolygon,
+            polygons(Geometry::simple(GeometryKind::Polygon, dimensions, paths.collect())?.paths(), dimensions),
+        ),
+        _ => (GeometryKind::MultiPoint, (0..count).map(|i| vec![path(i..i + 1)]).collect()),
     };
     let kind = multiple.member().unwrap_or(multiple);
     let mut members: Vec<_> =
-        members.into_iter().map(|paths| Geometry::simple(kind, extras, paths)).collect::<Result<_, _>>()?;
+        members.into_iter().map(|paths| Geometry::simple(kind, dimensions, paths)).collect::<Result<_, _>>()?;
     Ok(if members.len() == 1 && family != 8 { members.pop() } else { Some(Geometry::group(multiple, members)?) })
 }
 
-/// Sorts rings into polygons. Clockwise rings are outer, and each other is a hole in the smallest that holds it.
-fn polygons(rings: Geometry) -> Vec<Vec<Vec<f64>>> {
-    let extras = rings.extras;
-    let (outer, holes): (Vec<_>, Vec<_>) = rings.paths.into_iter().partition(|ring| is_clockwise(points(ring, extras)));
-    let corners = |ring: &[f64]| envelope(points(ring, extras)).unwrap_or_default();
-    // The tree multiplies lengths, which must stay finite.
-    let bounds = |ring: &[f64]| corners(ring).map(|corner| corner.map(|value| value.clamp(-1e100, 1e100)));
-    let boxes = outer.iter().map(|ring| bounds(ring)).enumerate();
-    let tree = RTree::bulk_load(boxes.map(|(i, [a, b])| GeomWithData::new(Rectangle::from_corners(a, b), i)).collect());
-    let mut polygons: Vec<_> = outer.into_iter().map(|ring| vec![ring]).collect();
+/// Sorts rings into polygons. Outer rings run clockwise, and each other ring is a hole in the smallest that holds it.
+/// Some programs wind every ring the other way, which shows in the largest ring, since that cannot be a hole.
+fn polygons(paths: Vec<Vec<f64>>, dimensions: Dimensions) -> Vec<Vec<Vec<f64>>> {
+    let rings = Vec::from_iter(paths.iter().map(|path| Polygon::new(line_string(path, dimensions), Vec::new())));
+    let areas = Vec::from_iter(rings.iter().map(Area::signed_area));
+    let largest = areas.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0);
+    let (outer, holes): (Vec<usize>, Vec<usize>) =
+        (0..rings.len()).partition(|&ring| (areas[ring] < 0.0) == (largest < 0.0));
+    let bounds = |ring: usize| {
+        let corners = envelope(rings[ring].exterior().coords().map(|&vertex| vertex.into())).unwrap_or_default();
+        corners.map(finite_for_rtree)
+    };
+    let entry = |&ring: &usize| GeomWithData::new(Rectangle::from_corners(bounds(ring)[0], bounds(ring)[1]), ring);
+    let tree = RTree::bulk_load(outer.iter().map(entry).collect());
+    let mut polygons = Vec::from_iter(paths.into_iter().map(|path| vec![path]));
     for hole in holes {
-        let [low, high] = bounds(&hole);
-        let holds = |outline: &Rectangle<Point>| (0..2).all(|axis| high[axis] <= outline.upper()[axis]);
-        let mut around: Vec<_> = tree.locate_all_at_point(low).filter(|outer| holds(outer.geom())).collect();
-        let width = |outline: &Rectangle<Point>| outline.upper()[0] - outline.lower()[0];
-        around.sort_by(|a, b| width(a.geom()).total_cmp(&width(b.geom())).then(a.data.cmp(&b.data)));
-        // A hole may touch its outer ring at a vertex, so two are tried.
-        let inside = |outer: usize| points(&hole, extras).take(2).any(|at| encloses(&polygons[outer][0], extras, at));
-        match around.iter().map(|outer| outer.data).find(|&outer| polygons.len() == 1 || inside(outer)) {
-            Some(outer) => polygons[outer].push(hole),
-            None => polygons.push(vec![hole]),
+        let [low, high] = bounds(hole);
+        let spans_hole = |outline: &Rectangle<Point>| (0..2).all(|axis| high[axis] <= outline.upper()[axis]);
+        let around = tree.locate_all_at_point(low).filter(|entry| spans_hole(entry.geom())).map(|entry| entry.data);
+        // A hole may touch its outer ring, so the first of its vertices that is off that ring decides.
+        let holds_hole = |&ring: &usize| {
+            let mut positions =
+                rings[hole].exterior().coords().map(|&at| coord_pos_relative_to_ring(at, rings[ring].exterior()));
+            outer.len() == 1 || positions.find(|position| *position != CoordPos::OnBoundary) != Some(CoordPos::Outside)
+        };
+        let mut around = Vec::from_iter(around);
+        around.sort_by(|&a, &b| areas[a].abs().total_cmp(&areas[b].abs()).then(a.cmp(&b)));
+        if let Some(ring) = around.into_iter().find(holds_hole) {
+            let path = std::mem::take(&mut polygons[hole]);
+            polygons[ring].extend(path);
         }
     }
+    polygons.retain(|rings| !rings.is_empty());
     polygons
-}
-
-fn encloses(ring: &[f64], extras: Extras, [x, y]: Point) -> bool {
-    let crosses =
-        |(a, b): &(Point, Point)| (a[1] > y) != (b[1] > y) && x < a[0] + (y - a[1]) * (b[0] - a[0]) / (b[1] - a[1]);
-    points(ring, extras).zip(points(ring, extras).cycle().skip(1)).filter(crosses).count() % 2 == 1
 }

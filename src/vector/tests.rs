@@ -1,19 +1,19 @@
 use ndarray::Array2;
 
-use super::geometry::{Extras, Kind};
+use super::geometry::{Dimensions, GeometryKind};
 use super::*;
 use crate::Rect;
 use crate::geo::{Affine, Point, ToPixels};
 
 const SAMPLES: [&str; 8] = [
-    "POINT Z (1 2 3)",
-    "POINT EMPTY",
-    "LINESTRING M (0 0 5,4.5 1 6)",
-    "POLYGON ((0 0,9 0,9 9,0 0),(5 1,8 4,8 1,5 1))",
-    "MULTIPOINT ((1 1),(2 2))",
-    "MULTILINESTRING ZM ((0 0 1 2,3 3 4 5))",
-    "MULTIPOLYGON (((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))",
-    "GEOMETRYCOLLECTION (POINT (1 1),LINESTRING EMPTY,POLYGON ((0 0,1 0,1 1,0 0)))",
+    "POINT Z(1 2 3)",
+    "MULTIPOINT EMPTY",
+    "LINESTRING M(0 0 5,4.5 1 6)",
+    "POLYGON((0 0,9 0,9 9,0 0),(5 1,8 4,8 1,5 1))",
+    "MULTIPOINT((1 1),(2 2))",
+    "MULTILINESTRING ZM((0 0 1 2,3 3 4 5),(1 1 6 7,2 2 8 9))",
+    "MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))",
+    "GEOMETRYCOLLECTION(POINT(1 1),LINESTRING EMPTY,POLYGON((0 0,1 0,1 1,0 0)))",
 ];
 
 fn outline(geometry: &Geometry, image: Rect) -> Option<Outline> {
@@ -37,7 +37,8 @@ fn text_and_binary_round_trip() {
     for text in SAMPLES {
         assert_eq!(wkt::write(&wkb::read(&binary(&wkt::read(text).unwrap())).unwrap()), text);
     }
-    assert_eq!(wkt::write(&wkt::read("multipoint(1 1 7, 2 2 8)").unwrap()), "MULTIPOINT Z ((1 1 7),(2 2 8))");
+    assert_eq!(wkt::write(&wkt::read("multipoint(1 1 7, 2 2 8)").unwrap()), "MULTIPOINT Z((1 1 7),(2 2 8))");
+    assert!(wkt::read("POINT (1 2) POINT (3 4)").is_err());
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn polygons_hold_the_pixels_whose_centres_they_hold_in_any_tile() {
     let mut random = fastrand::Rng::with_seed(1);
     let image = Rect::of_size(40, 50);
     for _ in 0..60 {
-        // A long walk gives stretches that lie wholly to one side of a tile.
+        // A long walk gives chains of edges that lie wholly to one side of a tile.
         let (step, mut at) = ([2.0, 60.0][random.usize(..2)], [25.0, 20.0]);
         let mut walk = |_| {
             at = at.map(|value| value + step * (random.f64() - 0.5));
@@ -58,7 +59,7 @@ fn polygons_hold_the_pixels_whose_centres_they_hold_in_any_tile() {
             (edges.filter(|(a, b)| x < a[0] + (y - a[1]) * (b[0] - a[0]) / (b[1] - a[1])).count() % 2) as u8
         };
         let expected = Array2::from_shape_fn((40, 50), holds);
-        let polygon = Geometry::simple(Kind::Polygon, Extras::default(), vec![ring.concat()]).unwrap();
+        let polygon = Geometry::simple(GeometryKind::Polygon, Dimensions::default(), vec![ring.concat()]).unwrap();
         let Some(outline) = outline(&polygon, image) else {
             assert_eq!(expected.sum(), 0, "only a polygon off the image has no outline");
             continue;
@@ -88,7 +89,7 @@ fn a_circle_of_arcs_has_its_area() {
 }
 
 #[test]
-fn lying_counts_and_endless_nesting_are_refused() {
+fn false_counts_and_endless_nesting_are_refused() {
     let message = |bytes: &[u8]| wkb::read(bytes).unwrap_err().to_string();
     assert!(message(&record(2, u32::MAX, &[0.0; 4])).contains("50000000 vertices, the limit"));
     assert!(message(&record(2, 1_000_000, &[0.0; 4])).contains("claims more than the file holds"));

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::Fault;
 use super::bytes::Bytes;
-use super::geometry::{DEEPEST, Extras, Geometry, Kind};
+use super::geometry::{DEEPEST, Dimensions, Geometry, GeometryKind};
 
 const CIRCULAR_STRING: usize = 8;
 const COMPOUND_CURVE: usize = 9;
@@ -19,34 +19,37 @@ pub(super) fn read(bytes: &[u8]) -> Result<Geometry, Fault> {
 }
 
 fn read_at(bytes: &mut Bytes, depth: usize) -> Result<Geometry, Fault> {
-    let (code, extras) = read_header(bytes)?;
+    let (code, dimensions) = read_header(bytes)?;
     if depth > DEEPEST {
         return Err("its geometry is nested too deeply".into());
     }
-    let path = |bytes: &mut Bytes| bytes.count().and_then(|count| bytes.doubles(count, extras.stride()));
+    let path = |bytes: &mut Bytes| bytes.count().and_then(|count| bytes.doubles(count, dimensions.stride()));
     let members = |bytes: &mut Bytes| (0..bytes.count()?).map(|_| read_at(bytes, depth + 1)).collect::<Result<_, _>>();
     let curves = |bytes: &mut Bytes| {
-        let curves = Geometry::group(Kind::MultiLineString, members(bytes)?)?.members;
-        let alike = curves.iter().all(|curve| curve.extras == extras);
-        let paths = curves.into_iter().flat_map(|curve| curve.paths).collect::<Vec<_>>();
-        alike.then_some(paths).ok_or_else(|| Fault::from("the pieces of a curve differ in their dimensions"))
+        let curves: Vec<Geometry> = members(bytes)?;
+        let fits = |curve: &Geometry| curve.vertex_count() == 0 || curve.dimensions() == dimensions;
+        let alike = curves.iter().all(|curve| curve.kind() == GeometryKind::LineString && fits(curve));
+        let paths = Vec::from_iter(curves.iter().flat_map(Geometry::paths));
+        alike
+            .then_some(paths)
+            .ok_or_else(|| Fault::from("the pieces of a curve are not lines with the same dimensions"))
     };
     let (kind, paths) = match code {
-        1 => (Kind::Point, vec![bytes.doubles(1, extras.stride())?]),
-        2 => (Kind::LineString, vec![path(bytes)?]),
-        3 => (Kind::Polygon, (0..bytes.count()?).map(|_| path(bytes)).collect::<Result<_, _>>()?),
-        4..=7 => return Geometry::group(Kind::ALL[code - 1], members(bytes)?),
-        CIRCULAR_STRING => (Kind::LineString, vec![straightened(&path(bytes)?, extras.stride())?]),
-        COMPOUND_CURVE => (Kind::LineString, vec![curves(bytes)?.concat()]),
-        CURVE_POLYGON => (Kind::Polygon, curves(bytes)?),
-        MULTI_CURVE => return Geometry::group(Kind::MultiLineString, members(bytes)?),
-        MULTI_SURFACE => return Geometry::group(Kind::MultiPolygon, members(bytes)?),
+        1 => (GeometryKind::Point, vec![bytes.doubles(1, dimensions.stride())?]),
+        2 => (GeometryKind::LineString, vec![path(bytes)?]),
+        3 => (GeometryKind::Polygon, (0..bytes.count()?).map(|_| path(bytes)).collect::<Result<_, _>>()?),
+        4..=7 => return Geometry::group(GeometryKind::ALL[code - 1], members(bytes)?),
+        CIRCULAR_STRING => (GeometryKind::LineString, vec![straightened(&path(bytes)?, dimensions.stride())?]),
+        COMPOUND_CURVE => (GeometryKind::LineString, vec![curves(bytes)?.concat()]),
+        CURVE_POLYGON => (GeometryKind::Polygon, curves(bytes)?),
+        MULTI_CURVE => return Geometry::group(GeometryKind::MultiLineString, members(bytes)?),
+        MULTI_SURFACE => return Geometry::group(GeometryKind::MultiPolygon, members(bytes)?),
         _ => return Err(format!("geometry type {code} is not one that texseg reads").into()),
     };
-    Geometry::simple(kind, extras, paths)
+    Geometry::simple(kind, dimensions, paths)
 }
 
-fn read_header(bytes: &mut Bytes) -> Result<(usize, Extras), Fault> {
+fn read_header(bytes: &mut Bytes) -> Result<(usize, Dimensions), Fault> {
     bytes.big_endian = bytes.byte()? == 0;
     let word = bytes.count()?;
     let flag = |bit: u32| word >> bit & 1 == 1;
@@ -55,10 +58,10 @@ fn read_header(bytes: &mut Bytes) -> Result<(usize, Extras), Fault> {
         // PostGIS's number for the coordinate system.
         bytes.count()?;
     }
-    Ok((code, Extras { z: flag(31) || thousands & 1 == 1, m: flag(30) || thousands & 2 == 2 }))
+    Ok((code, Dimensions { z: flag(31) || thousands & 1 == 1, m: flag(30) || thousands & 2 == 2 }))
 }
 
-/// The line that follows a chain of arcs, each through three vertices.
+/// Approximates a chain of circular arcs with straight segments. Each arc is given by three vertices on it.
 fn straightened(arcs: &[f64], stride: usize) -> Result<Vec<f64>, Fault> {
     let vertices: Vec<&[f64]> = arcs.chunks_exact(stride).collect();
     let mut line = arcs[..stride.min(arcs.len())].to_vec();
@@ -72,7 +75,7 @@ fn straightened(arcs: &[f64], stride: usize) -> Result<Vec<f64>, Fault> {
     Ok(line)
 }
 
-/// The steps between the ends of an arc.
+/// Evenly spaced points on an arc, without its two ends.
 fn inside_arc(start: &[f64], middle: &[f64], end: &[f64]) -> Vec<[f64; 2]> {
     let [(mx, my), (ex, ey)] = [middle, end].map(|vertex| (vertex[0] - start[0], vertex[1] - start[1]));
     let (turn, m, e) = (2.0 * (mx * ey - my * ex), mx * mx + my * my, ex * ex + ey * ey);
@@ -89,25 +92,25 @@ fn inside_arc(start: &[f64], middle: &[f64], end: &[f64]) -> Vec<[f64; 2]> {
     (1..steps as u32).map(at).map(|(sin, cos)| [start[0] + cx + radius * cos, start[1] + cy + radius * sin]).collect()
 }
 
-/// Appends ISO's dialect, little-endian.
+/// Appends the geometry to `out`, in ISO's dialect and little-endian.
 pub(super) fn write(geometry: &Geometry, out: &mut Vec<u8>) {
-    let stride = geometry.extras.stride();
+    let (stride, paths, members) = (geometry.dimensions().stride(), geometry.paths(), geometry.members());
     let count = |count: usize, out: &mut Vec<u8>| out.extend((count as u32).to_le_bytes());
     let doubles = |values: &[f64], out: &mut Vec<u8>| out.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-    write_header(geometry.kind, geometry.extras, out);
-    match (geometry.kind, geometry.paths.first()) {
-        (Kind::Point, point) => return doubles(point.map_or(&[f64::NAN; 4][..stride], Vec::as_slice), out),
-        (Kind::LineString, Some(_)) => {}
-        _ => count(geometry.paths.len() + geometry.members.len(), out),
+    write_header(geometry.kind(), geometry.dimensions(), out);
+    match (geometry.kind(), paths.first()) {
+        (GeometryKind::Point, Some(point)) => return doubles(point, out),
+        (GeometryKind::LineString, Some(_)) => {}
+        _ => count(paths.len() + members.len(), out),
     }
-    for path in &geometry.paths {
+    for path in &paths {
         count(path.len() / stride, out);
         doubles(path, out);
     }
-    geometry.members.iter().for_each(|member| write(member, out));
+    members.iter().for_each(|member| write(member, out));
 }
 
-pub(super) fn write_header(kind: Kind, extras: Extras, out: &mut Vec<u8>) {
+pub(super) fn write_header(kind: GeometryKind, dimensions: Dimensions, out: &mut Vec<u8>) {
     out.push(1);
-    out.extend((kind as u32 + 1000 * u32::from(extras.z) + 2000 * u32::from(extras.m)).to_le_bytes());
+    out.extend((kind as u32 + 1000 * u32::from(dimensions.z) + 2000 * u32::from(dimensions.m)).to_le_bytes());
 }

@@ -1,91 +1,96 @@
-//! Geometry as well-known text, the way CSV files carry it.
+//! Geometry as well-known text, the way CSV files carry it. The `wkt` crate parses and prints it.
+
+use wkt::Wkt;
+use wkt::types::{self, Coord, Dimension};
 
 use super::Fault;
-use super::geometry::{DEEPEST, Extras, Geometry, Kind};
-
-const DAMAGED: &str = "its well-known text is damaged";
+use super::geometry::{DEEPEST, Dimensions, Geometry, GeometryKind};
 
 pub(super) fn read(text: &str) -> Result<Geometry, Fault> {
-    let mut parser = Parser(text);
-    let geometry = parser.tagged(0)?;
-    if parser.0.trim().is_empty() { Ok(geometry) } else { Err(DAMAGED.into()) }
+    check_brackets(text)?;
+    let parsed: Result<Wkt, _> = text.parse().or_else(|cause| with_dimensions(text).parse().map_err(|_| cause));
+    from_parsed(
+        parsed
+            .map_err(|cause| format!("\"{text:.20}\" is not a point, line or polygon in well-known text: {cause}"))?,
+    )
 }
 
-/// The text that is left.
-struct Parser<'a>(&'a str);
-
-impl Parser<'_> {
-    fn eat(&mut self, token: &str) -> bool {
-        self.0 = self.0.trim_start();
-        let split = self.0.split_at_checked(token.len()).filter(|(start, _)| start.eq_ignore_ascii_case(token));
-        split.map(|(_, rest)| self.0 = rest).is_some()
-    }
-
-    /// Items in brackets, with commas between them.
-    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
-        let mut items = Vec::new();
-        if self.eat("EMPTY") {
-            return Ok(items);
+/// The parser recurses without a limit, and ignores whatever follows the first geometry.
+fn check_brackets(text: &str) -> Result<(), Fault> {
+    let mut depth = 0usize;
+    for (at, bracket) in text.match_indices(['(', ')']) {
+        depth = if bracket == "(" { depth + 1 } else { depth.saturating_sub(1) };
+        if depth > DEEPEST {
+            return Err("its geometry is nested too deeply".into());
         }
-        while self.eat(if items.is_empty() { "(" } else { "," }) {
-            items.push(item(self)?);
+        if depth == 0 && !text[at + 1..].trim().is_empty() {
+            return Err("its well-known text goes on after the geometry ends".into());
         }
-        if !items.is_empty() && self.eat(")") { Ok(items) } else { Err(DAMAGED.into()) }
     }
+    Ok(())
+}
 
-    fn tagged(&mut self, depth: usize) -> Result<Geometry, Fault> {
-        let Some(kind) = Kind::ALL.into_iter().find(|kind| self.eat(&kind.name())) else {
-            return Err(format!("\"{:.20}\" is not a point, line or polygon in well-known text", self.0).into());
-        };
-        let (z, m) = (self.eat("Z"), self.eat("M"));
-        // Older writers add a height without saying so.
-        let numbers = self.0.split([',', ')']).next().and_then(|start| start.rsplit('(').next());
-        let numbers = numbers.unwrap_or_default().split_whitespace().count();
-        self.body(kind, if z || m { Extras { z, m } } else { Extras { z: numbers > 2, m: numbers > 3 } }, depth)
-    }
+/// Adds the `Z` or `ZM` that older writers leave out, as in `POINT (1 2 3)`.
+fn with_dimensions(text: &str) -> String {
+    let first_vertex = text.split([',', ')']).next().and_then(|start| start.rsplit('(').next());
+    let tag = if first_vertex.unwrap_or_default().split_whitespace().count() > 3 { " ZM " } else { " Z " };
+    let tagged = |piece: &str| match piece.strip_suffix('(') {
+        Some(word) if word.trim_end().ends_with(char::is_alphabetic) => format!("{word}{tag}("),
+        _ => piece.to_owned(),
+    };
+    text.split_inclusive('(').map(tagged).collect()
+}
 
-    fn body(&mut self, kind: Kind, extras: Extras, depth: usize) -> Result<Geometry, Fault> {
-        let path = |parser: &mut Self| Ok(parser.list(|parser| parser.vertex(extras))?.concat());
-        let paths = match kind {
-            _ if depth > DEEPEST => return Err("its geometry is nested too deeply".into()),
-            // The points of a multipoint may go without their brackets.
-            Kind::Point if !self.0.trim_start().starts_with(['(', 'E', 'e']) => vec![self.vertex(extras)?],
-            Kind::Point => vec![path(self).map(|path| path.into_iter().take(extras.stride()).collect())?],
-            Kind::LineString => vec![path(self)?],
-            Kind::Polygon => self.list(path)?,
-            _ => {
-                let member = |parser: &mut Self| match kind.member() {
-                    Some(member) => parser.body(member, extras, depth + 1),
-                    None => parser.tagged(depth + 1),
-                };
-                return Geometry::group(kind, self.list(member)?);
-            }
-        };
-        Geometry::simple(kind, extras, paths)
+fn from_parsed(parsed: Wkt) -> Result<Geometry, Fault> {
+    fn group<T: Into<Wkt>>(kind: GeometryKind, (members, _): (Vec<T>, Dimension)) -> Result<Geometry, Fault> {
+        Geometry::group(kind, members.into_iter().map(|member| from_parsed(member.into())).collect::<Result<_, _>>()?)
     }
-
-    fn vertex(&mut self, extras: Extras) -> Result<Vec<f64>, Fault> {
-        let (numbers, rest) = self.0.split_at(self.0.find([',', ')']).ok_or(DAMAGED)?);
-        self.0 = rest;
-        let vertex: Option<Vec<f64>> = numbers.split_whitespace().map(|number| number.parse().ok()).collect();
-        Ok(vertex.filter(|vertex| vertex.len() == extras.stride()).ok_or(DAMAGED)?)
-    }
+    let dimension = parsed.dimension();
+    let (z, m) =
+        (matches!(dimension, Dimension::XYZ | Dimension::XYZM), matches!(dimension, Dimension::XYM | Dimension::XYZM));
+    let path = |vertices: &[Coord]| {
+        Vec::from_iter(vertices.iter().flat_map(|at| [at.x, at.y].into_iter().chain(at.z).chain(at.m)))
+    };
+    let (kind, paths) = match parsed {
+        Wkt::Point(point) => (GeometryKind::Point, vec![path(point.into_inner().0.as_slice())]),
+        Wkt::LineString(line) => (GeometryKind::LineString, vec![path(line.coords())]),
+        Wkt::Polygon(polygon) => {
+            (GeometryKind::Polygon, polygon.rings().iter().map(|ring| path(ring.coords())).collect())
+        }
+        Wkt::MultiPoint(many) => return group(GeometryKind::MultiPoint, many.into_inner()),
+        Wkt::MultiLineString(many) => return group(GeometryKind::MultiLineString, many.into_inner()),
+        Wkt::MultiPolygon(many) => return group(GeometryKind::MultiPolygon, many.into_inner()),
+        Wkt::GeometryCollection(many) => return group(GeometryKind::GeometryCollection, many.into_inner()),
+    };
+    Geometry::simple(kind, Dimensions { z, m }, paths)
 }
 
 pub(super) fn write(geometry: &Geometry) -> String {
-    let extras = ["", " Z", " M", " ZM"][usize::from(geometry.extras.z) + 2 * usize::from(geometry.extras.m)];
-    format!("{}{extras} {}", geometry.kind.name().to_uppercase(), body(geometry))
+    to_printable(geometry).to_string()
 }
 
-fn body(geometry: &Geometry) -> String {
-    let list =
-        |items: Vec<String>| if items.is_empty() { "EMPTY".to_owned() } else { format!("({})", items.join(",")) };
-    let vertex = |vertex: &[f64]| vertex.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
-    let vertices = |path: &Vec<f64>| path.chunks_exact(geometry.extras.stride()).map(vertex).collect::<Vec<_>>();
-    list(match geometry.kind {
-        Kind::Point | Kind::LineString => geometry.paths.iter().flat_map(vertices).collect(),
-        Kind::Polygon => geometry.paths.iter().map(vertices).map(list).collect(),
-        Kind::GeometryCollection => geometry.members.iter().map(write).collect(),
-        _ => geometry.members.iter().map(body).collect(),
-    })
+fn to_printable(geometry: &Geometry) -> Wkt {
+    let dimensions @ Dimensions { z, m } = geometry.dimensions();
+    let dimension =
+        [Dimension::XY, Dimension::XYZ, Dimension::XYM, Dimension::XYZM][usize::from(z) + 2 * usize::from(m)];
+    let vertex = |at: &[f64]| Coord { x: at[0], y: at[1], z: z.then(|| at[2]), m: m.then(|| at[at.len() - 1]) };
+    let vertices = |path: &[f64]| Vec::from_iter(path.chunks_exact(dimensions.stride()).map(vertex));
+    let point = |one: &Geometry| types::Point::new(vertices(&one.paths().concat()).pop(), dimension);
+    let line = |one: &Geometry| types::LineString::new(vertices(&one.paths().concat()), dimension);
+    let ring = |path: &Vec<f64>| types::LineString::new(vertices(path), dimension);
+    let polygon = |one: &Geometry| types::Polygon::new(one.paths().iter().map(ring).collect(), dimension);
+    let members = geometry.members();
+    // The crate prints an empty member of a multi-line or multipolygon as `()`, which nothing reads.
+    let filled = members.iter().filter(|member| member.vertex_count() > 0);
+    match geometry.kind() {
+        GeometryKind::Point => point(geometry).into(),
+        GeometryKind::LineString => line(geometry).into(),
+        GeometryKind::Polygon => polygon(geometry).into(),
+        GeometryKind::MultiPoint => types::MultiPoint::new(filled.map(point).collect(), dimension).into(),
+        GeometryKind::MultiLineString => types::MultiLineString::new(filled.map(line).collect(), dimension).into(),
+        GeometryKind::MultiPolygon => types::MultiPolygon::new(filled.map(polygon).collect(), dimension).into(),
+        GeometryKind::GeometryCollection => {
+            types::GeometryCollection::new(members.iter().map(to_printable).collect(), dimension).into()
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 use serde_json::json;
-use texseg::evaluate::{Confusion, Evaluation, evaluate};
+use texseg::evaluate::{Confusion, EvaluateOptions, Evaluation, evaluate, evaluate_with};
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels};
 use texseg::raster::ArraySource;
 
@@ -89,6 +89,43 @@ fn zero_beside_one_label_is_a_class_only_if_the_map_has_it() {
     assert_eq!((binary.pixels, binary.accuracy), (4, Some(0.75)));
     let sparse = score(ndarray::array![[1, 3, 2, 2]], &[(1, "1"), (2, "2"), (3, "3")]);
     assert_eq!((sparse.pixels, sparse.accuracy), (2, Some(1.0)));
+}
+
+#[test]
+fn zero_among_many_labels_is_scored_only_if_the_map_has_it() {
+    let desk = Desk::new();
+    let truth = || LabelSource::open(&desk.png("truth.png", &[[0], [0], [1], [2]]), None).unwrap();
+    let score = |codes, names: &[(i64, &str)]| score(&desk, map(codes, names), truth()).unwrap();
+    let sparse = score(ndarray::array![[5, 1, 1, 2]], &[]);
+    assert_eq!(
+        (sparse.accuracy, sparse.left_out.zero_pixels, classes(&sparse)),
+        (Some(1.0), 2, vec![(1, "1"), (2, "2")])
+    );
+    assert_eq!(desk.warnings.take(), "");
+    assert_eq!(score(ndarray::array![[0, 1, 1, 2]], &[]).accuracy, Some(0.75));
+    assert_eq!(score(ndarray::array![[1, 1, 1, 2]], &[(0, "bog"), (1, "oak"), (2, "ash")]).accuracy, Some(0.5));
+    assert!(desk.warnings.take().contains("0 is scored"));
+}
+
+#[test]
+fn unlabelled_ground_is_scored_as_the_background() {
+    let desk = Desk::new();
+    let score = |truth: &std::path::Path, names: &[(i64, &str)], background: &str| {
+        let maps = [map(ndarray::array![[1, 1, 2, 2, 1, 9]], names)];
+        let options = EvaluateOptions { background: Some(background.into()), ..EvaluateOptions::default() };
+        evaluate_with(&desk.engine, &maps, &desk.open(truth, maps[0].info(), None)?, &options)
+    };
+    let outline = |class: &str| collection("", &[(class, &square(0.0, 0.0, 3.0))]);
+    let (named, coded) = (desk.write("a.json", outline(r#""c":"dead""#)), desk.write("b.json", outline(r#""c":1"#)));
+    let mask = desk.png("mask.png", &[[1], [1], [1], [0], [0], [0]]);
+    let names = [(1, "dead"), (2, "forest")];
+    for truth in [&named, &coded, &mask] {
+        for (names, background) in [(&names[..], "Forest"), (&names, "2"), (&[], "2")] {
+            let evaluation = score(truth, names, background).unwrap();
+            assert_eq!((evaluation.confusion.rows(), evaluation.nodata), (&[vec![2, 1], vec![1, 1]][..], 1));
+        }
+    }
+    assert_fails(score(&named, &names, "wood"), &["map.tif", "wood", "dead, forest"]);
 }
 
 #[test]

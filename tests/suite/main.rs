@@ -1,5 +1,6 @@
 //! Tests through the command and the public API. They share one binary, which links once.
 
+mod areas;
 mod backends;
 mod bench;
 mod edge_aware;

@@ -11,7 +11,7 @@ pub struct LabelFlags {
     /// The layer to read, where a file holds several
     #[arg(long, value_name = "NAME")]
     layer: Option<String>,
-    /// What means no class; separate several with commas [default: a label raster's nodata, or else 0]
+    /// What means no class; separate several with commas [default: a label raster's nodata, or else 0 unless a scored map has a class 0]
     #[arg(long, alias = "unlabeled", value_name = "VALUE|#RRGGBB|none", allow_negative_numbers = true)]
     unlabelled: Option<Unlabelled>,
 }

@@ -13,7 +13,7 @@ pub struct TrainingFlags {
     /// Images, or one folder with an image or a subfolder for each class
     #[arg(required = true, value_name = "IMAGE", value_hint = clap::ValueHint::AnyPath)]
     images: Vec<PathBuf>,
-    /// One label raster or vector layer for each image, in order, or one layer for all
+    /// One label raster or vector layer for each image, paired by name or else by order, or one layer for all
     #[arg(long, num_args = 1.., value_name = "LABELS", value_hint = clap::ValueHint::FilePath, help_heading = "Labels")]
     labels: Vec<PathBuf>,
     /// The pixel size to learn at; finer images are averaged down [default: the coarsest image's]

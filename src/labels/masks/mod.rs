@@ -1,6 +1,7 @@
 //! Labels from rasters of codes or colours.
 
 mod classes;
+mod lossy;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use rayon::prelude::*;
 use self::classes::Classes;
 use self::survey::{Survey, bit};
 use super::resample::Resampler;
-use super::{ClassRaster, LabelOptions, Labels, Placed};
+use super::{ClassRaster, LabelOptions, Labels, LeftOut, Placed, Zero};
 use crate::class::NO_CLASS;
 use crate::geo::Grid;
 use crate::message::{message, option};
@@ -27,10 +28,12 @@ pub(super) struct Mask {
     pub raster: ClassRaster,
     survey: Survey,
     resampler: Resampler,
-    /// The class of each labelled key.
+    /// The index of the class of each labelled value.
     indices: BTreeMap<i64, u8>,
-    /// The survey's bits for labelled pixels.
+    /// The survey's bits for the labelled values.
     labelled: u64,
+    /// The survey's bit for 0, if that is unlabelled only by default.
+    default_zero: Option<u64>,
 }
 
 pub(super) fn labels(
@@ -54,21 +57,31 @@ pub(super) fn labels(
     };
     let surveyed: Vec<Result<_>> = engine.install(|| rasters.into_par_iter().map(survey).collect());
     let surveyed = surveyed.into_iter().collect::<Result<Vec<_>>>()?;
-    let Classes { list, naming, zero_by_default, indices } =
-        Classes::of(&surveyed, options.unlabelled.as_ref(), engine)?;
+    let Classes { list, naming, zero, indices } = Classes::of(&surveyed, options.unlabelled.as_ref(), engine)?;
     if let Some((raster, _)) = surveyed.first().filter(|_| list.is_empty()) {
         return Err(raster.fault(message!(
             "every pixel is unlabelled. If that value is a class, pass {}",
             option("unlabelled").set_to("none")
         )));
     }
+    let mut left_out = LeftOut::default();
     let masks = surveyed.into_iter().zip(resamplers).zip(indices).map(|(((raster, survey), resampler), indices)| {
-        let keys = survey.keys.iter().enumerate().filter(|(_, key)| indices.contains_key(key));
-        let labelled = keys.fold(0, |bits, (position, _)| bits | bit(position));
-        Placed::Mask(Box::new(Mask { raster, survey, resampler, indices, labelled }))
+        let values = survey.values.iter().enumerate().filter(|(_, count)| indices.contains_key(&count.value));
+        let labelled = values.fold(0, |bits, (position, _)| bits | bit(position));
+        let drops_zero = matches!(zero, Zero::Unlabelled(_)) && raster.legend.nodata.is_none();
+        let zero_position = survey.values.iter().position(|count| drops_zero && count.value == 0);
+        left_out.zero_pixels += zero_position.map_or(0, |position| survey.values[position].pixels);
+        Placed::Mask(Box::new(Mask {
+            raster,
+            survey,
+            resampler,
+            indices,
+            labelled,
+            default_zero: zero_position.map(bit),
+        }))
     });
     let images = images.iter().map(|image| image.rect()).zip(masks).collect();
-    Ok(Labels { classes: list, images, files, naming, zero_by_default })
+    Ok(Labels { classes: list, images, files, naming, zero, left_out })
 }
 
 /// Lays a mask on an image by their georeferencing, or else pixel for pixel on the image's `native` grid.
@@ -94,38 +107,43 @@ fn resampler(raster: &ClassRaster, image: &Info, native: &Info) -> Result<Resamp
 
 impl Mask {
     /// The pixels under `rect` of the image, if any of them may be labelled.
-    fn labelled_window(&self, rect: Rect) -> Option<Rect> {
+    fn labelled_window(&self, rect: Rect, zero_class: u8) -> Option<Rect> {
         let window = self.resampler.window(rect)?.intersect(&self.raster.info().rect())?;
-        self.survey.holds(window, self.labelled).then_some(window)
+        let zero = self.default_zero.filter(|_| zero_class != NO_CLASS);
+        self.survey.holds(window, self.labelled | zero.unwrap_or(0)).then_some(window)
     }
 
-    pub fn touches(&self, rect: Rect) -> bool {
-        self.labelled_window(rect).is_some()
+    pub fn touches(&self, rect: Rect, zero_class: u8) -> bool {
+        self.labelled_window(rect, zero_class).is_some()
     }
 
-    /// Writes the classes of `rect` of the image to `out`, which starts as [`NO_CLASS`].
-    pub fn read(&self, rect: Rect, mut out: ArrayViewMut2<u8>) -> Result<()> {
-        let Some(window) = self.labelled_window(rect) else { return Ok(()) };
+    /// Writes the classes of `rect` of the image to `out`, which starts as [`NO_CLASS`]. Where 0 is unlabelled only by
+    /// default, it is read as `zero_class`.
+    pub fn read(&self, rect: Rect, zero_class: u8, mut out: ArrayViewMut2<u8>) -> Result<()> {
+        let Some(window) = self.labelled_window(rect, zero_class) else { return Ok(()) };
         if let Resampler::Shifted(rows, cols) = self.resampler {
             let part = window.within(&Rect::new(rect.top + rows, rect.left + cols, 0, 0));
-            out.slice_mut(s![part.rows(), part.cols()]).assign(&self.classes(window)?);
+            out.slice_mut(s![part.rows(), part.cols()]).assign(&self.classes(window, zero_class)?);
         } else if window.area() <= WINDOW_PIXELS || rect.area() == 1 {
-            self.resampler.copy(&self.classes(window)?, window, out, rect);
+            self.resampler.copy(&self.classes(window, zero_class)?, window, out, rect);
         } else {
             let (axis, height, width) = match rect.height > rect.width {
                 true => (Axis(0), rect.height.div_ceil(2), rect.width),
                 false => (Axis(1), rect.height, rect.width.div_ceil(2)),
             };
             let halves = out.axis_chunks_iter_mut(axis, [height, width][axis.index()]);
-            rect.tiles(height, width).zip(halves).try_for_each(|(half, out)| self.read(half, out))?;
+            rect.tiles(height, width).zip(halves).try_for_each(|(half, out)| self.read(half, zero_class, out))?;
         }
         Ok(())
     }
 
     /// The classes of a window of the mask's own pixels.
-    fn classes(&self, window: Rect) -> Result<Array2<u8>> {
+    fn classes(&self, window: Rect, zero_class: u8) -> Result<Array2<u8>> {
         let mut pixels = self.raster.read(window)?;
-        let class = |byte| pixels.keys.get(byte).and_then(|key| self.indices.get(key)).copied().unwrap_or(NO_CLASS);
+        let class = |byte| match pixels.values.get(byte) {
+            Some(0) if self.default_zero.is_some() => zero_class,
+            value => value.and_then(|value| self.indices.get(value)).copied().unwrap_or(NO_CLASS),
+        };
         let table: [u8; 256] = std::array::from_fn(class);
         pixels.bytes.mapv_inplace(|byte| table[usize::from(byte)]);
         if let Some(valid) = &pixels.valid {

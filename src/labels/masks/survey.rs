@@ -7,17 +7,28 @@ use rayon::prelude::*;
 use crate::labels::{ClassRaster, Indexed, is_uniform, tile_size};
 use crate::{Engine, Rect, Result};
 
-/// The side of the squares whose contents are remembered.
+/// The side of the cells, the squares for which the survey records which values occur.
 const CELL: usize = 128;
+/// A value is "solid" if it fills a square of this side somewhere. The stray values of lossy compression rarely do.
+const SOLID: usize = 4;
 
 pub(super) struct Survey {
-    /// The keys of valid pixels, in no set order.
-    pub keys: Vec<i64>,
-    /// For each square, the [`bit`] of each key in it.
+    /// The values of the valid pixels, in no set order.
+    pub values: Vec<ValueCount>,
+    /// For each cell, the [`bit`] of each value in it.
     cells: Array2<u64>,
 }
 
-/// The bit of the key at this position in [`Survey::keys`]. The last keys share one.
+/// How one value occurs in a raster.
+#[derive(Clone, Copy)]
+pub(super) struct ValueCount {
+    /// A code, or a colour as 0xRRGGBB.
+    pub value: i64,
+    pub pixels: u64,
+    pub is_solid: bool,
+}
+
+/// The bit of the value at this position in [`Survey::values`]. From the 64th on, they share one.
 pub(super) fn bit(position: usize) -> u64 {
     1 << position.min(63)
 }
@@ -26,22 +37,26 @@ impl Survey {
     pub fn of(raster: &ClassRaster, engine: &Engine) -> Result<Self> {
         let (info, (height, width)) = (raster.info(), tile_size(raster.info(), CELL));
         let cells = Array2::zeros((info.height.div_ceil(CELL), info.width.div_ceil(CELL)));
-        let survey = Mutex::new(Self { keys: Vec::new(), cells });
+        let survey = Mutex::new(Self { values: Vec::new(), cells });
         info.rect().tiles(height, width).par_bridge().try_for_each(|tile| {
             let pixels = raster.read(tile)?;
-            let found: Vec<_> =
-                tile.tiles(CELL, CELL).map(|cell| (cell, keys_in(&pixels, cell.within(&tile)))).collect();
+            let found: Vec<_> = tile.tiles(CELL, CELL).map(|cell| (cell, count(&pixels, cell.within(&tile)))).collect();
             let mut survey = survey.lock();
-            found.into_iter().for_each(|(cell, keys)| survey.record(cell, keys));
-            if survey.keys.len() > 256 { Err(raster.too_many_classes()) } else { engine.advance(tile.area() as u64) }
+            found.into_iter().for_each(|(cell, counts)| survey.record(cell, counts));
+            if survey.values.len() > 256 { Err(raster.too_many_classes()) } else { engine.advance(tile.area() as u64) }
         })?;
         Ok(survey.into_inner())
     }
 
-    fn record(&mut self, cell: Rect, keys: Vec<i64>) {
-        for key in keys {
-            let position = self.keys.iter().position(|&known| known == key).unwrap_or(self.keys.len());
-            self.keys.extend((position == self.keys.len()).then_some(key));
+    fn record(&mut self, cell: Rect, counts: Vec<ValueCount>) {
+        for count in counts {
+            let position = self.values.iter().position(|known| known.value == count.value).unwrap_or(self.values.len());
+            match self.values.get_mut(position) {
+                Some(known) => {
+                    (known.pixels, known.is_solid) = (known.pixels + count.pixels, known.is_solid | count.is_solid)
+                }
+                None => self.values.push(count),
+            }
             self.cells[[cell.top as usize / CELL, cell.left as usize / CELL]] |= bit(position);
         }
     }
@@ -53,18 +68,29 @@ impl Survey {
     }
 }
 
-/// The keys of the valid pixels in a part of `pixels`.
-fn keys_in(pixels: &Indexed, part: Rect) -> Vec<i64> {
-    let mut seen = [false; 256];
+/// The values of the valid pixels in a part of `pixels`.
+fn count(pixels: &Indexed, part: Rect) -> Vec<ValueCount> {
+    let (mut counts, mut is_solid) = ([0u32; 256], [false; 256]);
     for row in part.rows() {
         let bytes = &pixels.row(row)[part.cols()];
         match pixels.valid_row(row).map(|valid| &valid[part.cols()]) {
             Some(valid) if valid.contains(&0) => {
-                bytes.iter().zip(valid).for_each(|(&byte, &valid)| seen[usize::from(byte)] |= valid != 0);
+                bytes.iter().zip(valid).for_each(|(&byte, &valid)| counts[usize::from(byte)] += u32::from(valid != 0));
             }
-            _ if is_uniform(bytes) => seen[usize::from(bytes[0])] = true,
-            _ => bytes.iter().for_each(|&byte| seen[usize::from(byte)] = true),
+            _ if is_uniform(bytes) => counts[usize::from(bytes[0])] += bytes.len() as u32,
+            _ => bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1),
         }
     }
-    pixels.keys.iter().zip(seen).filter(|(_, seen)| *seen).map(|(&key, _)| key).collect()
+    let mut undecided = counts.iter().filter(|&&count| count > 0).count();
+    for square in pixels.bytes.slice(s![part.rows(), part.cols()]).exact_chunks((SOLID, SOLID)) {
+        let byte = usize::from(square[[0, 0]]);
+        if !is_solid[byte] && counts[byte] > 0 && square.iter().all(|&other| usize::from(other) == byte) {
+            (is_solid[byte], undecided) = (true, undecided - 1);
+        }
+        if undecided == 0 {
+            break;
+        }
+    }
+    let all = pixels.values.iter().zip(counts).zip(is_solid).filter(|((_, count), _)| *count > 0);
+    all.map(|((&value, count), is_solid)| ValueCount { value, pixels: count.into(), is_solid }).collect()
 }

@@ -5,10 +5,16 @@ use std::io::Write;
 use serde_json::{Map, Value as Json, json};
 
 use crate::geo::{Crs, Reprojection};
-use crate::vector::geometry::{Geometry, Kind, is_clockwise, points};
+use crate::vector::geometry::{Geometry, GeometryKind, is_clockwise};
 use crate::vector::{Fault, Layer, Value};
 
 pub(super) fn to_degrees(layer: &Layer) -> Result<Reprojection, Fault> {
+    if layer.is_on_unknown_map {
+        return Err(
+            "GeoJSON is in WGS 84, but neither the layer nor the image states a projection. Write a .gpkg or a .csv"
+                .into(),
+        );
+    }
     let reprojection = layer.crs.as_ref().map_or(Ok(Reprojection::IDENTITY), |crs| Reprojection::new(crs, &Crs::WGS84));
     Ok(reprojection.map_err(|error| format!("GeoJSON is in WGS 84, but the layer has an {error}. Write a .gpkg"))?)
 }
@@ -43,10 +49,10 @@ fn value(value: &Value) -> Json {
 }
 
 fn geometry(shape: &Geometry, reprojection: &Reprojection) -> Option<Json> {
-    let mut object = json!({ "type": shape.kind.name() });
-    if shape.kind == Kind::GeometryCollection {
+    let mut object = json!({ "type": shape.kind().name() });
+    if shape.kind() == GeometryKind::GeometryCollection {
         object["geometries"] =
-            shape.members.iter().map(|member| geometry(member, reprojection)).collect::<Option<_>>()?;
+            shape.members().iter().map(|member| geometry(member, reprojection)).collect::<Option<_>>()?;
     } else {
         object["coordinates"] = coordinates(shape, reprojection)?;
     }
@@ -54,24 +60,22 @@ fn geometry(shape: &Geometry, reprojection: &Reprojection) -> Option<Json> {
 }
 
 fn coordinates(shape: &Geometry, reprojection: &Reprojection) -> Option<Json> {
-    if shape.kind.has_members() {
-        return shape.members.iter().map(|member| coordinates(member, reprojection)).collect();
+    if shape.kind().has_members() {
+        return shape.members().iter().map(|member| coordinates(member, reprojection)).collect();
     }
     let position = |vertex: &[f64]| {
-        let height = vertex.get(2).filter(|z| shape.extras.z && z.is_finite());
+        let height = vertex.get(2).filter(|z| shape.dimensions().z && z.is_finite());
         Some(reprojection.apply([vertex[0], vertex[1]])?.iter().chain(height).copied().collect::<Vec<f64>>())
     };
-    let path = |path: &Vec<f64>| path.chunks_exact(shape.extras.stride()).map(position).collect::<Option<Vec<_>>>();
-    let mut paths: Vec<Vec<Vec<f64>>> = shape.paths.iter().map(path).collect::<Option<_>>()?;
-    if shape.kind != Kind::Polygon {
+    let path =
+        |path: &Vec<f64>| path.chunks_exact(shape.dimensions().stride()).map(position).collect::<Option<Vec<_>>>();
+    let mut paths: Vec<Vec<Vec<f64>>> = shape.paths().iter().map(path).collect::<Option<_>>()?;
+    if shape.kind() != GeometryKind::Polygon {
         let line = paths.pop().unwrap_or_default();
-        return Some(if shape.kind == Kind::Point { line.concat().into() } else { line.into() });
+        return Some(if shape.kind() == GeometryKind::Point { line.concat().into() } else { line.into() });
     }
     for (index, ring) in paths.iter_mut().enumerate() {
-        if ring.first() != ring.last() {
-            ring.push(ring[0].clone());
-        }
-        if is_clockwise(ring.iter().flat_map(|position| points(position, Default::default()).next())) == (index == 0) {
+        if is_clockwise(ring.iter().map(|position| [position[0], position[1]]).collect()) == (index == 0) {
             ring.reverse();
         }
     }

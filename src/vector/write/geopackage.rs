@@ -8,11 +8,12 @@ use rusqlite::{Connection, ErrorCode, params, params_from_iter};
 
 use super::Names;
 use crate::geo::Crs;
-use crate::vector::geometry::{Extras, Geometry, Kind, envelope};
+use crate::vector::geometry::{Dimensions, Geometry, GeometryKind, envelope};
 use crate::vector::geopackage::{connect, has_log, quoted};
 use crate::vector::{Fault, Feature, Layer, Value, wkb};
 
-/// The tables that version 1.2 of the standard requires. The file gets its name only when whole, so it needs no journal.
+/// The tables that version 1.2 of the standard requires. The file is written under a temporary name, so
+/// it needs no journal.
 const SCHEMA: &str = "
     PRAGMA application_id = 0x47504B47; PRAGMA user_version = 10200; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
     BEGIN;
@@ -38,7 +39,10 @@ pub(super) fn table_name(path: &Path) -> String {
 }
 
 pub(super) fn check_replaceable(path: &Path) -> Result<(), Fault> {
-    if has_log(path) {
+    // A program that has the file open keeps these beside it even when it has changed nothing. Its next edit would
+    // then be applied to our new file, and corrupt it.
+    let is_open = ["-wal", "-shm"].iter().any(|suffix| crate::output::with_suffix(path, suffix).exists());
+    if is_open || has_log(path) {
         return Err(
             "another program has it open, or left a log of changes beside it. Close it, or choose another name".into(),
         );
@@ -86,7 +90,12 @@ pub(super) fn write(layer: &Layer, table: &str, path: &Path) -> Result<(), Fault
 fn add_system(database: &Connection, crs: &Crs) -> rusqlite::Result<i32> {
     let code = crs.code().and_then(|code| i32::try_from(code).ok());
     let (id, authority) = code.map_or((OWN_SYSTEM, "NONE"), |code| (code, "EPSG"));
-    let row = params![crs.to_string().trim_matches('"').to_owned(), id, authority, crs.text().unwrap_or("undefined")];
+    let row = params![
+        crs.to_string().trim_matches('"').to_owned(),
+        id,
+        authority,
+        crs.text().unwrap_or_else(|| "undefined".into())
+    ];
     database.execute("INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)", row)?;
     Ok(id)
 }
@@ -96,7 +105,7 @@ fn describe(
     database: &Connection,
     layer: &Layer,
     (table, column): (&str, &str),
-    kind: Option<Kind>,
+    kind: Option<GeometryKind>,
     system: i32,
 ) -> rusqlite::Result<()> {
     let bound =
@@ -108,11 +117,18 @@ fn describe(
         params![table, bound(0, 0, extent), bound(0, 1, extent), bound(1, 0, extent), bound(1, 1, extent), system],
     )?;
     // 0 forbids heights or measures, 1 requires them and 2 allows them.
-    let use_of = |has: fn(Extras) -> bool| {
-        let with = geometries(layer).filter(|geometry| has(geometry.extras)).count();
+    let use_of = |has: fn(Dimensions) -> bool| {
+        let with = geometries(layer).filter(|geometry| has(geometry.dimensions())).count();
         u8::from(with > 0) + u8::from(with > 0 && with < geometries(layer).count())
     };
-    let row = params![table, column, type_name(kind), system, use_of(|extras| extras.z), use_of(|extras| extras.m)];
+    let row = params![
+        table,
+        column,
+        type_name(kind),
+        system,
+        use_of(|dimensions| dimensions.z),
+        use_of(|dimensions| dimensions.m)
+    ];
     database.execute("INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
 }
 
@@ -120,15 +136,15 @@ fn geometries(layer: &Layer) -> impl Iterator<Item = &Geometry> {
     layer.features.iter().flat_map(|feature| &feature.geometry)
 }
 
-/// The one type that all geometries can take. Among multipolygons, a polygon becomes one.
-fn common_kind(layer: &Layer) -> Option<Kind> {
-    let widest = geometries(layer).map(|geometry| geometry.kind).max_by_key(|&kind| kind as u8)?;
+/// The one type that all the geometries can be stored as. A polygon among multipolygons is stored as a multipolygon.
+fn common_kind(layer: &Layer) -> Option<GeometryKind> {
+    let widest = geometries(layer).map(|geometry| geometry.kind()).max_by_key(|&kind| kind as u8)?;
     geometries(layer)
-        .all(|geometry| geometry.kind == widest || Some(geometry.kind) == widest.member())
+        .all(|geometry| geometry.kind() == widest || Some(geometry.kind()) == widest.member())
         .then_some(widest)
 }
 
-fn type_name(kind: Option<Kind>) -> String {
+fn type_name(kind: Option<GeometryKind>) -> String {
     kind.map_or("GEOMETRY".to_owned(), |kind| kind.name().to_uppercase())
 }
 
@@ -138,7 +154,7 @@ fn ids_are_keys(layer: &Layer) -> bool {
 }
 
 /// The name of the geometry column, and the declarations of the key, the geometry, the fields and any other ids.
-fn columns(layer: &Layer, kind: Option<Kind>, keyed: bool) -> (String, Vec<String>) {
+fn columns(layer: &Layer, kind: Option<GeometryKind>, keyed: bool) -> (String, Vec<String>) {
     // Of two fields whose names differ only in case, the second is renamed. The rest keep their names.
     let (mut all, mut earlier) = (Names::of(layer), HashSet::new());
     let mut columns = Vec::new();
@@ -186,7 +202,7 @@ fn cell(value: &Value) -> Sql {
     }
 }
 
-fn blob(geometry: &Geometry, kind: Option<Kind>, system: i32) -> Vec<u8> {
+fn blob(geometry: &Geometry, kind: Option<GeometryKind>, system: i32) -> Vec<u8> {
     const LITTLE_ENDIAN: u8 = 1;
     const HAS_ENVELOPE: u8 = 2;
     const EMPTY: u8 = 16;
@@ -196,8 +212,8 @@ fn blob(geometry: &Geometry, kind: Option<Kind>, system: i32) -> Vec<u8> {
     blob.extend(
         envelope.into_iter().flat_map(|[low, high]| [low[0], high[0], low[1], high[1]]).flat_map(f64::to_le_bytes),
     );
-    if let Some(multiple) = kind.filter(|&kind| kind != geometry.kind) {
-        wkb::write_header(multiple, geometry.extras, &mut blob);
+    if let Some(multiple) = kind.filter(|&kind| kind != geometry.kind()) {
+        wkb::write_header(multiple, geometry.dimensions(), &mut blob);
         blob.extend(1u32.to_le_bytes());
     }
     wkb::write(geometry, &mut blob);

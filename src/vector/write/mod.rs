@@ -30,7 +30,7 @@ impl Layer {
 
     /// Fails, before any work is done, where [`write`](Self::write) would refuse `path`.
     pub fn check_output(&self, path: &Path) -> Result<()> {
-        // More names are read than written: a .tsv must not get commas.
+        // Some extensions are read but not written: a .tsv, for one, must not be filled with commas.
         let is_written =
             |name: &std::ffi::OsStr| ["geojson", "json", "gpkg", "csv"].iter().any(|it| name.eq_ignore_ascii_case(it));
         let checked = match Format::of(path).filter(|_| path.extension().is_some_and(is_written)) {

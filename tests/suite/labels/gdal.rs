@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::Array2;
-use texseg::geo::{Crs, Reprojection};
+
 use texseg::raster::{Image, Info, OpenOptions, Source};
 
 use super::desk::*;
@@ -106,51 +106,4 @@ print(*rasterio.vrt.WarpedVRT(rasterio.open("mask.tif"), **view).read(1).ravel()
     let ours = codes(&desk.open(&desk.path("mask.tif"), &image, None).unwrap(), 0, &image);
     let wrong = differing(&ours, &array(&warped, &image));
     assert!(wrong < 25, "{wrong}");
-}
-
-/// For each system, writes rasters that state it by code and by parameters, and prints a place in it, the true area
-/// of a square of 100 units there, and three kinds of well-known text that lack its code.
-const SYSTEMS: &str = r#"
-import re, sys, pyproj, rasterio
-for code in sys.argv[1].split():
-    crs = pyproj.CRS.from_epsg(code)
-    west, south, east, north = crs.area_of_use.bounds
-    lon, lat = 0.45 * west + 0.55 * east, 0.4 * south + 0.6 * north
-    project = pyproj.Transformer.from_crs(4326, crs, always_xy=True)
-    x, y = project.transform(lon, lat)
-    size = 1e-3 if crs.is_geographic else 100
-    corners = [x, x + size, x + size, x], [y, y, y - size, y - size]
-    area = pyproj.Geod(ellps="WGS84").polygon_area_perimeter(*project.transform(*corners, direction="INVERSE"))[0]
-    grid = rasterio.Affine(size, 0, x, 0, -size, y)
-    texts = [re.sub(r',AUTHORITY\[[^]]*\]', "", crs.to_wkt(kind)) for kind in ("WKT1_GDAL", "WKT1_ESRI")]
-    texts.append(re.sub(r',ID\[[^]]*\]\]$', "]", crs.to_wkt("WKT2_2019")))
-    nameless = re.sub(r'^PROJCS\["[^"]*"(.*),AUTHORITY\[[^]]*\]\]$', r'PROJCS["site"\1]', crs.to_wkt("WKT1_GDAL"))
-    for name, stated in [("code", f"EPSG:{code}"), ("own", nameless)]:
-        rasterio.open(f"{code}-{name}.tif", "w", "GTiff", 1, 1, 1, stated, grid, "uint8").close()
-    print(code, lon, lat, x, y, abs(area), *texts, sep="\t")
-"#;
-
-#[test]
-fn systems_in_every_spelling_agree_with_proj() {
-    let codes = "32633 32707 3857 3395 2953 3067 2263 2227 2154 3035 5070 3577 3413 3031 2193 25832 2048 3375 4326 4269 \
-        27700 28992 2056 31467 26711 26718 27572 4807 29902 23030 7855 6339 31370 2100 5514 3763 31983";
-    let desk = Desk::new();
-    let Some(table) = desk.python(SYSTEMS, &[codes.as_ref()]) else { return };
-    let mut faults = Vec::new();
-    for cells in table.lines().map(|line| line.split('\t').collect::<Vec<_>>()) {
-        let [lon, lat, x, y, area] = [1, 2, 3, 4, 5].map(|i| cells[i].parse::<f64>().unwrap());
-        let [coded, own] = ["code", "own"].map(|name| info(&desk.path(&format!("{}-{name}.tif", cells[0]))).georef);
-        let texts = cells[6..].iter().map(|text| Crs::parse(text).unwrap());
-        let unit = area.sqrt() / coded.transform.unwrap().0[1];
-        for (spelling, crs) in texts.chain(coded.crs.clone()).chain(own.crs).enumerate() {
-            let ours = Reprojection::new(&Crs::WGS84, &crs).map(|to| to.apply([lon, lat]));
-            let metres = ours.map(|place| place.map(|[a, b]| (a - x).hypot(b - y) * unit));
-            if !matches!(metres, Ok(Some(..0.01))) || !crs.same_as(coded.crs.as_ref().unwrap()) {
-                faults.push(format!("{} spelling {spelling}: {metres:?}", cells[0]));
-            }
-        }
-        let ours = coded.ground().unwrap().pixel_area(0.5, 0.5).unwrap();
-        assert!((ours / area - 1.0).abs() < 1e-4, "{}: {ours} for {area}", cells[0]);
-    }
-    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -4,4 +4,7 @@ pub mod desk;
 mod files;
 mod gdal;
 mod layers;
+mod left_out;
+mod names;
 mod rasters;
+mod systems;

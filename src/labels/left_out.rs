@@ -1,0 +1,36 @@
+//! Counts of the labels that are not used.
+
+use serde::Serialize;
+
+/// The labels that were left out, by cause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct LeftOut {
+    /// Pixels of label rasters whose value, 0, was taken as unlabelled because they declare no nodata.
+    pub zero_pixels: u64,
+    /// Pixels that features of two classes claim.
+    pub contested_pixels: u64,
+    /// Labelled pixels where the image has no data.
+    pub nodata_pixels: u64,
+    /// Features that lie on none of the images.
+    pub features_off_images: u64,
+    /// Polygons too small to hold the centre of a pixel.
+    pub features_too_small: u64,
+    /// Features with no class or no geometry.
+    pub features_incomplete: u64,
+}
+
+impl LeftOut {
+    /// Each count that is not zero, after a few words that say what it counts.
+    pub fn facts(&self) -> Vec<(String, String)> {
+        let counts = [
+            ("pixels of value 0, taken as unlabelled", self.zero_pixels),
+            ("pixels that two classes claim", self.contested_pixels),
+            ("labelled pixels on nodata", self.nodata_pixels),
+            ("features that lie on no image", self.features_off_images),
+            ("polygons too small to hold a pixel", self.features_too_small),
+            ("features with no class or no geometry", self.features_incomplete),
+        ];
+        let found = counts.into_iter().filter(|&(_, count)| count > 0);
+        found.map(|(what, count)| (format!("Left out, {what}"), count.to_string())).collect()
+    }
+}
