@@ -1,4 +1,4 @@
-// Scores each cell from a plane of its first hidden layer's sums.
+// Scores each cell from a plane of its hidden layer's sums.
 
 var<storage> hidden: array<vec4f>;
 
@@ -6,10 +6,11 @@ var<storage> hidden: array<vec4f>;
 fn score_hidden(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);
     if at.inside {
-        var units: Units;
-        for (var quad = 0; quad < FIRST_QUADS; quad++) { // unrolled
-            units[quad] = hidden[place(scores_area, quad, at.row, at.col)];
+        var outputs = output_biases();
+        for (var quad = 0; quad < FIRST_QUADS; quad += 2) {
+            add_hidden(&outputs, quad, hidden[place(scores_area, quad, at.row, at.col)]);
+            add_hidden(&outputs, quad + 1, hidden[place(scores_area, quad + 1, at.row, at.col)]);
         }
-        score_network(at.row, at.col, &units);
+        decide(at.row, at.col, &outputs);
     }
 }

@@ -2,7 +2,7 @@
 
 alias Thresholds = array<u32, THRESHOLDS>;
 
-// A cut that no value reaches.
+// A threshold that no value reaches.
 const BEYOND = select(1u << (8 * BYTES % 32), 0xffffffffu, BYTES == 4);
 
 var<uniform> bits_area: Area;
@@ -24,28 +24,28 @@ fn valid_word(row: i32, col: i32, count: i32) -> u32 {
     return word & select(0u, 0xffffffffu >> u32(32 - clamp(count, 1, 32)), count > 0);
 }
 
-// A value reaches a cut when it exceeds the number before: when adding that number's complement carries.
+// A value reaches a threshold when it exceeds the number before: when adding that number's complement carries.
 fn add_byte(carries: ptr<function, Thresholds>, thresholds: Thresholds, byte: i32, row: i32, col: i32) {
     let skip = vec4(skipped_bits(col));
     for (var half = 0; half < 2; half++) { // unrolled
         let at = word_place(2 * byte + half, row, col);
         let planes = (bits[at] >> skip) | ((bits[at + 1] << vec4u(1)) << (31 - skip));
-        for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-            let complement = i32(~(max(thresholds[cut], 1) - 1) >> u32(8 * byte));
+        for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+            let complement = i32(~(max(thresholds[threshold], 1) - 1) >> u32(8 * byte));
             for (var bit = 0; bit < 4; bit++) { // unrolled
                 let addend = u32((complement << (31 - 4 * half - bit)) >> 31u);
-                (*carries)[cut] = (planes[bit] & addend) | ((*carries)[cut] & (planes[bit] | addend));
+                (*carries)[threshold] = (planes[bit] & addend) | ((*carries)[threshold] & (planes[bit] | addend));
             }
         }
     }
 }
 
-// For each cut, which of the 32 pixels from `col` rightwards reach it. The thresholds' bytes below `first_byte` are 0.
+// For each threshold, which of the 32 pixels from `col` rightwards reach it. The thresholds' bytes below `first_byte` are 0.
 fn reaching(thresholds: Thresholds, first_byte: i32, row: i32, col: i32) -> Thresholds {
     var carries: Thresholds;
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        // A cut of 0 has no number before, and a carry into the lowest bit instead.
-        carries[cut] = select(0u, 0xffffffffu, thresholds[cut] == 0);
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        // A threshold of 0 has no number before, and a carry into the lowest bit instead.
+        carries[threshold] = select(0u, 0xffffffffu, thresholds[threshold] == 0);
     }
     if BYTES == 1 {
         add_byte(&carries, thresholds, 0, row, col);

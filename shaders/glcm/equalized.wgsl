@@ -1,16 +1,16 @@
-// Counts for windows that are each equalized on their own. A thread has one window, at all four angles.
+// GLCMs of windows that are each equalized on their own. Two neighbouring threads share a window, with two angles each.
 //
-// Each row of the window becomes a word for each cut, set where a pixel reaches the cut. The pairs whose higher
-// pixel reaches one cut and whose lower pixel reaches another are then an AND and a population count, 32 pairs at
-// a time. Differences of those counts are the matrix. All of it stays in registers.
+// Each row of the window becomes a word of bits for each threshold, set where a pixel reaches the threshold. The pairs
+// whose higher pixel reaches one threshold and whose lower pixel reaches another are then an AND and a population count,
+// 32 pairs at a time. Differences of those cumulative counts are the GLCM's cells.
 //
-// They hold a patch of SIDE by SIDE cells: the WHOLE triangle, or else one of several that z picks. The first
-// SIDE + 1 thresholds bound the patch's higher levels, and as many from LOWER on bound its lower ones.
+// A thread's registers hold a patch of SIDE by SIDE cells: the WHOLE triangle, or else one of several that z picks.
+// The first SIDE + 1 thresholds bound the patch's higher levels, and as many from LOWER on bound its lower ones.
 
 const LOWER = THRESHOLDS - SIDE - 1;
 
 var<storage> thresholds: array<u32>;
-var<storage, read_write> counts: array<vec2u>;
+var<storage, read_write> counts: array<u32>;
 
 // Up to 32 pixels of a row.
 struct Word {
@@ -24,10 +24,10 @@ struct Ends {
     right: Word,
 }
 
-// The last row and column stay 0.
-alias Patch = array<array<vec2u, SIDE + 1>, SIDE + 1>;
+// Two angles, in 16 bits each. The last row and column stay 0.
+alias Patch = array<array<u32, SIDE + 1>, SIDE + 1>;
 
-fn cut_at(level: i32, at: Spot) -> u32 {
+fn threshold_at(level: i32, at: Spot) -> u32 {
     if level == 0 {
         return 0u;
     } else if level >= select(windows.levels, SIDE, WHOLE) {
@@ -45,28 +45,42 @@ fn ends_at(own: Thresholds, row: i32, col: i32, count: i32) -> Ends {
     }
     let shift = u32(windows.distance);
     var right = Word(select(0u, left.valid >> shift, shift < 32), Thresholds());
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        right.reached[cut] = left.reached[cut] >> shift;
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        right.reached[threshold] = left.reached[threshold] >> shift;
     }
     return Ends(left, right);
 }
 
-// Adds the pairs along the lower row, and those between the rows.
-fn add_pairs(sums: ptr<function, Patch>, upper: Ends, lower: Ends) {
-    var either: array<vec4u, THRESHOLDS>;
-    var both: array<vec4u, THRESHOLDS>;
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        let above = vec2(upper.left.reached[cut], upper.right.reached[cut]);
-        let corners = vec4(above, lower.left.reached[cut], lower.right.reached[cut]);
-        either[cut] = corners.zzxx | corners.wyzw;
-        both[cut] = corners.zzxx & corners.wyzw;
+// A thread's two pairs share one pixel. This gives that pixel and its two partners, from the corners of a square.
+fn pixels_of(upper_left: u32, upper_right: u32, lower_left: u32, lower_right: u32, steep: bool) -> vec3u {
+    return select(vec3(lower_left, lower_right, upper_right), vec3(upper_left, lower_left, lower_right), steep);
+}
+
+// Adds the pairs at 0 and 45 degrees, or if `steep` those at 90 and 135.
+fn add_pairs(sums: ptr<function, Patch>, upper: Ends, lower: Ends, steep: bool) {
+    var either: array<vec2u, THRESHOLDS>;
+    var both: array<vec2u, THRESHOLDS>;
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        let pixels = pixels_of(
+            upper.left.reached[threshold], upper.right.reached[threshold], lower.left.reached[threshold], lower.right.reached[threshold], steep,
+        );
+        either[threshold] = pixels.xx | pixels.yz;
+        both[threshold] = pixels.xx & pixels.yz;
     }
-    let valid = vec4(upper.left.valid, upper.right.valid, lower.left.valid, lower.right.valid);
-    let counted = valid.zzxx & valid.wyzw & ~either[SIDE] & ~both[LOWER + SIDE];
+    let valid = pixels_of(upper.left.valid, upper.right.valid, lower.left.valid, lower.right.valid, steep);
+    var counted = valid.xx & valid.yz;
+    if WHOLE {
+        // Every pixel reaches the first threshold and none the last.
+        either[0] = counted;
+        both[0] = counted;
+    } else {
+        counted &= ~either[SIDE] & ~both[LOWER + SIDE];
+    }
     for (var high = 0; high < SIDE; high++) { // unrolled
         for (var low = 0; low < SIDE; low++) { // unrolled
             if !WHOLE || low <= high {
-                (*sums)[high][low] += pack_angles(countOneBits(counted & either[high] & both[LOWER + low]));
+                let pairs = countOneBits(counted & either[high] & both[LOWER + low]);
+                (*sums)[high][low] += pairs.x + pairs.y * 0x10000;
             }
         }
     }
@@ -78,16 +92,17 @@ fn patch_start(index: i32) -> vec2i {
     return select(SIDE * vec2(high, index - triangle_index(high, 0)), vec2(0), WHOLE);
 }
 
-@compute @workgroup_size(32, 2)
+@compute @workgroup_size(32, WORKGROUP_ROWS)
 fn count_equalized(@builtin(global_invocation_id) thread: vec3u) {
-    let at = spot(counts_area, thread, 1);
+    let at = spot(counts_area, vec3(thread.x / 2, thread.yz), 1);
+    let half = i32(thread.x & 1);
     if !at.inside {
         return;
     }
     let start = patch_start(at.layer);
     var own: Thresholds;
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        own[cut] = cut_at(select(start.x + cut, start.y + cut - LOWER, cut > SIDE), at);
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        own[threshold] = threshold_at(select(start.x + threshold, start.y + threshold - LOWER, threshold > SIDE), at);
     }
 
     let corner = corner_of(at.row, at.col);
@@ -102,7 +117,7 @@ fn count_equalized(@builtin(global_invocation_id) thread: vec3u) {
             if windows.distance == 0 {
                 upper = lower;
             }
-            add_pairs(&sums, upper, lower);
+            add_pairs(&sums, upper, lower, half == 1);
             upper = lower;
             row += max(windows.distance, 1);
             if row >= windows.side {
@@ -118,9 +133,9 @@ fn count_equalized(@builtin(global_invocation_id) thread: vec3u) {
         for (var low = 0; low < SIDE; low++) { // unrolled
             let cell = start + vec2(high, low);
             if cell.y <= cell.x && cell.x < windows.levels {
-                let higher = select(sums[high][low + 1] - sums[high + 1][low + 1], vec2u(), cell.x == cell.y);
+                let higher = select(sums[high][low + 1] - sums[high + 1][low + 1], 0u, cell.x == cell.y);
                 let count = sums[high][low] - sums[high + 1][low] - higher;
-                counts[place(counts_area, triangle_index(cell.x, cell.y), at.row, at.col)] = count;
+                counts[2 * place(counts_area, triangle_index(cell.x, cell.y), at.row, at.col) + half] = count;
             }
         }
     }

@@ -22,7 +22,7 @@ struct Search {
     through: u32,
 }
 
-fn put_cut(level: i32, row: i32, col: i32, found: Search, valid: u32) {
+fn put_threshold(level: i32, row: i32, col: i32, found: Search, valid: u32) {
     let next = found.below + found.through <= twice_rank(level, valid);
     thresholds[place(counts_area, level - 1, row, col)] = found.value + u32(next);
 }

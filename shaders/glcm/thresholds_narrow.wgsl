@@ -60,7 +60,7 @@ fn search_thresholds(own: vec2i, row: i32, col: i32) {
         for (var bin = 0; bin < 15; bin++) { // unrolled
             bins[bin] = atomicLoad(&histograms[slot(own, coarse.value, bin)]);
         }
-        put_cut(level, row, col, narrowed(coarse, bins, rank), valid);
+        put_threshold(level, row, col, narrowed(coarse, bins, rank), valid);
     }
 }
 

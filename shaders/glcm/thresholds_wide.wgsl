@@ -18,18 +18,18 @@ fn bisect_thresholds(@builtin(global_invocation_id) thread: vec3u) {
     }
     let corner = corner_of(at.row, at.col) - windows.margin;
     var found: array<Search, THRESHOLDS>;
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        found[cut] = Search(0, 0, 0xffffffffu);
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        found[threshold] = Search(0, 0, 0xffffffffu);
         if round.highest < 8 * BYTES - 1 {
-            found[cut] = searches[place(counts_area, at.layer * THRESHOLDS + cut, at.row, at.col)];
+            found[threshold] = searches[place(counts_area, at.layer * THRESHOLDS + threshold, at.row, at.col)];
         }
     }
 
     var valid: u32;
     for (var bit = round.highest; bit >= round.lowest; bit--) {
         var tries: Thresholds;
-        for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-            tries[cut] = found[cut].value | (1u << u32(bit));
+        for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+            tries[threshold] = found[threshold].value | (1u << u32(bit));
         }
         var below = Thresholds();
         valid = 0u;
@@ -38,25 +38,25 @@ fn bisect_thresholds(@builtin(global_invocation_id) thread: vec3u) {
                 let present = valid_word(row, corner.y + skip, equalized_side() - skip);
                 let reached = reaching(tries, bit / 8, row, corner.y + skip);
                 valid += countOneBits(present);
-                for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-                    below[cut] += countOneBits(present & ~reached[cut]);
+                for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+                    below[threshold] += countOneBits(present & ~reached[threshold]);
                 }
             }
         }
-        for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-            let passed = below[cut] <= twice_rank(1 + at.layer * THRESHOLDS + cut, valid) / 2;
-            found[cut].value = select(found[cut].value, tries[cut], passed);
-            found[cut].below = select(found[cut].below, below[cut], passed);
-            found[cut].through = min(found[cut].through, select(below[cut], valid, passed));
+        for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+            let passed = below[threshold] <= twice_rank(1 + at.layer * THRESHOLDS + threshold, valid) / 2;
+            found[threshold].value = select(found[threshold].value, tries[threshold], passed);
+            found[threshold].below = select(found[threshold].below, below[threshold], passed);
+            found[threshold].through = min(found[threshold].through, select(below[threshold], valid, passed));
         }
     }
 
-    for (var cut = 0; cut < THRESHOLDS; cut++) { // unrolled
-        let level = 1 + at.layer * THRESHOLDS + cut;
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        let level = 1 + at.layer * THRESHOLDS + threshold;
         if round.lowest > 0 {
-            searches[place(counts_area, level - 1, at.row, at.col)] = found[cut];
+            searches[place(counts_area, level - 1, at.row, at.col)] = found[threshold];
         } else if level < windows.levels {
-            put_cut(level, at.row, at.col, found[cut], valid);
+            put_threshold(level, at.row, at.col, found[threshold], valid);
         }
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct Head {
 }
 
 impl Head {
-    /// `lanes` gives, in rising order, the place of each first hidden unit among the sums that the scorer passes.
+    /// `lanes` gives, in rising order, the place of each hidden unit among the sums that the scorer passes.
     pub fn new(context: &Context, network: &Network, lanes: &[usize], wanted: Wanted) -> Result<Self> {
         let shape = &network.shape;
         let first = lanes.last().map_or(0, |last| last / 8 * 2 + 2);
@@ -34,7 +34,7 @@ impl Head {
         Ok(Self { weights: context.table(&table)?, quads, activation: shape.activation, wanted })
     }
 
-    /// Adds `score_network`, and the scores that it writes, to a shader.
+    /// Adds `head.wgsl`, and the scores that it writes, to a shader.
     pub fn add_to(&self, source: Source) -> Source {
         let [first, output] = self.quads;
         self.wanted
@@ -43,7 +43,6 @@ impl Head {
             .constant("FIRST_QUADS", first)
             .constant("OUTPUT_QUADS", output)
             .constant("OUTPUT_LANE_GROUPS", output / 2)
-            .constant("QUADS", first.max(output))
             .constant("SATURATION", SATURATION as usize)
             .flag("RELU", self.activation == Activation::Relu)
     }

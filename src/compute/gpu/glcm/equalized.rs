@@ -45,7 +45,7 @@ impl Counter for Equalized {
             .flag("WHOLE", whole)
             .flag("ONE_WORD", window <= WORD);
         let thresholder = Thresholder::new(job.context(), &values, window + 2 * margin, levels)?;
-        let operations = patches * window * window.div_ceil(WORD) * (400 + thresholds * values.operations());
+        let operations = patches * window * window.div_ceil(WORD) * (500 + 2 * thresholds * values.operations());
         Ok(Box::new(OnTile {
             shader: job.context().compile(source)?,
             patches,
@@ -83,6 +83,6 @@ impl Counting for OnTile {
         let thresholds = self.thresholds.as_ref().expect("a block has begun");
         let dispatch =
             job.dispatch(&self.shader).with(&self.values).with(block).buffer("thresholds", &thresholds.buffer);
-        dispatch.threads([thresholds.area.width, thresholds.area.height, self.patches]);
+        dispatch.threads([2 * thresholds.area.width, thresholds.area.height, self.patches]);
     }
 }
