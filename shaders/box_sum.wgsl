@@ -104,7 +104,7 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
             if sweep.window > NARROW {
                 scan(thread);
             }
-            // Every thread takes the same number of turns, or FXC refuses the barrier that follows.
+            // Every thread takes the same number of iterations, or FXC refuses the barrier that follows.
             for (var own = 0; own < COLUMNS; own++) {
                 let at = own * THREADS + thread;
                 if at < width {

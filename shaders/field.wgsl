@@ -1,31 +1,32 @@
-// One pass over the grid: a gain times the window's mean, perhaps plus each cell's own evidence.
+// One pass of the mean-field CRF: a gain times the window's mean, plus each cell's unary term in all passes but the
+// first. With a gain of 1 it also gives the local means of the probabilities.
 
 struct Step {
     gain: f32,
-    adds_evidence: i32,
+    adds_unary: i32,
     // Whether invalid cells get 0.
     masked: i32,
-    // Whether to write their softmax in place of the scores. Only one octet of classes allows that.
-    softens: i32,
+    // Whether to write their softmax in place of the scores. Only one lane group of classes allows that.
+    takes_softmax: i32,
 }
 
 var<uniform> field_step: Step;
-var<uniform> evidence_area: Area;
-var<storage> evidence: array<vec4i>;
-// A layer for each four classes, or one of beliefs.
+var<uniform> unary_area: Area;
+var<storage> unary: array<vec4i>;
+// A layer for each four classes, or one of their softmax.
 var<uniform> scores_area: Area;
 var<storage, read_write> scores: array<vec4i>;
 
 fn store(layer: i32, row: i32, col: i32, sums: Sums) {
     let means = means_of(sums, field_step.gain);
     var own = I32x8();
-    if field_step.adds_evidence != 0 {
-        own = unpack_i16x8(evidence[place(evidence_area, layer, row, col)]);
+    if field_step.adds_unary != 0 {
+        own = unpack_i16x8(unary[place(unary_area, layer, row, col)]);
     }
     let kept = i32(field_step.masked == 0 || coverage_at(row, col) != 0);
     let first = kept * (own.first + vec4i(round(means[0])));
     let second = kept * (own.second + vec4i(round(means[1])));
-    if field_step.softens != 0 {
+    if field_step.takes_softmax != 0 {
         let best = highest(max(first, second));
         let odds = mat2x4(odds_of(first, 0, best), odds_of(second, 1, best));
         let total = dot(odds[0], vec4(1.0)) + dot(odds[1], vec4(1.0));

@@ -1,4 +1,5 @@
-// What is done with a pass's scores, cell by cell. They have a layer for each four of the CLASSES classes.
+// Turns the scores of a pass of the mean-field CRF into marginals. The scores have a layer for each four of the
+// CLASSES classes.
 
 var<uniform> scores_area: Area;
 var<storage> scores: array<vec4i>;
@@ -12,9 +13,9 @@ fn odds(quad: i32, at: Spot, best: i32) -> vec4f {
     return odds_of(scores[place(scores_area, quad, at.row, at.col)], quad, best);
 }
 
-// The softmax, for the next pass to sum, where the classes fill more than one octet.
+// The softmax, for the next pass to sum, where the classes fill more than one lane group.
 @compute @workgroup_size(32, WORKGROUP_ROWS)
-fn soften(@builtin(global_invocation_id) thread: vec3u) {
+fn class_softmax(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);
     if !at.inside {
         return;

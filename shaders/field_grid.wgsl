@@ -1,12 +1,13 @@
-// From the scorer's cells to the grid: mean probabilities, evidence and validity, eight classes to a thread.
+// Pools the scorer's cells into the grid's: mean probabilities, the CRF's unary terms, and validity. A thread has eight
+// classes of one cell.
 
 struct Sides {
     // A scorer's cell in pixels, and a grid cell in scorer's cells.
     cell: i32,
     factor: i32,
-    // Whether a later stage reads `probabilities`, and `evidence`.
+    // Whether a later stage reads `probabilities`, and `unary`.
     keeps_probabilities: i32,
-    keeps_evidence: i32,
+    keeps_unary: i32,
 }
 
 var<uniform> sides: Sides;
@@ -15,7 +16,7 @@ var<storage> fine: array<vec4i>;
 var<uniform> valid_area: Area;
 var<storage, read_write> valid: array<i32>;
 var<storage, read_write> probabilities: array<vec4i>;
-var<storage, read_write> evidence: array<vec4i>;
+var<storage, read_write> unary: array<vec4i>;
 
 fn has_valid_pixel(row: i32, col: i32) -> bool {
     var found = tile_format.masked == 0;
@@ -27,7 +28,7 @@ fn has_valid_pixel(row: i32, col: i32) -> bool {
     return found;
 }
 
-fn evidence_of(probability: vec4f) -> vec4i {
+fn unary_of(probability: vec4f) -> vec4i {
     return vec4i(round(SCORE_SCALE * log(1.0 + probability * (100.0 / CERTAIN))));
 }
 
@@ -56,8 +57,8 @@ fn reduce_to_grid(@builtin(global_invocation_id) thread: vec3u) {
     if sides.keeps_probabilities != 0 {
         probabilities[own] = pack_i16x8(I32x8(vec4i(first), vec4i(second)));
     }
-    if sides.keeps_evidence != 0 {
-        evidence[own] = pack_i16x8(I32x8(evidence_of(first), evidence_of(second)));
+    if sides.keeps_unary != 0 {
+        unary[own] = pack_i16x8(I32x8(unary_of(first), unary_of(second)));
     }
     if at.layer == 0 {
         valid[own] = min(count, 1);

@@ -1,14 +1,14 @@
 // The median and majority filters, as window sums of each class's pixels.
 //
-// A count fits 16 bits, so each lane holds two. One dispatch covers a bunch of classes, and raises each pixel's
-// vote if that bunch has a better class than those before. For the MEDIAN a slot counts its class and all lower
+// A count fits 16 bits, so each lane holds two. One dispatch covers a group of classes, and raises each pixel's
+// vote if that group has a better class than those before. For the MEDIAN a slot counts its class and all lower
 // ones, and the last slot counts every valid pixel.
 
-struct Bunch {
+struct ClassGroup {
     first: u32,
 }
 
-var<uniform> bunch: Bunch;
+var<uniform> class_group: ClassGroup;
 var<uniform> classes_area: Area;
 var<storage> classes: array<u32>;
 var<uniform> votes_area: Area;
@@ -16,9 +16,9 @@ var<storage, read_write> votes: array<u32>;
 
 fn counts_in(slot: u32, found: u32) -> u32 {
     if MEDIAN {
-        return u32(found <= bunch.first + slot || slot == 2 * LANES - 1);
+        return u32(found <= class_group.first + slot || slot == 2 * LANES - 1);
     }
-    return u32(found == bunch.first + slot);
+    return u32(found == class_group.first + slot);
 }
 
 fn load(layer: i32, row: i32, col: i32) -> Sums {
@@ -36,13 +36,13 @@ fn store(layer: i32, row: i32, col: i32, found: Sums) {
     let at = place(votes_area, 0, row, col);
     var sums = found;
     var best = 0u;
-    if bunch.first > 0 {
+    if class_group.first > 0 {
         best = votes[at];
     }
     let total = u32(sums[LANES - 1]) >> 16u;
-    for (var slot = 0u; slot < BUNCH; slot++) { // unrolled
+    for (var slot = 0u; slot < GROUP_CLASSES; slot++) { // unrolled
         let count = (u32(sums[slot / 2]) >> (16 * (slot % 2))) & 0xffffu;
-        best = max(best, vote(select(count, u32(2 * count >= total), MEDIAN), min(bunch.first + slot, NO_CLASS)));
+        best = max(best, vote(select(count, u32(2 * count >= total), MEDIAN), min(class_group.first + slot, NO_CLASS)));
     }
     votes[at] = best;
 }

@@ -1,8 +1,8 @@
 // From a window's sums to the hidden units' inputs, eight units at a time, which go to
 //
-//     fn put_hidden(octet: i32, row: i32, col: i32, inputs: mat2x4f)
+//     fn put_hidden(lane_group: i32, row: i32, col: i32, inputs: mat2x4f)
 
-// For each octet, its scales and then its biases.
+// For each lane group, its scales and then its biases.
 var<storage> scaling: array<mat2x4f>;
 
 fn store(layer: i32, row: i32, col: i32, sums: Sums) {

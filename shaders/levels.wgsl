@@ -45,7 +45,8 @@ fn level_of(row: i32, col: i32) -> u32 {
     var level = 0;
     for (var step = 1 << firstLeadingBit(u32(rule.thresholds | 1)); step > 0; step >>= 1u) {
         let next = level + step;
-        level = select(level, next, next <= rule.thresholds && f32(quantity) >= thresholds[min(next, rule.thresholds) - 1] * unit);
+        let reaches = next <= rule.thresholds && f32(quantity) >= thresholds[min(next, rule.thresholds) - 1] * unit;
+        level = select(level, next, reaches);
     }
     return select(NO_LEVEL, u32(level), is_valid(row, col));
 }

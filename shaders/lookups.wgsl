@@ -1,11 +1,11 @@
 // Adds up the table rows of each cell's usable positions.
 //
 // A workgroup has CELLS cells of side CELL in a row. For each position in a cell, its threads first share out
-// the work of finding the LOOKUPS table rows. Then OCTETS neighbouring threads read each row together, so that
+// the work of finding the LOOKUPS table rows. Then LANE_GROUPS neighbouring threads read each row together, so that
 // even these scattered reads fill whole cache lines.
 
 struct Share {
-    // The layer of the first octet in `table`, and the number of layers.
+    // The layer of the first lane group in `table`, and the number of layers.
     first: i32,
     layers: i32,
     // Whether to write `coverage`.

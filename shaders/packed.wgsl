@@ -1,4 +1,4 @@
-// The `load` of window sums over planes of octets. The ninth lane counts what the window covers.
+// The `load` of window sums over planes of lane groups. The ninth lane counts what the window covers.
 
 struct PackedPlanes {
     // The layer that the first of this dispatch reads.

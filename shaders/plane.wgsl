@@ -16,7 +16,7 @@ fn place(area: Area, layer: i32, row: i32, col: i32) -> i32 {
     return (layer * area.height + row - area.top) * area.pitch + col - area.left;
 }
 
-// One thread's share of an area: `across` elements side by side.
+// The first of the `across` elements, side by side, that one thread works on.
 struct Spot {
     layer: i32,
     row: i32,
@@ -49,7 +49,8 @@ fn unpack_i16x8(words: vec4i) -> I32x8 {
     return I32x8((words << vec4u(16)) >> vec4u(16), (words + 0x8000) >> vec4u(16));
 }
 
-// A vote is a word whose low byte falls with the class, so the largest of equal weights is the lowest class.
+// A vote packs a weight above an inverted class index. The largest vote then has the highest weight, and among equal
+// weights the lowest class.
 fn vote(weight: u32, index: u32) -> u32 {
     return (weight << 8u) | (255u - index);
 }

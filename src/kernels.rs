@@ -104,3 +104,47 @@ fn second_run(work: impl Fn() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
     work().map(|()| start.elapsed().as_secs_f64())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::Segmented;
+    use crate::compute::synthetic::{self, FoldedSizes};
+    use crate::{Error, Observer, Resources};
+
+    struct Lost;
+
+    impl Kernel<Segmented> for Lost {
+        fn run(&self, _: &Tile) -> Result<Segmented> {
+            Err(Error::device("the GPU was lost"))
+        }
+    }
+
+    #[derive(Default)]
+    struct Warnings(Mutex<Vec<String>>);
+
+    impl Observer for Warnings {
+        fn warn(&self, message: &str) {
+            self.0.lock().push(message.to_owned());
+        }
+    }
+
+    #[test]
+    fn after_a_fault_auto_warns_once_and_goes_on_with_the_cpu_while_gpu_fails() {
+        let plan = FoldedSizes::classic(5).plan();
+        let tile = synthetic::tile(1, (32, 32), plan.halo());
+        let right = Cpu::best().segmenter(&plan).unwrap().run(&tile).unwrap();
+        for device in [Device::Auto, Device::Gpu] {
+            let (warnings, plan) = (Arc::new(Warnings::default()), plan.clone());
+            let engine =
+                Engine::new(Resources { device, ..Resources::default() }).unwrap().observed_by(warnings.clone());
+            let on_cpu = Kernels::new(&engine.on_cpu(), 0.0, move |backend| backend.segmenter(&plan)).unwrap();
+            let kernels = Kernels { engine, gpu: Mutex::new(OnGpu::Chosen(Arc::new(Lost))), ..on_cpu };
+            for _ in 0..2 {
+                let found = kernels.run(0, |_| Ok(tile.clone()), |kernel| kernel.run(&tile));
+                assert_eq!(found.ok().as_ref(), (device == Device::Auto).then_some(&right));
+            }
+            assert_eq!(warnings.0.lock().len(), usize::from(device == Device::Auto));
+        }
+    }
+}

@@ -24,7 +24,8 @@ fn valid_word(row: i32, col: i32, count: i32) -> u32 {
     return word & select(0u, 0xffffffffu >> u32(32 - clamp(count, 1, 32)), count > 0);
 }
 
-// A value reaches a threshold when it exceeds the number before: when adding that number's complement carries.
+// A bit-sliced comparison. `value >= threshold` holds exactly when adding the complement of `threshold - 1` to the
+// value carries out of its top bit, so only the carries are computed.
 fn add_byte(carries: ptr<function, Thresholds>, thresholds: Thresholds, byte: i32, row: i32, col: i32) {
     let skip = vec4(skipped_bits(col));
     for (var half = 0; half < 2; half++) { // unrolled
@@ -40,7 +41,8 @@ fn add_byte(carries: ptr<function, Thresholds>, thresholds: Thresholds, byte: i3
     }
 }
 
-// For each threshold, which of the 32 pixels from `col` rightwards reach it. The thresholds' bytes below `first_byte` are 0.
+// For each threshold, which of the 32 pixels from `col` rightwards reach it.
+// The thresholds' bytes below `first_byte` are 0.
 fn reaching(thresholds: Thresholds, first_byte: i32, row: i32, col: i32) -> Thresholds {
     var carries: Thresholds;
     for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled

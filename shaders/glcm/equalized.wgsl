@@ -1,8 +1,8 @@
 // GLCMs of windows that are each equalized on their own. Two neighbouring threads share a window, with two angles each.
 //
 // Each row of the window becomes a word of bits for each threshold, set where a pixel reaches the threshold. The pairs
-// whose higher pixel reaches one threshold and whose lower pixel reaches another are then an AND and a population count,
-// 32 pairs at a time. Differences of those cumulative counts are the GLCM's cells.
+// whose higher pixel reaches one threshold and whose lower pixel reaches another are then an AND and a population
+// count, 32 pairs at a time. Differences of those cumulative counts are the GLCM's cells.
 //
 // A thread's registers hold a patch of SIDE by SIDE cells: the WHOLE triangle, or else one of several that z picks.
 // The first SIDE + 1 thresholds bound the patch's higher levels, and as many from LOWER on bound its lower ones.
@@ -62,7 +62,8 @@ fn add_pairs(sums: ptr<function, Patch>, upper: Ends, lower: Ends, steep: bool) 
     var both: array<vec2u, THRESHOLDS>;
     for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
         let pixels = pixels_of(
-            upper.left.reached[threshold], upper.right.reached[threshold], lower.left.reached[threshold], lower.right.reached[threshold], steep,
+            upper.left.reached[threshold], upper.right.reached[threshold],
+            lower.left.reached[threshold], lower.right.reached[threshold], steep,
         );
         either[threshold] = pixels.xx | pixels.yz;
         both[threshold] = pixels.xx & pixels.yz;

@@ -13,7 +13,7 @@ fn pairs_at(row: i32, col: i32) -> vec4u {
     return unpack_angles(pairs[place(pairs_area, 0, row, col)]);
 }
 
-fn tally(layer: i32, cells: vec4u) -> Sums {
+fn count_pairs(layer: i32, cells: vec4u) -> Sums {
     var sums: Sums;
     for (var cell = 0; cell < CELLS; cell++) { // unrolled
         let words = vec2i(pack_angles(vec4u(cells == vec4(u32(layer * CELLS + cell)))));
@@ -27,11 +27,11 @@ fn tally(layer: i32, cells: vec4u) -> Sums {
 fn entering(layer: i32, row: i32, col: i32, first_row: i32) -> Sums {
     let above = row - overhang();
     let upright = select(vec3(0xffffu), pairs_at(max(above, first_row), col).yzw, above >= first_row);
-    return tally(layer, vec4(pairs_at(row, col).x, upright));
+    return count_pairs(layer, vec4(pairs_at(row, col).x, upright));
 }
 
 fn leaving(layer: i32, row: i32, col: i32) -> Sums {
-    return tally(layer, pairs_at(row, col));
+    return count_pairs(layer, pairs_at(row, col));
 }
 
 fn is_wanted(row: i32) -> bool {

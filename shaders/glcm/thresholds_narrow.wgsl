@@ -21,7 +21,7 @@ fn slot(own: vec2i, group: u32, bin: u32) -> i32 {
 }
 
 // Adds `change` for each pixel in some rows of a window.
-fn tally(own: vec2i, top: i32, bottom: i32, left: i32, change: u32) {
+fn add_rows(own: vec2i, top: i32, bottom: i32, left: i32, change: u32) {
     for (var row = top; row < bottom; row++) {
         for (var col = own.y; col < equalized_side(); col += TEAM) {
             let value = values[place(values_area, 0, row, left + col)];
@@ -79,8 +79,8 @@ fn slide_thresholds(@builtin(workgroup_id) group: vec3u, @builtin(local_invocati
         let corner = corner_of(row, col) - windows.margin;
         workgroupBarrier();
         if inside {
-            tally(own, held.x, min(held.y, corner.x), corner.y, 0xffffffffu);
-            tally(own, max(held.y, corner.x), corner.x + equalized_side(), corner.y, 1u);
+            add_rows(own, held.x, min(held.y, corner.x), corner.y, 0xffffffffu);
+            add_rows(own, max(held.y, corner.x), corner.x + equalized_side(), corner.y, 1u);
         }
         held = corner.x + vec2(0, equalized_side());
         workgroupBarrier();

@@ -1,6 +1,7 @@
-// The thresholds of values that are too wide for a histogram, a bit at a time from the highest.
+// Finds the thresholds by bisection, a bit at a time from the highest, for values that are too wide for a histogram.
 //
-// A thread has THRESHOLDS thresholds of one window. One dispatch decides some bits, and leaves its searches to the next.
+// A thread searches for THRESHOLDS thresholds of one window.
+// One dispatch decides some bits, and the next goes on from there.
 
 struct Round {
     highest: i32,

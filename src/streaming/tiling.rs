@@ -114,3 +114,40 @@ impl Tiling {
         workers::map(self.workers, &self.tiles, step).map(drop)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Resources;
+    use crate::raster::{ArraySource, Info, Pixels};
+
+    /// A gigapixel of RGB in blocks of 512, which is never read.
+    struct Mosaic(Info);
+
+    impl Source for Mosaic {
+        fn info(&self) -> &Info {
+            &self.0
+        }
+
+        fn read(&self, _: Rect) -> Result<Pixels> {
+            unreachable!("tiling reads no pixel")
+        }
+    }
+
+    #[test]
+    fn a_gpu_gets_the_same_large_tiles_whatever_the_threads() {
+        let small = ArraySource::new("mosaic", ndarray::Array3::<u8>::zeros((3, 1, 1))).unwrap();
+        let image = Mosaic(Info { height: 32_768, width: 32_768, block: (512, 512), ..small.info().clone() });
+        let (halo, area) = (120, image.0.rect());
+        let demand = Demand { halo, pixel_bytes: 7, gpu_tile: Some((2048, 2048)), ..Demand::READING };
+        let tilings = [2, 16, 64].map(|threads| {
+            let engine = Engine::new(Resources { threads: Some(threads), ..Resources::default() }).unwrap();
+            let tiling = Tiling::new(&engine, &image, area, demand).unwrap();
+            assert!(tiling.workers >= IN_FLIGHT && tiling.helpers == threads);
+            tiling.tiles
+        });
+        assert!(tilings.iter().all(|tiles| *tiles == tilings[0]));
+        let computed: usize = tilings[0].iter().map(|tile| tile.grown(halo).area()).sum();
+        assert!(computed as f64 <= 1.3 * area.area() as f64);
+    }
+}

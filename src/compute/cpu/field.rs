@@ -1,4 +1,5 @@
-//! The coarse grid: probabilities, their local means and the mean field. `compute::plan` has the arithmetic.
+//! Class probabilities on the coarse grid, their local means, and the mean-field CRF. `compute::plan` has the
+//! arithmetic.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -63,12 +64,12 @@ impl Grid {
         if window == 1 {
             return probabilities.to_owned();
         }
-        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, evidence: None, soft: false, masked: false }))
+        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, unary: None, soft: false, masked: false }))
     }
 
     /// Each class's final score, for the cells that the passes' windows leave.
     pub fn scores(&self, instruction_set: InstructionSet, passes: &[MeanFieldPass]) -> Array3<u16> {
-        let evidence = dispatch!(instruction_set, simd => evidence(simd, &self.probabilities));
+        let unary = dispatch!(instruction_set, simd => unary(simd, &self.probabilities));
         let mut state: Option<Array3<u16>> = None;
         let mut margin = 0;
         for (index, &MeanFieldPass { window, gain }) in passes.iter().enumerate() {
@@ -76,15 +77,15 @@ impl Grid {
             margin += window / 2;
             let soft = index + 1 < passes.len();
             let (input, step) = match &state {
-                None => (evidence.view(), Step { window, gain, evidence: None, soft, masked: true }),
+                None => (unary.view(), Step { window, gain, unary: None, soft, masked: true }),
                 Some(marginals) => {
-                    let (gain, evidence) = (gain * SCORE_SCALE as f32 / CERTAIN as f32, inset(evidence.view(), margin));
-                    (marginals.view(), Step { window, gain, evidence: Some(evidence), soft, masked: true })
+                    let (gain, unary) = (gain * SCORE_SCALE as f32 / CERTAIN as f32, inset(unary.view(), margin));
+                    (marginals.view(), Step { window, gain, unary: Some(unary), soft, masked: true })
                 }
             };
             state = Some(dispatch!(instruction_set, simd => slide(simd, input, valid, step)));
         }
-        state.unwrap_or(evidence)
+        state.unwrap_or(unary)
     }
 
     fn valid_inset(&self, margin: usize) -> Option<ArrayView2<'_, u8>> {
@@ -119,9 +120,9 @@ fn reduce<S: Simd>(_: S, fine: ArrayView2<u16>, counts: Option<ArrayView2<u8>>, 
 }
 
 #[simd]
-fn evidence<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
-    let mut evidence = probabilities.clone();
-    for values in evidence.as_slice_mut().expect("the grid is contiguous").chunks_mut(RUN) {
+fn unary<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
+    let mut unary = probabilities.clone();
+    for values in unary.as_slice_mut().expect("the grid is contiguous").chunks_mut(RUN) {
         let mut run = Run([1.0; RUN]);
         for (odds, &probability) in run.0.iter_mut().zip(&*values) {
             *odds += f32::from(probability) * (100.0 / CERTAIN as f32);
@@ -135,15 +136,15 @@ fn evidence<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
         }
         put(&fixed, values);
     }
-    evidence
+    unary
 }
 
-/// One pass over the grid: `evidence + round(gain * mean)`.
+/// One pass of the mean-field CRF: `unary + round(gain * mean)`.
 #[derive(Clone, Copy)]
 struct Step<'a> {
     window: usize,
     gain: f32,
-    evidence: Option<ArrayView3<'a, u16>>,
+    unary: Option<ArrayView3<'a, u16>>,
     /// Whether to give the softmax of that.
     soft: bool,
     /// Whether invalid cells get 0.
@@ -164,8 +165,7 @@ fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>
         }
         let Some(row) = (row + 1).checked_sub(step.window) else { continue };
         let factors = coverage.next(simd, |count| step.gain * share(count));
-        for (plane, own) in step.evidence.iter().flat_map(|it| it.outer_iter()).zip(own.chunks_exact_mut(factors.len()))
-        {
+        for (plane, own) in step.unary.iter().flat_map(|it| it.outer_iter()).zip(own.chunks_exact_mut(factors.len())) {
             own[..width].copy_from_slice(row_of(&plane, row));
         }
         let mut sums = Vec::from_iter(columns.iter().map(|columns| columns.across(simd)));

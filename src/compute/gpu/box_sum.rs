@@ -16,7 +16,7 @@ pub(super) struct Summands {
     pub lanes: usize,
     /// Its widest window.
     pub window: usize,
-    /// The turns of the loops in its `store`.
+    /// The iterations of the loops in its `store`.
     pub store_iterations: usize,
 }
 
@@ -94,7 +94,7 @@ impl BoxSum {
         dispatch.workgroups([strips, area.height.div_ceil(rows), layers]);
     }
 
-    /// The rows of results that fit the loop budget. Lavapipe also counts a turn for a loop that no thread enters.
+    /// The rows of results that fit the loop budget. Lavapipe also counts an iteration for a loop that no thread enters.
     fn most_rows(&self, window: usize) -> usize {
         let skipped = self.store_iterations + 8;
         let each = (self.strip.columns + 1) * (self.store_iterations + 1) + 2 * self.strip.length() + 24;

@@ -1,4 +1,5 @@
-//! The coarse grid: probabilities, their local means and the mean field. `compute::plan` has the arithmetic.
+//! Class probabilities on the coarse grid, their local means, and the mean-field CRF. `compute::plan` has the
+//! arithmetic.
 
 use super::box_sum::BoxSum;
 use super::context::Context;
@@ -11,17 +12,17 @@ use crate::compute::{CERTAIN, GridSmoothing, MeanFieldPass, Plan, SCORE_SCALE};
 use crate::{Rect, Result};
 
 shared! {
-    struct Sides { cell: i32, factor: i32, keeps_probabilities: i32, keeps_evidence: i32 }
+    struct Sides { cell: i32, factor: i32, keeps_probabilities: i32, keeps_unary: i32 }
 }
 
 shared! {
-    struct Step { gain: f32, adds_evidence: i32, masked: i32, softens: i32 }
+    struct Step { gain: f32, adds_unary: i32, masked: i32, takes_softmax: i32 }
 }
 
 /// A tile's grid. A plane that the plan does not need has no layers.
 pub(super) struct Grid {
     pub probabilities: Plane,
-    evidence: Plane,
+    unary: Plane,
     valid: Plane,
     masked: bool,
 }
@@ -31,8 +32,8 @@ pub(super) struct Field {
     reduce: Shader,
     /// Absent if no stage takes window means.
     sums: Option<BoxSum>,
-    /// With one octet of classes, each pass softens its own scores.
-    soften: Option<Shader>,
+    /// Takes the softmax of the scores. With at most eight classes, each pass does that itself.
+    class_softmax: Option<Shader>,
     sides: Sides,
     classes: usize,
     passes: Vec<MeanFieldPass>,
@@ -46,27 +47,27 @@ impl Field {
         };
         let source = |entry| with_constants(Source::new(entry));
         let by_cell = |entry| context.compile(source(entry).with(wgsl!("field_cells")));
-        // Without passes the scores are the evidence: its mean over one cell.
+        // Without passes the scores are the unary terms, which a mean over one cell gives.
         let passes = match &plan.smoothing {
             GridSmoothing::MeanField(passes) if !passes.is_empty() => passes.clone(),
             _ => vec![MeanFieldPass { window: 1, gain: 1.0 }],
         };
         let edge_aware = matches!(plan.smoothing, GridSmoothing::EdgeAware(_));
-        let keeps_evidence = plan.decides_on_grid() && !edge_aware;
+        let keeps_unary = plan.decides_on_grid() && !edge_aware;
         let widest = passes.iter().map(|pass| pass.window).chain([plan.posterior_window]).max().unwrap_or(1);
         let sides = Sides {
             cell: plan.scorer.cell() as i32,
             factor: (plan.grid / plan.scorer.cell()) as i32,
             keeps_probabilities: (plan.layers.any() || edge_aware).into(),
-            keeps_evidence: keeps_evidence.into(),
+            keeps_unary: keeps_unary.into(),
         };
         let sums = || {
             PackedPlanes::sums(context, with_constants(BoxSum::source("mean_field")).with(wgsl!("field")), widest, 0)
         };
         Ok(Self {
             reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
-            sums: (keeps_evidence || plan.layers.any()).then(sums).transpose()?,
-            soften: (keeps_evidence && plan.classes > 8).then(|| by_cell("soften")).transpose()?,
+            sums: (keeps_unary || plan.layers.any()).then(sums).transpose()?,
+            class_softmax: (keeps_unary && plan.classes > 8).then(|| by_cell("class_softmax")).transpose()?,
             sides,
             classes: plan.classes,
             passes,
@@ -82,7 +83,7 @@ impl Field {
         let area = regrid(fine.area, 1, self.sides.factor as usize);
         let grid = Grid {
             probabilities: job.plane(area, self.sides.keeps_probabilities as usize * self.lane_groups(), I16X8_BYTES),
-            evidence: job.plane(area, self.sides.keeps_evidence as usize * self.lane_groups(), I16X8_BYTES),
+            unary: job.plane(area, self.sides.keeps_unary as usize * self.lane_groups(), I16X8_BYTES),
             valid: job.plane(area, 1, 4),
             masked: tile.masked(),
         };
@@ -91,7 +92,7 @@ impl Field {
             .uniform("sides", self.sides)
             .plane("fine", fine)
             .plane("probabilities", &grid.probabilities)
-            .plane("evidence", &grid.evidence)
+            .plane("unary", &grid.unary)
             .plane("valid", &grid.valid)
             .threads([area.width, area.height, self.lane_groups()]);
         grid
@@ -104,12 +105,12 @@ impl Field {
         for (index, &MeanFieldPass { window, gain }) in self.passes.iter().enumerate() {
             let (is_first, is_last) = (index == 0, index + 1 == self.passes.len());
             let gain = if is_first { gain } else { gain * SCORE_SCALE as f32 / CERTAIN as f32 };
-            let softens = (!is_last && self.soften.is_none()).into();
-            let step = Step { gain, adds_evidence: (!is_first).into(), masked: 1, softens };
+            let takes_softmax = (!is_last && self.class_softmax.is_none()).into();
+            let step = Step { gain, adds_unary: (!is_first).into(), masked: 1, takes_softmax };
             reach -= window / 2;
-            let found = self.pass(job, grid, state.as_ref().unwrap_or(&grid.evidence), area.grown(reach), window, step);
-            state = Some(match self.soften.as_ref().filter(|_| !is_last) {
-                Some(soften) => self.marginals(job, soften, grid, found),
+            let found = self.pass(job, grid, state.as_ref().unwrap_or(&grid.unary), area.grown(reach), window, step);
+            state = Some(match self.class_softmax.as_ref().filter(|_| !is_last) {
+                Some(class_softmax) => self.marginals(job, class_softmax, grid, found),
                 None => found,
             });
         }
@@ -118,12 +119,12 @@ impl Field {
 
     /// The mean probabilities over a window, with a layer for each four classes.
     pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
-        let step = Step { gain: 1.0, adds_evidence: 0, masked: 0, softens: 0 };
+        let step = Step { gain: 1.0, adds_unary: 0, masked: 0, takes_softmax: 0 };
         self.pass(job, grid, &grid.probabilities, area, window, step)
     }
 
     fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
-        let scores = job.plane(area, if step.softens == 0 { 2 * self.lane_groups() } else { 1 }, 16);
+        let scores = job.plane(area, if step.takes_softmax == 0 { 2 * self.lane_groups() } else { 1 }, 16);
         self.sums.as_ref().expect("the plan takes window means").run(
             job,
             (area, self.lane_groups()),
@@ -132,16 +133,16 @@ impl Field {
                 dispatch
                     .with(&PackedPlanes { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
                     .uniform("field_step", step)
-                    .plane("evidence", &grid.evidence)
+                    .plane("unary", &grid.unary)
                     .plane("scores", &scores)
             },
         );
         scores
     }
 
-    fn marginals(&self, job: &mut Job, soften: &Shader, grid: &Grid, scores: Plane) -> Plane {
+    fn marginals(&self, job: &mut Job, class_softmax: &Shader, grid: &Grid, scores: Plane) -> Plane {
         let marginals = job.plane(scores.area, self.lane_groups(), I16X8_BYTES);
-        job.dispatch(soften)
+        job.dispatch(class_softmax)
             .plane("scores", &scores)
             .plane("valid", &grid.valid)
             .plane("marginals", &marginals)

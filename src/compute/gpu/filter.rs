@@ -11,7 +11,7 @@ use crate::Result;
 use crate::compute::{Filter, FilterKind};
 
 shared! {
-    struct Bunch { first: u32 }
+    struct ClassGroup { first: u32 }
 }
 
 pub(super) struct ClassFilter {
@@ -20,7 +20,7 @@ pub(super) struct ClassFilter {
     window: usize,
     class_count: usize,
     /// The classes of one dispatch.
-    bunch: usize,
+    class_group: usize,
 }
 
 impl ClassFilter {
@@ -29,20 +29,22 @@ impl ClassFilter {
         // A wide window needs a wide strip, which leaves room for fewer lanes.
         let most_lanes = if window > 65 { 4 } else { 8 };
         let lanes = (class_count + usize::from(median)).div_ceil(2).min(most_lanes);
-        let bunch = 2 * lanes - usize::from(median);
-        let source =
-            BoxSum::source("filter_classes").with(wgsl!("filter")).flag("MEDIAN", median).constant("BUNCH", bunch);
+        let class_group = 2 * lanes - usize::from(median);
+        let source = BoxSum::source("filter_classes")
+            .with(wgsl!("filter"))
+            .flag("MEDIAN", median)
+            .constant("GROUP_CLASSES", class_group);
         let summands = Summands { lanes, window, store_iterations: 0 };
         let (sums, classes) = (BoxSum::new(context, source, summands)?, Classes::voted(context)?);
-        Ok(Self { sums, classes, window, class_count, bunch })
+        Ok(Self { sums, classes, window, class_count, class_group })
     }
 
     /// The filtered classes of the tile's core.
     pub fn run(&self, job: &mut Job, tile: &Uploaded, classes: &Plane) -> Plane {
         let votes = job.plane(tile.core, 1, 4);
-        for first in (0..self.class_count as u32).step_by(self.bunch) {
+        for first in (0..self.class_count as u32).step_by(self.class_group) {
             self.sums.run(job, (tile.core, 1), self.window, |dispatch| {
-                dispatch.uniform("bunch", Bunch { first }).plane("classes", classes).plane("votes", &votes)
+                dispatch.uniform("class_group", ClassGroup { first }).plane("classes", classes).plane("votes", &votes)
             });
         }
         self.classes.run(job, tile, &votes, tile.core)

@@ -21,7 +21,7 @@ shared! {
 pub(super) struct Cells {
     shader: Shader,
     lookups: Buffer,
-    /// All the tables, for each run of `lane_groups` octets.
+    /// All the tables, for each run of `lane_groups` lane groups.
     tables: Vec<Buffer>,
     lane_groups: usize,
     layers: usize,
@@ -70,7 +70,7 @@ impl Cells {
     }
 }
 
-/// Some octets of every row of every table, packed as `plane.wgsl` says. Those past the last are zeros.
+/// Some lane groups of every row of every table, packed as `plane.wgsl` says. Those past the last are zeros.
 fn packed(folded: &Folded, lane_groups: std::ops::Range<usize>) -> Vec<[i32; 4]> {
     let pack =
         |lanes: &[i16; 8]| std::array::from_fn(|at| i32::from(lanes[at]).wrapping_add(i32::from(lanes[at + 4]) << 16));

@@ -1,4 +1,5 @@
-//! Planes with eight 16-bit numbers for each cell, which the folded network and the field both sum over windows.
+//! Planes of lane groups: eight 16-bit numbers packed into four words for each cell. The folded network and the
+//! mean-field CRF both sum them over windows.
 
 use super::box_sum::{BoxSum, Summands};
 use super::context::Context;
@@ -26,7 +27,7 @@ pub(super) struct PackedPlanes<'a> {
 }
 
 impl PackedPlanes<'_> {
-    /// Window sums of octets, for a stage that defines `store`.
+    /// Window sums of lane groups, for a stage that defines `store`.
     pub fn sums(context: &Context, stage: Source, window: usize, store_iterations: usize) -> Result<BoxSum> {
         BoxSum::new(context, stage.with(wgsl!("packed")), Summands { lanes: 9, window, store_iterations })
     }

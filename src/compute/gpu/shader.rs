@@ -18,8 +18,8 @@ macro_rules! wgsl {
 }
 pub(super) use wgsl;
 
-/// Debian 12's lavapipe ends an invocation's loops after 65,535 turns in all, and desktop drivers reset a GPU
-/// that is busy for seconds. No invocation may take more turns than this.
+/// Debian 12's lavapipe ends an invocation's loops after 65,535 iterations in all, and desktop drivers reset a GPU
+/// that is busy for seconds. No invocation may take more iterations than this.
 pub(super) const LOOP_BUDGET: usize = 60_000;
 
 /// Enough workgroups to fill a large card.

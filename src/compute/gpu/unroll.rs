@@ -32,7 +32,7 @@ fn expand(mut lines: &[&str], text: &str, out: &mut String) {
     }
 }
 
-/// The counter and the turns of a marked loop.
+/// The counter and the iterations of a marked loop.
 fn marked<'a>(line: &'a str, text: &str) -> Option<(&'a str, usize)> {
     let (start, counter) = line.strip_suffix(MARK)?.rsplit_once("; ")?;
     let (_, bound) = start.rsplit_once(" < ")?;

@@ -8,5 +8,6 @@ mod long_jobs;
 mod lost_work;
 mod models;
 mod names;
+mod predictor;
 mod real;
 mod scene;

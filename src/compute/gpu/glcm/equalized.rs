@@ -1,4 +1,4 @@
-//! Counts for windows that are each equalized on their own, by bit planes and population counts.
+//! GLCMs of windows that are each equalized on their own, by bit planes and population counts.
 
 use super::thresholds::Thresholder;
 use super::values::{Reader, Values, WORD};

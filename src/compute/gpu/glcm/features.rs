@@ -1,4 +1,4 @@
-//! From the counts of blocks of windows to their features.
+//! Turns GLCMs into features, for a block of windows at a time.
 
 use std::fmt::Write;
 
@@ -86,7 +86,8 @@ pub struct Measurer {
 }
 
 impl Measurer {
-    /// For every `step`th row and column. `stage` adds the taker to a part's shader, and gives its number of bands.
+    /// For every `step`th row and column. `stage` adds to a part's shader the code that consumes its features, and
+    /// gives the number of bands that it writes.
     pub fn new(
         context: &Context,
         glcm: &GlcmFeatures,
@@ -133,7 +134,7 @@ impl Measurer {
     }
 }
 
-/// Cuts an area into nearly equal blocks of at most `most` windows. They are compact, so their rims cost little.
+/// Cuts an area into nearly equal blocks of at most `most` windows. They are compact, so that few halo pixels are read.
 fn blocks(area: Rect, most: usize) -> impl Iterator<Item = Rect> {
     let even = |length: usize, most: usize| length.div_ceil(length.div_ceil(most.max(1)));
     let width = even(area.width, (2 * most).isqrt().max(most / area.height).min(most));

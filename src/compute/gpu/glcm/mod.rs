@@ -1,7 +1,7 @@
-//! The counts family: every pixel's real matrices, their features, and any classifier on those.
+//! Kernels that build each window's grey-level co-occurrence matrices (GLCMs), measure them and classify them.
 //!
 //! Windows go through in blocks, one distance at a time. `sliding` or `equalized` counts their pairs, `features`
-//! measures the matrices, and `export` or `scorer` takes the result. `hosted` feeds the CPU's other classifiers.
+//! measures the GLCMs, and `export` or `scorer` takes the result. `hosted` hands it to a classifier on the CPU.
 
 mod equalized;
 mod export;

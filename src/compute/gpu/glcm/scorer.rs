@@ -1,4 +1,4 @@
-//! A network on the features of real matrices.
+//! A network on the features of each window's GLCMs.
 
 use super::features::{Measurer, Part};
 use crate::Result;

@@ -1,4 +1,4 @@
-//! Counts for levels that are the same in every window, at a cost that does not depend on the window.
+//! GLCMs by sliding sums, for grey levels that are the same in every window. Their cost does not grow with it.
 
 use super::windows::{CELL, Counter, Counting, WindowBlock, Windows};
 use crate::compute::LevelPlane;

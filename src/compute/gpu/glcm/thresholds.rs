@@ -72,9 +72,9 @@ impl Thresholder {
     fn slide(&self, job: &mut Job, values: &Values, block: &WindowBlock, thresholds: &Plane) {
         let (area, side) = (thresholds.area, self.side);
         let (strips, moved) = (area.width.div_ceil(WIDE), side.min(block.windows.step as usize));
-        let tallying = |rows: usize| (rows + 1) * (side.div_ceil(TEAM) + 2);
-        let most = (LOOP_BUDGET - tallying(side)) / (2 * tallying(moved) + self.thresholds.div_ceil(TEAM) + 2);
-        // A workgroup tallies a whole window before its first result, so it is short only to keep the card busy.
+        let adding = |rows: usize| (rows + 1) * (side.div_ceil(TEAM) + 2);
+        let most = (LOOP_BUDGET - adding(side)) / (2 * adding(moved) + self.thresholds.div_ceil(TEAM) + 2);
+        // A workgroup counts a whole window before its first result, so it is short only to keep the card busy.
         // These have two warps, and a card holds more of them.
         let rows = (area.height * strips / (4 * WORKGROUPS)).max(side / 2 / moved).clamp(1, most);
         job.dispatch(&self.shader)

@@ -50,7 +50,7 @@ impl Values {
         source.with(wgsl!("glcm/bit_planes")).constant("BYTES", self.bytes).constant("THRESHOLDS", thresholds)
     }
 
-    /// The turns of the loops in one comparison.
+    /// The iterations of the loops in one comparison.
     pub fn iterations(&self) -> usize {
         self.bytes + 2
     }

@@ -1,4 +1,4 @@
-//! What the two ways of counting share.
+//! What the two ways of building GLCMs share: sliding sums for fixed levels, and bit planes for equalized ones.
 
 use crate::compute::gpu::job::{Bind, Dispatch, Job};
 use crate::compute::gpu::plane::Plane;
@@ -39,13 +39,13 @@ impl Bind for WindowBlock {
     }
 }
 
-/// A way of counting.
+/// A way of counting each window's pairs into its GLCMs.
 pub trait Counter: Send + Sync {
     /// Records what all the windows of a tile's `pixels` share.
     fn begin<'a>(&'a self, job: &mut Job, tile: &Uploaded, pixels: Rect) -> Result<Box<dyn Counting + 'a>>;
 }
 
-/// A way of counting, on one tile.
+/// A [`Counter`] at work on one tile.
 pub trait Counting {
     /// Roughly how many operations one window takes at one distance, where windows are `step` pixels apart.
     fn operations(&self, step: usize) -> usize;
