@@ -10,6 +10,8 @@
 const LOWER = THRESHOLDS - SIDE - 1;
 
 var<storage> thresholds: array<u32>;
+// What `threshold_table.wgsl` wrote, if the values have 8 bits.
+var<storage> table: array<vec2u>;
 var<storage, read_write> counts: array<u32>;
 
 // Up to 32 pixels of a row.
@@ -36,12 +38,26 @@ fn threshold_at(level: i32, at: Spot) -> u32 {
     return thresholds[place(counts_area, level - 1, at.row, at.col)];
 }
 
+// For each threshold, which of the 32 pixels from `col` rightwards reach it.
+fn reached_at(own: Thresholds, row: i32, col: i32) -> Thresholds {
+    if BYTES > 1 {
+        return reaching(own, 0, row, col);
+    }
+    var reached: Thresholds;
+    let first = u32(TABLE_ENTRIES * word_place(0, row, col));
+    for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
+        let words = table[first + own[threshold]];
+        reached[threshold] = (words.x >> skipped_bits(col)) | ((words.y << 1u) << (31 - skipped_bits(col)));
+    }
+    return reached;
+}
+
 // `count` pixels of the window lie from `col` rightwards.
 fn ends_at(own: Thresholds, row: i32, col: i32, count: i32) -> Ends {
-    let left = Word(valid_word(row, col, count), reaching(own, 0, row, col));
+    let left = Word(valid_word(row, col, count), reached_at(own, row, col));
     if !ONE_WORD {
         let far = min(windows.distance, count - 1);
-        return Ends(left, Word(valid_word(row, col + far, count - windows.distance), reaching(own, 0, row, col + far)));
+        return Ends(left, Word(valid_word(row, col + far, count - windows.distance), reached_at(own, row, col + far)));
     }
     let shift = u32(windows.distance);
     var right = Word(select(0u, left.valid >> shift, shift < 32), Thresholds());

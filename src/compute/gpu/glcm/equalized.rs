@@ -4,10 +4,11 @@ use super::thresholds::Thresholder;
 use super::values::{Reader, Values, WORD};
 use super::windows::{Counter, Counting, WindowBlock, Windows};
 use crate::compute::Channel;
+use crate::compute::gpu::buffer::Buffer;
 use crate::compute::gpu::context::Context;
 use crate::compute::gpu::job::Job;
 use crate::compute::gpu::plane::Plane;
-use crate::compute::gpu::shader::{Shader, wgsl};
+use crate::compute::gpu::shader::{Shader, Source, wgsl};
 use crate::compute::gpu::tile::Uploaded;
 use crate::texture::{GlcmSpec, triangle_index};
 use crate::{Rect, Result};
@@ -15,6 +16,8 @@ use crate::{Rect, Result};
 /// A thread's registers hold 36 cells: the triangle of this many levels, or a square of that many.
 const WHOLE_SIDE: usize = 8;
 const SQUARE_SIDE: usize = 6;
+/// The thresholds that 8-bit values can have, from 0 to one beyond the largest value.
+const TABLE_ENTRIES: usize = 257;
 
 pub struct Equalized {
     reader: Reader,
@@ -41,6 +44,7 @@ impl Counter for Equalized {
         let source = values
             .add_to(Windows::source("count_equalized"), thresholds)
             .with(wgsl!("glcm/equalized"))
+            .constant("TABLE_ENTRIES", TABLE_ENTRIES)
             .constant("SIDE", side)
             .flag("WHOLE", whole)
             .flag("ONE_WORD", window <= WORD);
@@ -50,11 +54,24 @@ impl Counter for Equalized {
             shader: job.context().compile(source)?,
             patches,
             operations,
+            table: threshold_table(job, &values)?,
             values,
             thresholder,
             thresholds: None,
         }))
     }
+}
+
+/// What `threshold_table.wgsl` writes. Wider values have too many thresholds, and get an empty table.
+fn threshold_table(job: &mut Job, values: &Values) -> Result<Buffer> {
+    if values.bytes > 1 {
+        return Ok(job.scratch(0));
+    }
+    let source = values.add_to(Source::new("tabulate_thresholds"), 1).with(wgsl!("glcm/threshold_table"));
+    let shader = job.context().compile(source.constant("TABLE_ENTRIES", TABLE_ENTRIES))?;
+    let (words, table) = (values.words(), job.scratch(8 * TABLE_ENTRIES * values.words().area()));
+    job.dispatch(&shader).with(values).buffer("table", &table).threads([TABLE_ENTRIES, words.width, words.height]);
+    Ok(table)
 }
 
 struct OnTile {
@@ -63,6 +80,7 @@ struct OnTile {
     /// Of counting one window.
     operations: usize,
     values: Values,
+    table: Buffer,
     thresholder: Thresholder,
     /// Those of the block in hand.
     thresholds: Option<Plane>,
@@ -81,8 +99,12 @@ impl Counting for OnTile {
 
     fn count(&self, job: &mut Job, block: &WindowBlock) {
         let thresholds = self.thresholds.as_ref().expect("a block has begun");
-        let dispatch =
-            job.dispatch(&self.shader).with(&self.values).with(block).buffer("thresholds", &thresholds.buffer);
+        let dispatch = job
+            .dispatch(&self.shader)
+            .with(&self.values)
+            .with(block)
+            .buffer("thresholds", &thresholds.buffer)
+            .buffer("table", &self.table);
         dispatch.threads([2 * thresholds.area.width, thresholds.area.height, self.patches]);
     }
 }

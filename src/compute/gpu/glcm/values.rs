@@ -50,12 +50,17 @@ impl Values {
         source.with(wgsl!("glcm/bit_planes")).constant("BYTES", self.bytes).constant("THRESHOLDS", thresholds)
     }
 
+    /// The rows and the words of a bit plane.
+    pub fn words(&self) -> Rect {
+        self.bits.area
+    }
+
     /// The iterations of the loops in one comparison.
     pub fn iterations(&self) -> usize {
         self.bytes + 2
     }
 
-    /// Roughly how many operations one word takes to compare with one cut.
+    /// Roughly how many operations one word takes to compare with one threshold.
     pub fn operations(&self) -> usize {
         16 * self.bytes
     }

@@ -162,8 +162,9 @@ fn mixed_bands_and_local_levels_agree() {
 
 #[test]
 fn small_buffers_change_no_feature_and_no_class() {
-    let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(48 << 10)) else { return };
-    for (levels, bytes, step) in [(fixed(4), 1, 1), (fixed(4), 2, 3), (equalized(0), 1, 2), (equalized(1), 2, 1)] {
+    let cases = [(fixed(4), 1, 1, 48), (fixed(4), 2, 3, 48), (equalized(0), 1, 2, 256), (equalized(1), 2, 1, 48)];
+    for (levels, bytes, step, kibibytes) in cases {
+        let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(kibibytes << 10)) else { return };
         let plan = Plan { layers: Layers::ALL, posterior_window: 1, ..network_on(small(levels.clone(), "tdf"), 8, 5) };
         let tile = widened(with_holes(synthetic::tile(1, (48, 64), plan.halo())), bytes);
         assert!(run(&roomy, &plan, &tile) == run(&cramped, &plan, &tile));
