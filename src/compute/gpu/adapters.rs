@@ -4,7 +4,7 @@ use serde::Serialize;
 use wgpu::{Backend, DeviceType};
 
 /// About how long FXC takes over the slowest shader of a model. The others compile beside it.
-const FXC_SECONDS: f64 = 3.0;
+const FXC_SECONDS: f64 = 4.0;
 
 /// One graphics adapter, as one driver offers it.
 #[derive(Clone, Debug, Serialize)]
