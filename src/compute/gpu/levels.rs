@@ -42,7 +42,7 @@ struct LocalSums {
 
 impl Levels {
     pub fn new(context: &Context, planes: &[LevelPlane]) -> Result<Self> {
-        let shader = context.compile(Source::new("cut_levels").with(wgsl!("tile")).with(wgsl!("levels")))?;
+        let shader = context.compile(Source::new("quantize").with(wgsl!("tile")).with(wgsl!("levels")))?;
         let planes = planes.iter().zip(0..).map(|(plane, layer)| Thresholder::new(context, plane, layer));
         Ok(Self { shader, planes: planes.collect::<Result<_>>()? })
     }
