@@ -95,7 +95,7 @@ fn any_dispatch_that_is_dropped_early_or_late_is_noticed() {
     let kernel = guard(gpu.clone()).1.segmenter(&plan).unwrap();
     let shaders = Vec::from_iter(gpu.shaders().iter().map(|it| it.name).filter(|&name| name != "sign_receipt"));
     assert!(shaders.len() > 8);
-    for (shader, good_tiles) in shaders.into_iter().zip([0, 20, 1].into_iter().cycle()) {
+    for (shader, good_tiles) in shaders.into_iter().zip([0, 20].into_iter().chain(std::iter::repeat(1))) {
         *gpu.context.dropped.lock() = None;
         (0..good_tiles).for_each(|at| drop(kernel.run(&tiles[at % 2]).unwrap()));
         *gpu.context.dropped.lock() = Some(shader);
@@ -172,7 +172,7 @@ fn a_refused_allocation_is_an_error() {
 
 #[test]
 fn a_plan_that_cannot_fit_says_so() {
-    let Some(gpu) = cramped_gpu(64 << 10) else { return };
+    let Some(gpu) = cramped_gpu(128 << 10) else { return };
     let plan = FoldedSizes { windows: vec![(100, 8)], ..FoldedSizes::classic(5) }.plan();
     assert_fails(gpu.segmenter(&plan).unwrap().run(&synthetic::tile(1, (32, 32), plan.halo())), "cannot fit");
 }

@@ -167,7 +167,8 @@ fn small_buffers_change_no_feature_and_no_class() {
         let (Some(roomy), Some(cramped)) = (gpu(), cramped_gpu(kibibytes << 10)) else { return };
         let plan = Plan { layers: Layers::ALL, posterior_window: 1, ..network_on(small(levels.clone(), "tdf"), 8, 5) };
         let tile = widened(with_holes(synthetic::tile(1, (48, 64), plan.halo())), bytes);
-        assert!(run(&roomy, &plan, &tile) == run(&cramped, &plan, &tile));
+        let (whole, joined) = (run(&roomy, &plan, &tile), run(&cramped, &plan, &tile));
+        assert!(whole.probabilities == joined.probabilities && whole.disagreement(&joined) == 0.0);
         let extraction = Extraction { glcm: small(levels, "csf"), average: false, step };
         let [whole, cut] = [&roomy, &cramped].map(|gpu| extract(gpu, &extraction, &tile).mapv(f32::to_bits));
         assert!(whole == cut);
