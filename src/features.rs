@@ -70,6 +70,7 @@ impl<'a> FeatureRun<'a> {
         let (texture, step) = (flags.texture(preset)?, options.step.unwrap_or(1));
         within(option("step"), step, 1..=limits::STEP)?;
         Grey::of(image.info(), texture.band)?;
+        image.info().warnings.iter().for_each(|warning| engine.warn(warning));
         Ok(Self { engine, image, texture, average: options.average, step })
     }
 

@@ -43,7 +43,7 @@ pub const BLOCKS: usize = 1 << 25;
 /// Bytes in a VRT, a world file or an `.aux.xml`.
 pub const SIDECAR_BYTES: u64 = 256 << 20;
 /// VRTs inside one another.
-pub const VRT_DEPTH: usize = 3;
+pub const VRT_DEPTH: usize = 8;
 /// Planes of levels, or distributions over them, in a default model.
 pub const PLANES: usize = 2 * BANDS;
 /// Worker threads.

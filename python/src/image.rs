@@ -14,6 +14,8 @@ use texseg::{Rect, Result};
 pub struct Raster<'py> {
     pub paths: Vec<PathBuf>,
     pub nodata: Option<f64>,
+    keep_collar: bool,
+    stack: bool,
     samples: Option<Samples<'py>>,
     valid: Option<PyReadonlyArray2<'py, u8>>,
     transform: Option<[f64; 6]>,
@@ -34,7 +36,7 @@ macro_rules! samples {
         impl Raster<'_> {
             fn array(&self) -> Option<Result<Box<dyn Source + '_>>> {
                 Some(match self.samples.as_ref()? {
-                    $(Samples::$variant(samples) => self.source(samples.as_array().into(), self.valid().map(Into::into), self.nodata)),*
+                    $(Samples::$variant(samples) => self.source(samples.as_array().into(), self.valid().map(Into::into), true)),*
                 })
             }
 
@@ -43,7 +45,7 @@ macro_rules! samples {
             pub fn copied(&self) -> Option<Result<Box<dyn Source>>> {
                 let valid = self.valid().map(|valid| valid.to_owned().into());
                 Some(match self.samples.as_ref()? {
-                    $(Samples::$variant(samples) => self.source(ArrayView3::to_owned(&samples.as_array()).into(), valid, None)),*
+                    $(Samples::$variant(samples) => self.source(ArrayView3::to_owned(&samples.as_array()).into(), valid, false)),*
                 })
             }
         }
@@ -57,9 +59,13 @@ impl Raster<'_> {
         if let Some(array) = self.array() {
             return Ok((array?, Vec::new()));
         }
-        let image = texseg::raster::Image::open(&self.paths, &OpenOptions { nodata: self.nodata, stored: false })?;
+        let image = texseg::raster::Image::open(&self.paths, &self.options())?;
         let files = image.files().to_vec();
         Ok((Box::new(image), files))
+    }
+
+    pub fn options(&self) -> OpenOptions {
+        OpenOptions { nodata: self.nodata, keep_collar: self.keep_collar, stack: self.stack, stored: false }
     }
 
     fn valid(&self) -> Option<ArrayView2<'_, u8>> {
@@ -70,13 +76,15 @@ impl Raster<'_> {
         &self,
         samples: CowArray<'a, T, numpy::Ix3>,
         valid: Option<CowArray<'a, u8, numpy::Ix2>>,
-        nodata: Option<f64>,
+        is_imagery: bool,
     ) -> Result<Box<dyn Source + 'a>> {
         let crs = self.crs.as_deref().map(Crs::parse).transpose()?;
         let georef = Georef { transform: self.transform.map(Affine), crs, control_points: self.control_points.clone() };
-        let source = ArraySource::new(&self.name, samples)?.with_nodata(nodata).with_georef(georef);
+        let source =
+            ArraySource::new(&self.name, samples)?.with_nodata(self.nodata.filter(|_| is_imagery)).with_georef(georef);
         let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
         Ok(match self.chunk {
+            None if is_imagery => Box::new(source.surveyed(self.keep_collar)?),
             None => Box::new(source),
             Some((top, left, height, width)) => {
                 Box::new(Chunk { info: Info { height, width, ..source.info().clone() }, source, top, left })

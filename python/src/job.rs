@@ -45,7 +45,7 @@ impl Job<'_> {
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
-        Provenance::of_files(files, format!("{:?} {}", self.image.nodata, self.keywords))
+        Provenance::of_files(files, format!("{:?} {}", self.image.options(), self.keywords))
     }
 
     fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {

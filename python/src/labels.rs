@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use texseg::evaluate::{EvaluateOptions, SampleOptions, evaluate_with};
 use texseg::geo::Crs;
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels, Legend};
+use texseg::raster::{Image, OpenOptions, Source};
 use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
 use texseg::vector::Layer;
 use texseg::{Error, Output, Result};
@@ -50,6 +51,15 @@ fn open_all(labels: &[PyLabels], layer: Option<&str>) -> PyResult<Vec<LabelSourc
     labels.iter().map(|labels| labels.open(layer)).collect::<Result<_>>().map_err(exception)
 }
 
+/// Single files are opened together, so that they agree on which of their bands are data.
+fn open_images<'a>(images: &'a [Raster], options: &OpenOptions) -> Result<Vec<Box<dyn Source + 'a>>> {
+    if images.iter().any(|image| image.paths.len() != 1) {
+        return images.iter().map(|image| Ok(image.open()?.0)).collect();
+    }
+    let paths = Vec::from_iter(images.iter().map(|image| image.paths[0].clone()));
+    Ok(Image::open_each(&paths, options)?.into_iter().map(|image| Box::new(image) as _).collect())
+}
+
 /// Without labels, the one image's path is a folder of classes.
 #[pyfunction]
 pub fn train(
@@ -60,7 +70,9 @@ pub fn train(
     keywords: &str,
 ) -> PyResult<Model> {
     let options: TrainOptions = parse(keywords)?;
-    let reading = Reading { nodata: images.first().and_then(|image| image.nodata), ..parse(keywords)? };
+    let opening = images.first().map(Raster::options).unwrap_or_default();
+    let OpenOptions { nodata, keep_collar, stack, .. } = opening;
+    let reading = Reading { nodata, keep_collar, stack, ..parse(keywords)? };
     if labels.is_empty() {
         let paths: Vec<PathBuf> = images.iter().flat_map(|image| image.paths.clone()).collect();
         return engine
@@ -70,7 +82,7 @@ pub fn train(
             .map(Model);
     }
     let labelling = Labelling::Sources(open_all(&labels, reading.labels.layer.as_deref())?);
-    let images = images.iter().map(|image| Ok(image.open()?.0)).collect::<Result<Vec<_>>>().map_err(exception)?;
+    let images = open_images(&images, &opening).map_err(exception)?;
     engine
         .run(py, |engine| {
             texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)

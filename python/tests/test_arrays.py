@@ -149,3 +149,21 @@ def test_check_points_give_areas_and_outlines_a_background(tmp_path):
     areas = texseg.evaluate(path, points.to_crs(4979), areas=True)["areas"]
     assert [own["hectares"] for own in areas] == pytest.approx([own["pixels"] / 4e4 for own in drawn["classes"]], 1e-3)
     assert texseg.evaluate(path, points[points["class"] < 3], background=3)["pixels"] == 200 * 300
+
+
+def test_a_collar_is_nodata_in_a_file_and_in_an_array_unless_it_is_kept(tmp_path, model):
+    image = np.maximum(scene(200, 300, 2)[0], 1)
+    image[:20] = 0
+    for own in (image, write(tmp_path / "collar.tif", image)):
+        with pytest.warns(UserWarning, match='nodata="none"'):
+            np.testing.assert_array_equal(model.segment(own) == model.nodata, image == 0)
+        assert (model.segment(own, nodata="none") != model.nodata).all()
+
+
+def test_paths_stack_as_the_bands_of_one_image(tmp_path):
+    (first, labels), second = scene(200, 300, 1), scene(200, 300, 1)[0][::-1].astype(np.float32)
+    paths = [write(tmp_path / "photo.tif", first), write(tmp_path / "heights.tif", second)]
+    model = texseg.train(paths, labels, stack=True)
+    np.testing.assert_array_equal(model.segment(paths, stack=True), model.segment(np.stack([first, second])))
+    with pytest.raises(ValueError, match="stack=True"):
+        model.segment(paths)

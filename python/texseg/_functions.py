@@ -18,12 +18,14 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
 
     `labels` is a path, an array of codes, a DataArray or a GeoDataFrame; or a list with one for each image. In an array
     0 is unlabelled, unless that would leave one class, and so is anything masked.
-    Without labels, `image` is a folder of classes.
+    Without labels, `image` is a folder of classes. With `stack=True` a list of paths is the bands of one image, and a
+    list of such lists is several images.
     """
-    (resources, others), nodata = split(keywords, Training), keywords.get("nodata")
+    resources, others = split(keywords, Training)
     if not as_list(labels) and not is_path(image):
         raise ValueError("give labels, or one folder with an image or subfolder for each class")
-    images = [as_raster(own, nodata) for own in as_list(image)]
+    is_one_stack = keywords.get("stack") and all(map(is_path, as_list(image)))
+    images = [as_raster(own, keywords) for own in ([image] if is_one_stack else as_list(image))]
     sources = [as_labels(own) for own in as_list(labels)]
     return Model(_native.train(engine(resources), images, sources, others))
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ._job import Job, LabelSource, Legend, Raster
@@ -20,16 +21,17 @@ def as_list(values: Any) -> list[Any]:
     return [] if values is None else list(values) if isinstance(values, list | tuple) else [values]
 
 
-def as_raster(image: Any, nodata: float | None = None) -> Raster:
-    """Any image. A lazy one is read into memory, and several paths are one mosaic."""
+def as_raster(image: Any, keywords: Mapping[str, Any]) -> Raster:
+    """Any image. A lazy one is read into memory, and several paths are one mosaic or one stack."""
+    blank = Raster.read_as(keywords)
     if is_data_array(image):
         from ._xarray import bands_first, describe
 
-        return describe(image, nodata).with_samples(bands_first(image).values)
+        return describe(image, blank).with_samples(bands_first(image).values)
     paths = as_list(image)
     if paths and all(map(is_path, paths)):
-        return Raster(paths=[os.fspath(path) for path in paths], nodata=nodata)
-    return Raster(nodata=nodata).with_samples(image)
+        return replace(blank, paths=[os.fspath(path) for path in paths])
+    return blank.with_samples(image)
 
 
 def as_labels(labels: Any, legend: Legend | None = None, nodata: float | None = None) -> LabelSource:
@@ -39,7 +41,7 @@ def as_labels(labels: Any, legend: Legend | None = None, nodata: float | None = 
     if is_data_array(labels) and "class_codes" in labels.attrs:
         codes, names, colours = (labels.attrs[f"class_{part}"] for part in ("codes", "names", "colours"))
         legend = legend or list(zip(codes, names, (tuple(bytes.fromhex(text[1:])) for text in colours), strict=True))
-    raster = as_raster(labels, nodata)
+    raster = as_raster(labels, {"nodata": nodata})
     if len(raster.paths) > 1:
         raise ValueError("labels and class maps are one file for each image; join several with a VRT")
     return raster, legend or []
@@ -47,4 +49,4 @@ def as_labels(labels: Any, legend: Legend | None = None, nodata: float | None = 
 
 def eager_job(model: Any, image: Any, keywords: Mapping[str, Any]) -> Job:
     """The job on an image that is in files, or is read into memory."""
-    return Job.of(model, as_raster(image, keywords.get("nodata")), keywords)
+    return Job.of(model, as_raster(image, keywords), keywords)

@@ -28,6 +28,9 @@ class Raster:
     samples: NDArray[Any] | None = None
     valid: NDArray[np.uint8] | None = None
     nodata: float | None = None
+    # Whether a flat black or white collar is data, and whether the files are bands and not the pieces of a mosaic.
+    keep_collar: bool = False
+    stack: bool = False
     transform: tuple[float, ...] | None = None
     control_points: list[ControlPoint] = field(default_factory=list)
     crs: str | None = None
@@ -35,8 +38,20 @@ class Raster:
     # If the samples are one chunk of a larger image: its first row and column there, and the size of the whole.
     chunk: Window | None = None
 
+    @classmethod
+    def read_as(cls, keywords: Mapping[str, Any]) -> Self:
+        """An image that has no pixels yet, and is to be read as these keywords say."""
+        nodata, stack = keywords.get("nodata"), bool(keywords.get("stack"))
+        if not isinstance(nodata, str):
+            return cls(nodata=nodata, stack=stack)
+        if nodata != "none":
+            raise ValueError(f'nodata= is a number or "none", not {nodata!r}')
+        return cls(keep_collar=True, stack=stack)
+
     def with_samples(self, values: Any) -> Self:
         """The same image with these samples. They are copied only if Rust cannot read their type or alignment."""
+        if self.stack:
+            raise ValueError("stack=True takes paths; give arrays as one array of bands x rows x columns")
         samples = np.asarray(np.ma.getdata(values))
         if samples.ndim not in (2, 3):
             raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")
@@ -48,7 +63,13 @@ class Raster:
         samples = np.require(samples if samples.ndim == 3 else samples[None], readable, "A")
         valid = None
         if np.ma.is_masked(values):
-            valid = np.asarray(~np.ma.getmaskarray(values).reshape(samples.shape).all(axis=0), np.uint8)
+            masks = np.ma.getmaskarray(values).reshape(samples.shape)
+            invalid = masks.all(axis=0)
+            # As in a file, one band's nodata is enough in data deeper than 8 bits, unless it is 0 or fills its band.
+            for band, mask in zip(samples, masks, strict=True):
+                if samples.itemsize > 1 and (self.chunk or not mask.all()):
+                    invalid |= mask & (band != 0)
+            valid = np.asarray(~invalid, np.uint8)
         return replace(self, samples=samples, valid=valid)
 
 
@@ -93,6 +114,8 @@ class Job:
 
     @classmethod
     def of(cls, model: Any, image: Raster, keywords: Mapping[str, Any]) -> Self:
+        # Features are measured on every pixel that the image calls valid.
+        image = replace(image, keep_collar=True) if model is None else image
         return cls(model, image, *split(keywords, Features if model is None else Segmenting))
 
     @property

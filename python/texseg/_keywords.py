@@ -19,7 +19,8 @@ class Resources(TypedDict, total=False):
 class Reading(Resources, total=False):
     """How an image is read."""
 
-    nodata: float
+    nodata: float | Literal["none"]
+    stack: bool
 
 
 class Texture(Reading, total=False):
@@ -90,14 +91,15 @@ class Segmenting(Reading, total=False):
 
 
 def split(keywords: Mapping[str, object], allowed: type) -> tuple[str, str]:
-    """The engine's keywords and the job's, each as JSON. `nodata` is in neither, since it goes with the image.
+    """The engine's keywords and the job's, each as JSON. `nodata` and `stack` go with the image instead.
 
     It refuses a keyword that the TypedDict `allowed` does not have.
     """
     if unknown := keywords.keys() - allowed.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     resources = {name: keywords.get(name) for name in Resources.__annotations__}
-    return to_json(resources), to_json({name: keywords[name] for name in keywords.keys() - {*resources, "nodata"}})
+    others = keywords.keys() - Reading.__annotations__.keys()
+    return to_json(resources), to_json({name: keywords[name] for name in others})
 
 
 def _plain(value: Any) -> object:

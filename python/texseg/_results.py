@@ -18,11 +18,11 @@ def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any
             job = eager_job(model, image, keywords)
             values = product.compute(job)
         else:
-            raster = _xarray.describe(image, keywords.get("nodata"))
+            raster = _xarray.describe(image, Raster.read_as(keywords))
             job, values = _lazily(product, model, raster, _xarray.bands_first(image).data, keywords)
         return _xarray.wrap(values, product, job.grid(), image)
     if hasattr(image, "dask"):
-        return _lazily(product, model, Raster(nodata=keywords.get("nodata")), image, keywords)[1]
+        return _lazily(product, model, Raster.read_as(keywords), image, keywords)[1]
     result = product.compute(eager_job(model, image, keywords))
     if not np.ma.isMaskedArray(image):
         return result

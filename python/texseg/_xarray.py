@@ -1,5 +1,6 @@
 """DataArrays in and out, with their coordinates, projection and control points."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,17 @@ def bands_first(image: Any) -> Any:
     return image.transpose(..., *axes(image))
 
 
-def describe(image: Any, nodata: float | None) -> Raster:
-    """Everything about the image except its samples."""
+def describe(image: Any, blank: Raster) -> Raster:
+    """Adds everything about the image except its samples to `blank`, which says how to read it."""
     rows, columns = axes(image)
     rio = image.copy(deep=False).rio.set_spatial_dims(x_dim=columns, y_dim=rows).rio
     # Coordinates follow slicing, which the stored transform does not.
     has_coordinates = all(axis in image.coords and image.sizes[axis] > 1 for axis in (rows, columns))
     transform = rio.transform(recalc=has_coordinates and rio.transform().is_rectilinear)
     points = (rio.get_gcps() or []) if transform.is_identity else []
-    return Raster(
-        nodata=rio.nodata if nodata is None else nodata,
+    return replace(
+        blank,
+        nodata=rio.nodata if blank.nodata is None else blank.nodata,
         transform=None if transform.is_identity else transform.to_gdal(),
         control_points=[(point.col, point.row, 0, point.x, point.y, point.z or 0) for point in points],
         crs=rio.crs.to_wkt() if rio.crs else None,

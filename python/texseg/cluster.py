@@ -118,12 +118,12 @@ def main() -> None:
     parser.add_argument("--output", "-o", required=True, metavar="OUT", help="a .tif or a .vrt")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="without it, a cluster starts on this machine")
     parser.add_argument("--piece", type=int, default=PIECE, metavar="PIXELS", help="the side of a piece")
-    for switch in ("overwrite", "json", "quiet"):
+    for switch in ("stack", "overwrite", "json", "quiet"):
         parser.add_argument(f"--{switch}", action="store_true")
     types: dict[str, Any] = {"min-confidence": float, "device": str.lower, "threads": int}
     for flag in ("smooth", "min-confidence", "resolution", "device", "threads", "memory"):
         parser.add_argument(f"--{flag}", type=types.get(flag, str), help="as for texseg segment, on each piece")
-    parser.add_argument("--nodata", type=float)
+    parser.add_argument("--nodata", type=lambda text: text if text == "none" else float(text), metavar="VALUE|none")
     keywords = vars(parser.parse_args())
     address, image, path, output, as_json = map(keywords.pop, ("scheduler", "image", "model", "output", "json"))
     keywords["quiet"] |= not sys.stderr.isatty()

@@ -40,7 +40,7 @@ pub struct Features {
 
 impl Features {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (image, provenance) = self.image.open(self.resume)?;
+        let (image, provenance) = self.image.open_with_collar(self.resume)?;
         let options = FeatureOptions { average: self.average, step: self.step, texture: self.texture.into() };
         let run = FeatureRun::new(&session.engine, &image, &options)?;
         run.to_file(session.claim(&self.output, &provenance.files)?, self.compress, &provenance)?;

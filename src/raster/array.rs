@@ -5,6 +5,8 @@ use ndarray::{Array2, Array3, CowArray, Ix2, Ix3, s};
 use super::bands::BandMetadata;
 use super::sample::{Held, Sample};
 use super::source::{Info, Pixels, Source, check_size};
+use super::survey::{BandCoverage, collar_warning, collars, empty_warning};
+use super::validity::is_decisive;
 use crate::geo::Georef;
 use crate::{Error, Rect, Result};
 
@@ -14,6 +16,7 @@ pub struct ArraySource<'a, T> {
     samples: CowArray<'a, T, Ix3>,
     valid: Option<CowArray<'a, u8, Ix2>>,
     nodata: Option<f64>,
+    collars: Vec<f64>,
 }
 
 impl<'a, T: Sample> ArraySource<'a, T> {
@@ -24,8 +27,18 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         check_size(height, width, bands).map_err(|cause| Error::in_file(name, cause))?;
         let (name, georef) = (name.to_owned(), Georef::default());
         let band_metadata = vec![BandMetadata::default(); bands];
-        let info = Info { name, height, width, bands, band_metadata, sample_type: T::TYPE, georef, block: (1, 1) };
-        Ok(Self { info, samples, valid: None, nodata: None })
+        let info = Info {
+            name,
+            height,
+            width,
+            bands,
+            band_metadata,
+            sample_type: T::TYPE,
+            georef,
+            block: (1, 1),
+            warnings: Vec::new(),
+        };
+        Ok(Self { info, samples, valid: None, nodata: None, collars: Vec::new() })
     }
 
     /// Makes the pixels invalid where `valid` is 0.
@@ -41,7 +54,7 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         Ok(Self { valid: Some(valid), ..self })
     }
 
-    /// Makes the pixels invalid where every band equals `nodata`.
+    /// Declares a nodata value, which applies as it does in a file.
     pub fn with_nodata(self, nodata: Option<f64>) -> Self {
         Self { nodata, ..self }
     }
@@ -52,19 +65,32 @@ impl<'a, T: Sample> ArraySource<'a, T> {
         self
     }
 
-    /// Places it on the ground.
+    /// Samples it as [`Image::open`](super::Image::open) samples a file. Bands that hold only nodata are marked as
+    /// empty, and a flat black or white collar becomes nodata unless `keep_collar` is set or it has a nodata value.
+    pub fn surveyed(mut self, keep_collar: bool) -> Result<Self> {
+        let nodata = Vec::from_iter(self.nodata.filter(|&nodata| is_decisive(nodata, T::TYPE)));
+        if self.info.bands > 1 && !(T::TYPE.is_integer() && nodata.is_empty()) {
+            let mut coverage = BandCoverage::new(self.info.bands);
+            let bands = Vec::from_iter((0..self.info.bands).map(|band| (band, nodata.clone())));
+            coverage.add(self.info.rect(), T::TYPE, &bands, |rect| Ok(self.read_stored(rect)))?;
+            coverage.empty().into_iter().for_each(|band| self.info.band_metadata[band].is_empty = true);
+            self.info.warnings.extend(empty_warning(&self.info.name, &coverage.empty()));
+        }
+        if !keep_collar && self.nodata.is_none() {
+            self.collars = collars(&self, false)?;
+            self.info.warnings.extend(self.collars.iter().map(|&collar| collar_warning(&self.info.name, collar)));
+        }
+        Ok(self)
+    }
+
+    /// Sets its georeferencing.
     pub fn with_georef(mut self, georef: Georef) -> Self {
         self.info.georef = georef;
         self
     }
-}
 
-impl<T: Sample> Source for ArraySource<'_, T> {
-    fn info(&self) -> &Info {
-        &self.info
-    }
-
-    fn read(&self, rect: Rect) -> Result<Pixels> {
+    /// The samples and the mask, with no nodata applied.
+    fn read_stored(&self, rect: Rect) -> Pixels {
         let from = rect.intersect(&self.info.rect());
         let (from, to) = from.map(|from| (from, from.within(&rect))).unwrap_or_default();
         let mut samples = Array3::<T::Held>::default((self.info.bands, rect.height, rect.width));
@@ -77,8 +103,22 @@ impl<T: Sample> Source for ArraySource<'_, T> {
             keep.slice_mut(s![to.rows(), to.cols()]).zip_mut_with(&window, |to, &from| *to = u8::from(from != 0));
             pixels.keep(keep);
         }
-        pixels.drop_nodata(self.nodata.as_slice(), T::TYPE);
-        pixels.drop_non_finite();
+        pixels
+    }
+}
+
+impl<T: Sample> Source for ArraySource<'_, T> {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn read(&self, rect: Rect) -> Result<Pixels> {
+        let (mut pixels, empty) = (self.read_stored(rect), self.info.empty_bands());
+        pixels.drop_nodata(&vec![self.nodata; self.info.bands], T::TYPE, &empty);
+        self.collars.iter().for_each(|&collar| pixels.drop_value(collar, T::TYPE, &empty));
+        if !T::TYPE.is_integer() {
+            pixels.drop_non_finite(&empty);
+        }
         Ok(pixels)
     }
 }

@@ -1,4 +1,4 @@
-//! An image at a coarser resolution, averaged as it is read.
+//! Downsampling by area-weighted average, like GDAL's `average` resampling, done as the image is read.
 
 use ndarray::{Array2, Array3, ArrayViewMut2, ArrayViewMut3, s};
 
@@ -6,10 +6,10 @@ use super::sample::{Held, flat, vectorized, with_array};
 use super::source::{Info, Pixels, Samples, Source};
 use crate::{Error, Rect, Result, limits};
 
-/// About the most rows, and the most samples in a row, that are read from the source at once.
+/// The source is read in windows of about this many rows and samples per row, which bounds the memory used.
 const STEP: (usize, usize) = (256, 8192);
 
-/// A [`Source`] averaged down by area over its valid pixels. A pixel that covers none of those is invalid.
+/// A [`Source`] averaged down by area over its valid pixels. A pixel that covers no valid pixel is invalid.
 pub struct Averaged<S> {
     source: S,
     info: Info,
@@ -17,7 +17,7 @@ pub struct Averaged<S> {
     across: Axis,
 }
 
-/// How the pixels along one axis cover the source's.
+/// The scale factor and the source's length along one axis.
 #[derive(Clone, Copy)]
 struct Axis {
     factor: f64,
@@ -25,7 +25,8 @@ struct Axis {
 }
 
 impl Axis {
-    /// Where pixel `index` starts in the source. Rounding error must not add a sliver of a neighbour.
+    /// Where pixel `index` starts in the source. It is rounded to 1/4096 pixel, so that floating-point error cannot
+    /// make a pixel overlap a neighbour that it only touches.
     fn edge(self, index: usize) -> f64 {
         ((index as f64 * self.factor * 4096.0).round() / 4096.0).min(self.length as f64)
     }
@@ -41,7 +42,7 @@ impl Axis {
         (first, self.edge(pixels.end).ceil() as usize - first)
     }
 
-    /// The source pixels under one pixel, counted from `origin`, with the share of each that it covers.
+    /// The source pixels under one pixel, counted from `origin`, with the fraction of each that it covers.
     fn shares(self, index: usize, origin: usize) -> Vec<(usize, f64)> {
         let (start, end) = (self.edge(index), self.edge(index + 1));
         let share = |at: usize| (at - origin, end.min(at as f64 + 1.0) - start.max(at as f64));
@@ -80,7 +81,7 @@ impl<S: Source> Averaged<S> {
         Ok(())
     }
 
-    /// Sums down and then across, so each pixel adds the same terms in the same order in any window.
+    /// A separable box filter. Each pixel adds the same terms in the same order, so the result does not depend on `part`.
     fn average<T: Held>(&self, part: Rect, mut samples: ArrayViewMut3<T>, mut valid: ArrayViewMut2<u8>) -> Result<()> {
         let ((top, height), (left, width)) = (self.down.under(part.rows()), self.across.under(part.cols()));
         let mut fine = self.source.read(Rect::new(top as isize, left as isize, height, width))?;
@@ -142,7 +143,7 @@ impl<S: Source> Source for Averaged<S> {
     }
 
     fn read(&self, rect: Rect) -> Result<Pixels> {
-        let samples = Samples::filled(self.info.sample_type, (self.info.bands, rect.height, rect.width), 0.0);
+        let samples = Samples::zeros(self.info.sample_type, (self.info.bands, rect.height, rect.width));
         let (mut pixels, mut valid) = (Pixels { samples, valid: None }, Array2::zeros((rect.height, rect.width)));
         with_array!(&mut pixels.samples, array => self.fill(rect, array, &mut valid))?;
         pixels.keep(valid);

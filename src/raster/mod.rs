@@ -11,6 +11,7 @@ mod read;
 mod sample;
 mod selected;
 mod source;
+mod survey;
 mod tags;
 mod validity;
 mod write;

@@ -1,12 +1,12 @@
-//! The bridge between sample types as values and as Rust types.
+//! Maps between [`SampleType`], which is known at run time, and the Rust number types that generic code uses.
 
-use ndarray::Array3;
+use ndarray::{Array2, Array3, Axis};
 
 use super::source::{SampleType, Samples};
 
 /// A number type that an image's samples can have.
 pub trait Sample: bytemuck::Pod + Send + Sync {
-    /// Its name at run time.
+    /// The matching [`SampleType`].
     const TYPE: SampleType;
     /// The type that [`Samples`] holds it in.
     type Held: Held;
@@ -15,7 +15,7 @@ pub trait Sample: bytemuck::Pod + Send + Sync {
 }
 
 /// One of the four types in [`Samples`].
-pub trait Held: bytemuck::Pod + Default + PartialEq + Into<f64> + Send + Sync {
+pub trait Held: bytemuck::Pod + Default + PartialOrd + Into<f64> + Send + Sync {
     /// Rounds toward zero, and saturates.
     fn cast(value: f64) -> Self;
     fn wrap(array: Array3<Self>) -> Samples;
@@ -74,7 +74,7 @@ impl Samples {
         with_array!(self, array => array.dim())
     }
 
-    /// The same values in one type.
+    /// All the values, converted to `f64`.
     pub fn to_f64(&self) -> Array3<f64> {
         fn widen<T: Held>(array: &Array3<T>) -> Array3<f64> {
             array.mapv(Into::into)
@@ -82,28 +82,71 @@ impl Samples {
         with_array!(self, array => widen(array))
     }
 
-    /// An array of the kind that holds `sample_type`, with one value throughout.
-    pub(super) fn filled(sample_type: SampleType, dim: (usize, usize, usize), value: f64) -> Self {
-        match sample_type {
-            SampleType::U8 => Self::U8(Array3::from_elem(dim, value as u8)),
-            SampleType::U16 => Self::U16(Array3::from_elem(dim, value as u16)),
-            SampleType::I8 | SampleType::I16 | SampleType::F32 => Self::F32(Array3::from_elem(dim, value as f32)),
-            _ => Self::F64(Array3::from_elem(dim, value)),
+    /// One band, converted to `f64`.
+    pub(super) fn band_to_f64(&self, band: usize) -> Array2<f64> {
+        fn widen<T: Held>(array: &Array3<T>, band: usize) -> Array2<f64> {
+            array.index_axis(Axis(0), band).mapv(Into::into)
         }
+        with_array!(self, array => widen(array, band))
+    }
+
+    /// Zeros, in the variant that holds `sample_type`.
+    pub(super) fn zeros(sample_type: SampleType, dim: (usize, usize, usize)) -> Self {
+        match sample_type {
+            SampleType::U8 => Self::U8(Array3::zeros(dim)),
+            SampleType::U16 => Self::U16(Array3::zeros(dim)),
+            SampleType::I8 | SampleType::I16 | SampleType::F32 => Self::F32(Array3::zeros(dim)),
+            _ => Self::F64(Array3::zeros(dim)),
+        }
+    }
+
+    /// Sets all of one band to `value`.
+    pub(super) fn fill_band(&mut self, band: usize, value: f64) {
+        with_array!(self, array => array.index_axis_mut(Axis(0), band).fill(Held::cast(value)));
+    }
+
+    /// The same values in the variant that holds `sample_type`.
+    pub(super) fn converted(self, sample_type: SampleType) -> Self {
+        fn cast<T: Held, U: Held>(from: &Array3<T>, to: &mut Array3<U>) {
+            *to = from.mapv(|value| U::cast(value.into()));
+        }
+        let mut converted = Self::zeros(sample_type, (0, 0, 0));
+        if std::mem::discriminant(&converted) == std::mem::discriminant(&self) {
+            return self;
+        }
+        with_array!(&self, from => with_array!(&mut converted, to => cast(from, to)));
+        converted
+    }
+
+    /// The bands of all `parts`, which have one variant and size. There must be at least one.
+    pub(super) fn concatenate(parts: Vec<Self>) -> Self {
+        fn append<T: Held>(array: &mut Array3<T>, more: &Samples) {
+            let more = T::inside(more).expect("the parts have one type");
+            let (bands, height, width) = array.dim();
+            let (mut values, _) = std::mem::take(array).into_raw_vec_and_offset();
+            values.extend_from_slice(flat(more));
+            *array =
+                Array3::from_shape_vec((bands + more.dim().0, height, width), values).expect("the parts have one size");
+        }
+        let join = |mut all: Self, more: Self| {
+            with_array!(&mut all, array => append(array, &more));
+            all
+        };
+        parts.into_iter().reduce(join).expect("there is at least one part")
     }
 }
 
-/// The values of an array that this module made, and so in standard layout.
+/// An array's values as a slice. Every array that this module makes is in standard layout.
 pub(super) fn flat<T, D: ndarray::Dimension>(array: &ndarray::Array<T, D>) -> &[T] {
     array.as_slice().expect("pixels are in standard layout")
 }
 
-/// As [`flat`], to change them.
+/// The mutable form of [`flat`].
 pub(super) fn flat_mut<T, D: ndarray::Dimension>(array: &mut ndarray::Array<T, D>) -> &mut [T] {
     array.as_slice_mut().expect("pixels are in standard layout")
 }
 
-/// Runs `work` with the best instruction set at hand. Only what is inlined into it gains.
+/// Runs `work` compiled for the best SIMD instruction set that the CPU has. This applies only to code inlined into it.
 #[inline(always)]
 pub(super) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     fearless_simd::dispatch!(fearless_simd::Level::new(), _ => work())

@@ -1,13 +1,13 @@
-//! What the rest of the engine sees of an image.
+//! The [`Source`] trait, through which the rest of the engine reads any image, and the types that it returns.
 
 use ndarray::{Array2, Array3};
 use serde::{Deserialize, Serialize};
 
 use super::bands::BandMetadata;
 use crate::geo::Georef;
-use crate::{Rect, Result};
+use crate::{Message, Rect, Result};
 
-/// The type of a sample as its file stores it. Depths in between count as the next one up.
+/// The type of a sample as its file stores it. Other bit depths take the next wider type, so 12 bits are `U16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
@@ -30,6 +30,18 @@ impl SampleType {
         !matches!(self, Self::F32 | Self::F64)
     }
 
+    /// The smallest type that holds every value of this type and of `other`. For 64-bit integers, `F64` comes closest.
+    pub(super) fn holding(self, other: Self) -> Self {
+        use SampleType::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        let holds = |wide: Self, narrow: Self| {
+            let loses_sign = matches!(wide, U16 | U32 | U64) && matches!(narrow, I8 | I16 | I32);
+            let loses_fractions = wide.is_integer() && !narrow.is_integer();
+            wide == narrow || (wide.bytes() > narrow.bytes() && !loses_sign && !loses_fractions)
+        };
+        let mut types = [U8, I8, U16, I16, U32, I32, F32, U64, I64].into_iter();
+        types.find(|&wide| holds(wide, self) && holds(wide, other)).unwrap_or(F64)
+    }
+
     /// The bytes in one stored sample.
     pub fn bytes(self) -> usize {
         match self {
@@ -50,14 +62,14 @@ pub enum Samples {
     U16(Array3<u16>),
     /// For `I8`, `I16` and `F32`.
     F32(Array3<f32>),
-    /// For the rest.
+    /// For `F64` and for integers of 32 and 64 bits.
     F64(Array3<f64>),
 }
 
 /// A rectangle of an image.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pixels {
-    /// The data bands: no alpha, and a palette as its colours. An invalid pixel's samples mean nothing.
+    /// The data bands: alpha is left out, and a palette is expanded to RGB. An invalid pixel's samples are undefined.
     pub samples: Samples,
     /// 1 where a pixel is valid and 0 where not. `None` when all are.
     pub valid: Option<Array2<u8>>,
@@ -78,10 +90,12 @@ pub struct Info {
     pub band_metadata: Vec<BandMetadata>,
     /// The type of every band.
     pub sample_type: SampleType,
-    /// Its place on the ground.
+    /// Its georeferencing.
     pub georef: Georef,
-    /// The rows and columns of the pieces that it is decoded in: 1 by 1 when any window can be read by itself.
+    /// The height and width of the tiles or strips that it is decoded in, or 1 by 1 if it is not compressed.
     pub block: (usize, usize),
+    /// What the user should know about how it is read, such as that its collar is taken as nodata. Jobs pass these on.
+    pub warnings: Vec<Message>,
 }
 
 impl Info {
@@ -97,13 +111,18 @@ impl Info {
             }
     }
 
+    /// The bands that hold only nodata.
+    pub(super) fn empty_bands(&self) -> Vec<usize> {
+        (0..self.bands).filter(|&band| self.band_metadata[band].is_empty).collect()
+    }
+
     /// The whole image.
     pub fn rect(&self) -> Rect {
         Rect::of_size(self.height, self.width)
     }
 }
 
-/// Says why an image of this size is refused, if it is.
+/// Checks an image's size against the limits. The error is the reason to show the user.
 pub(super) fn check_size(height: usize, width: usize, bands: usize) -> Result<(), String> {
     use crate::limits::{BANDS, IMAGE_PIXELS, IMAGE_SIDE};
     if height == 0 || width == 0 || bands == 0 {
@@ -128,8 +147,8 @@ pub trait Source: Send + Sync {
     /// Lets it keep up to `bytes` of decoded blocks between reads.
     fn set_cache(&self, _bytes: usize) {}
 
-    /// The least memory that reading windows `rows` high needs. It is large only for files that cannot be entered in
-    /// the middle, such as a PNG, which would otherwise be decoded again from the top for every window.
+    /// The smallest cache, in bytes, for reading windows that are `rows` high. It is large only for files that must be
+    /// decoded from the top, such as a PNG. With a smaller cache those would be decoded again for every window.
     fn least_cache(&self, _rows: usize) -> usize {
         0
     }

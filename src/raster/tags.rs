@@ -7,11 +7,16 @@ pub const BITS_PER_SAMPLE: u16 = 258;
 pub const COMPRESSION: u16 = 259;
 pub const PHOTOMETRIC: u16 = 262;
 pub const FILL_ORDER: u16 = 266;
+pub const IMAGE_DESCRIPTION: u16 = 270;
 pub const STRIP_OFFSETS: u16 = 273;
+pub const ORIENTATION: u16 = 274;
 pub const SAMPLES_PER_PIXEL: u16 = 277;
 pub const ROWS_PER_STRIP: u16 = 278;
 pub const STRIP_BYTE_COUNTS: u16 = 279;
+pub const X_RESOLUTION: u16 = 282;
+pub const Y_RESOLUTION: u16 = 283;
 pub const PLANAR_CONFIGURATION: u16 = 284;
+pub const RESOLUTION_UNIT: u16 = 296;
 pub const PREDICTOR: u16 = 317;
 pub const COLOUR_MAP: u16 = 320;
 pub const TILE_WIDTH: u16 = 322;
@@ -30,6 +35,7 @@ pub const GEO_ASCII: u16 = 34737;
 pub const GDAL_METADATA: u16 = 42112;
 pub const GDAL_NODATA: u16 = 42113;
 pub const LERC_PARAMETERS: u16 = 50674;
+pub const RPC_COEFFICIENTS: u16 = 50844;
 
 /// Starts the name of an item of `GDAL_METADATA` that holds a class's name. The class's code follows.
 pub const CLASS_ITEM: &str = "CLASS_";

@@ -36,6 +36,7 @@ impl<'a> Segmentation<'a> {
     /// Checks that the model suits the image, and brings the image to the model's scale. It reads no pixel.
     pub fn new(engine: &'a Engine, model: &'a Model, image: impl Source + 'a, options: SegmentOptions) -> Result<Self> {
         options.check()?;
+        image.info().warnings.iter().for_each(|warning| engine.warn(warning));
         let image = model.input().adapt(engine, image, options.resolution)?;
         Ok(Self { engine, model, image: image.into(), options, region: None, prepared: Mutex::default() })
     }

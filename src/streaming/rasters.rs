@@ -20,6 +20,10 @@ impl Rasters {
     ) -> Result<Self> {
         let mut rasters = Self { writers: Vec::new(), interrupted: false };
         for (output, content) in outputs {
+            // A class map compresses so well that it can fit the disk while its index does not fit in memory.
+            if let Content::Classes(classes) = &content {
+                engine.check_memory(&grid.name, Writer::class_index_bytes(grid.height, grid.width, classes.len()))?;
+            }
             let writer = Writer::create(output, grid.height, grid.width, &grid.georef, content, options)?;
             writer.warnings().for_each(|warning| engine.warn(warning));
             rasters.writers.push(writer);

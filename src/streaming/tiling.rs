@@ -44,7 +44,11 @@ impl Tiling {
     /// Cuts `area` into whole blocks of a [`Writer`], and gives `image` the memory that the tiles leave.
     pub fn new(engine: &Engine, image: &dyn Source, area: Rect, demand: Demand) -> Result<Self> {
         let (info, on_gpu) = (image.info(), demand.gpu_tile.is_some());
-        let stripped = info.block.1 >= info.width && info.block.1 > 1;
+        // Strips that are wider than a panel, as in wide JPEGs side by side, would be decoded again for each panel.
+        // They are read across the whole width if that fits in memory, and otherwise in panels of their own width.
+        let fits_across =
+            (UNIT + 2 * (demand.halo + info.block.0)) * info.width * info.pixel_bytes() < engine.memory() / 2;
+        let stripped = info.block.1 > 1 && (info.block.1 >= info.width || (info.block.1 > PANEL && fits_across));
         let read = |(height, width): (usize, usize)| {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
         };
@@ -52,7 +56,8 @@ impl Tiling {
             workers * (read(size) * (info.pixel_bytes() + demand.pixel_bytes) + demand.tile_bytes + demand.block_bytes)
         };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
-        let panel = |width: usize| if stripped { area.width.max(1) } else { PANEL.next_multiple_of(width) };
+        let panel =
+            |width: usize| if stripped { area.width.max(1) } else { PANEL.max(info.block.1).next_multiple_of(width) };
         let cache = |(height, width): (usize, usize)| {
             let columns = if stripped { info.width } else { (panel(width) + 2 * width).min(info.width) };
             cached_rows(height) * columns * info.pixel_bytes() * 5 / 4

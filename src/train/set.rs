@@ -35,8 +35,12 @@ pub struct Reading {
     /// The pixel size to learn at. Finer images are averaged down to it.
     #[serde(deserialize_with = "lenient::parsed")]
     pub resolution: Resolution,
-    /// Pixels with this value in every band are no part of an image.
+    /// See [`OpenOptions::nodata`].
     pub nodata: Option<f64>,
+    /// See [`OpenOptions::keep_collar`].
+    pub keep_collar: bool,
+    /// Takes all the files as the bands of one image. See [`OpenOptions::stack`].
+    pub stack: bool,
     /// How to read the labels.
     #[serde(flatten)]
     pub labels: LabelOptions,
@@ -73,8 +77,19 @@ impl TrainingSet<'static> {
             }
             _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
         };
-        let options = OpenOptions { nodata: reading.nodata, stored: false };
-        let images = paths.chunks(1).map(|path| Image::open(path, &options)).collect::<Result<Vec<_>>>()?;
+        let Reading { nodata, keep_collar, stack, .. } = *reading;
+        let options = OpenOptions { nodata, keep_collar, stack, stored: false };
+        let images = match labelling {
+            Labelling::Images(_) if stack => {
+                return Err(Error::usage(message!(
+                    "{} needs {}, not a folder of classes",
+                    option("stack").on(),
+                    option("labels")
+                )));
+            }
+            _ if stack => vec![Image::open(&paths, &options)?],
+            _ => Image::open_each(&paths, &options)?,
+        };
         let files = Vec::from_iter(images.iter().flat_map(Image::files).cloned());
         let mut set = Self::new(engine, images, labelling, reading)?;
         set.files.extend(files);
@@ -91,6 +106,7 @@ impl<'a> TrainingSet<'a> {
         labelling: Labelling,
         reading: &Reading,
     ) -> Result<Self> {
+        images.iter().flat_map(|image| &image.info().warnings).for_each(|warning| engine.warn(warning));
         let native = Vec::from_iter(images.iter().map(|image| image.info().clone()));
         let wanted = common_input(&native)?;
         let images = images.into_iter().map(|image| wanted.adapt(engine, image, reading.resolution));

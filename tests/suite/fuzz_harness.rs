@@ -28,7 +28,7 @@ thread_local! {
 fn fixtures() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let georef = Georef { transform: Some(Affine::IDENTITY), crs: Some(Crs::Epsg(32633)), control_points: Vec::new() };
-    for (name, bands) in [("grey.tif", 1), ("rgb.tif", 3), ("picture.png", 1)] {
+    for (name, bands) in [("grey.tif", 1), ("rgb.tif", 3), ("described.tif", 3), ("picture.png", 1)] {
         write_picture(Output::claim(folder.path().join(name), false, &[]).unwrap(), pattern(bands).view(), &georef)
             .unwrap();
     }
@@ -64,6 +64,17 @@ fn read_with(name: &str, bytes: &[u8], image: &str) -> Result<()> {
 pub fn tiff(bytes: &[u8]) -> Option<()> {
     let is_tiff = bytes.starts_with(b"II") || bytes.starts_with(b"MM");
     is_tiff.then(|| read_with("input.tif", bytes, "input.tif").ok())?
+}
+
+/// A PNG, JPEG, WebP, BMP or PNM.
+pub fn picture(bytes: &[u8]) -> Option<()> {
+    // A VRT could name a file outside our folder.
+    let is_vrt = String::from_utf8_lossy(bytes).contains("<VRTDataset");
+    (!is_vrt).then(|| read_with("input.picture", bytes, "input.picture").ok())?
+}
+
+pub fn aux_xml(bytes: &[u8]) -> Option<()> {
+    read_with("described.tif.aux.xml", bytes, "described.tif").ok()
 }
 
 pub fn vrt(bytes: &[u8]) -> Option<()> {

@@ -18,6 +18,8 @@ fn replay(target: &str, run: fn(&[u8]) -> Option<()>) {
 #[test]
 fn rasters_and_their_sidecars() {
     replay("tiff", harness::tiff);
+    replay("picture", harness::picture);
+    replay("aux_xml", harness::aux_xml);
     replay("vrt", harness::vrt);
     replay("world_file", harness::world_file);
 }

@@ -12,15 +12,55 @@ pub struct ImageFlags {
     /// A GeoTIFF, PNG, JPEG or VRT; several aligned files are one mosaic
     #[arg(required = true, value_name = "IMAGE", value_hint = clap::ValueHint::FilePath)]
     pieces: Vec<PathBuf>,
-    /// Pixels with this value in every band are no part of the image
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true, display_order = 50)]
-    nodata: Option<f64>,
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl ImageFlags {
     pub fn open(&self, resume: bool) -> Result<(Image, Provenance)> {
-        let image = Image::open(&expand(&self.pieces)?, &OpenOptions { nodata: self.nodata, stored: false })?;
-        let (files, settings) = (image.files().to_vec(), format!("{:?}", self.nodata));
+        self.open_as(self.reading.into(), resume)
+    }
+
+    /// Opens it without looking for a collar, so that every pixel that the file calls valid is measured.
+    pub fn open_with_collar(&self, resume: bool) -> Result<(Image, Provenance)> {
+        self.open_as(OpenOptions { keep_collar: true, ..self.reading.into() }, resume)
+    }
+
+    fn open_as(&self, options: OpenOptions, resume: bool) -> Result<(Image, Provenance)> {
+        let image = Image::open(&expand(&self.pieces)?, &options)?;
+        let (files, settings) = (image.files().to_vec(), format!("{options:?}"));
         Ok((image, Provenance { resume, ..Provenance::of_files(files, settings) }))
+    }
+}
+
+/// The flags that say how image files are read.
+#[derive(Clone, Copy, clap::Args)]
+pub struct ReadingFlags {
+    /// The files are the bands of one image, on the first one's grid
+    #[arg(long, display_order = 50)]
+    stack: bool,
+    /// A value that marks pixels with no data, besides what the file declares; none keeps a black or white collar as data
+    #[arg(long, value_name = "VALUE|none", value_parser = nodata, allow_negative_numbers = true, display_order = 50)]
+    nodata: Option<Nodata>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Nodata {
+    Value(f64),
+    None,
+}
+
+fn nodata(text: &str) -> Result<Nodata, &'static str> {
+    match text.parse() {
+        Ok(value) => Ok(Nodata::Value(value)),
+        Err(_) if text.eq_ignore_ascii_case("none") => Ok(Nodata::None),
+        Err(_) => Err("give a number, or none"),
+    }
+}
+
+impl From<ReadingFlags> for OpenOptions {
+    fn from(ReadingFlags { stack, nodata }: ReadingFlags) -> Self {
+        let value = if let Some(Nodata::Value(value)) = nodata { Some(value) } else { None };
+        Self { nodata: value, keep_collar: nodata == Some(Nodata::None), stack, stored: false }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::image::ReadingFlags;
 use super::{LabelFlags, parse};
 use crate::cli::wildcards::expand;
 use crate::model::Resolution;
+use crate::raster::OpenOptions;
 use crate::train::{Reading, TrainingSet};
 use crate::{Engine, Result};
 
@@ -19,9 +21,8 @@ pub struct TrainingFlags {
     /// The pixel size to learn at; finer images are averaged down [default: the coarsest image's]
     #[arg(long, value_name = "METRES|native", value_parser = parse::<Resolution>)]
     resolution: Option<Resolution>,
-    /// Pixels with this value in every band are no part of an image
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
-    nodata: Option<f64>,
+    #[command(flatten)]
+    reading: ReadingFlags,
     #[command(flatten)]
     label_flags: LabelFlags,
     /// Learn all unlabelled ground as one more class, of this name
@@ -31,9 +32,12 @@ pub struct TrainingFlags {
 
 impl TrainingFlags {
     pub fn open(&self, engine: &Engine) -> Result<TrainingSet<'static>> {
+        let OpenOptions { nodata, keep_collar, stack, .. } = self.reading.into();
         let reading = Reading {
             resolution: self.resolution.unwrap_or_default(),
-            nodata: self.nodata,
+            nodata,
+            keep_collar,
+            stack,
             labels: self.label_flags.clone().into(),
             background: self.background.clone(),
         };

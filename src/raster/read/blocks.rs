@@ -1,6 +1,6 @@
-//! Windows of a raster that is stored in strips or tiles. A PNG or a JPEG is one strip.
+//! Reads windows of a raster that is stored in blocks, which are strips or tiles. A PNG or a JPEG is one strip.
 //!
-//! The unit of decoding and caching is a chunk: a tile, a few thin strips, or some rows of a block too big to hold.
+//! The unit of decoding and caching is a chunk: one tile, several thin strips, or some rows of a very large block.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -10,31 +10,32 @@ use ndarray::Array3;
 use parking_lot::Mutex;
 
 use super::cache::Cache;
-use super::input::{Input, zeroed};
+use super::file::{RasterFile, zeroed};
 use super::packing::{Packing, Rows};
 use crate::raster::positioned::Positioned;
 use crate::raster::sample::{Held, Sample, flat_mut};
 use crate::raster::source::{SampleType, Samples};
 use crate::{Error, Rect, Result, limits};
 
-/// Blocks of more bytes are decoded a chunk at a time, where the codec can.
+/// Blocks larger than this many bytes are decoded one chunk at a time, if the codec can stream.
 const BIG_BLOCK: usize = 16 << 20;
-/// The bytes that a chunk of rows aims at.
+/// The target size of a chunk of rows, in bytes.
 const CHUNK: usize = 1 << 19;
-/// Skipping more bytes than this costs more than another call to the system.
+/// Uncompressed rows are read one at a time if more bytes than this lie between the wanted parts of two rows. Below
+/// that, reading the unwanted bytes is cheaper than another system call.
 const WORTH_A_SEEK: usize = 3072;
 
-/// A block's packed rows, from the top.
+/// A reader of a block's decompressed rows, from the top.
 pub type Stream = Box<dyn Read + Send>;
 
-/// Gets at the packed rows of blocks, which are numbered row by row and then plane by plane.
+/// Decompresses blocks, which are numbered row by row and then plane by plane, as in a TIFF.
 pub trait Codec: Send + Sync {
     /// Fills `rows` with the first rows of a block.
     fn decode(&self, _file: &File, block: usize, rows: &mut [u8]) -> io::Result<()> {
         self.stream(block)?.read_exact(rows)
     }
 
-    /// Starts a block. Called only if [`Layout::streams`].
+    /// Starts decoding a block from its first row.
     fn stream(&self, block: usize) -> io::Result<Stream>;
 
     /// Where a block starts in the file, if it is not compressed.
@@ -61,7 +62,7 @@ pub struct Layout {
     pub block: (usize, usize),
     /// Whether the codec can decode a block a few rows at a time.
     pub streams: bool,
-    /// What the codec needs for itself while it decodes a block.
+    /// The working memory that the codec needs to decode a block, besides its output.
     pub working_bytes: usize,
 }
 
@@ -90,15 +91,15 @@ impl Layout {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
-    /// Windows are read straight from the file, which the system caches.
+    /// The file is not compressed, so windows are read straight from it. The operating system does the caching.
     Plain,
     /// A chunk is one or more whole blocks.
     Whole,
-    /// A chunk is part of a block, reached by decoding those above it.
+    /// A chunk is part of a block, and can only be reached by decoding the chunks above it.
     Streamed,
 }
 
-/// Takes the rows of a plane that cover a rectangle.
+/// A callback that receives decoded pixels: their plane, their rectangle in the image, and their rows.
 type Sink<'a> = dyn FnMut(usize, Rect, Rows) + 'a;
 
 /// A raster's stored bands.
@@ -106,7 +107,7 @@ pub struct Blocks {
     pub layout: Layout,
     /// The value of the pixels of absent blocks.
     pub fill: f64,
-    input: Input,
+    input: RasterFile,
     codec: Box<dyn Codec>,
     access: Access,
     chunk_rows: usize,
@@ -117,7 +118,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(input: &Input, layout: Layout, codec: Box<dyn Codec>, cache: &Arc<Cache>) -> Result<Self> {
+    pub fn new(input: &RasterFile, layout: Layout, codec: Box<dyn Codec>, cache: &Arc<Cache>) -> Result<Self> {
         let (rows, row_bytes) = (layout.block.0, layout.row_bytes());
         let (access, chunk_rows) = if codec.plain_offset(0).is_some() && layout.packing.bits.is_multiple_of(8) {
             (Access::Plain, rows.min(CHUNK.div_ceil(row_bytes).max(32)))
@@ -135,7 +136,7 @@ impl Blocks {
         }
         let cursors =
             (0..if access == Access::Streamed { layout.block_count() } else { 0 }).map(|_| Mutex::default()).collect();
-        let (input, cache, id) = (input.clone(), cache.clone(), cache.register());
+        let (input, cache, id) = (input.clone(), cache.clone(), cache.register(layout.working_bytes));
         Ok(Self { layout, fill: 0.0, input, codec, access, chunk_rows, cursors, cache, id })
     }
 
@@ -148,11 +149,17 @@ impl Blocks {
         }
     }
 
+    /// Whether a row can only be reached by decoding those above it.
+    pub fn is_streamed(&self) -> bool {
+        self.access == Access::Streamed
+    }
+
+    /// The bytes of decoded chunks that must stay cached for windows of `rows`.
     pub fn least_cache(&self, rows: usize) -> usize {
         match self.access {
             Access::Plain => 0,
-            Access::Whole => self.chunk().0 * self.layout.row_bytes() + self.layout.working_bytes,
-            Access::Streamed => self.band_bytes(rows) + self.layout.working_bytes,
+            Access::Whole => self.chunk().0 * self.layout.row_bytes(),
+            Access::Streamed => self.band_bytes(rows),
         }
     }
 
@@ -228,11 +235,12 @@ impl Blocks {
         chunks
     }
 
-    /// When the cache cannot hold whole strips for windows of `rows`, it keeps a span of each. They are then decoded
-    /// once a span, and not once a window.
+    /// The width of a chunk. If the cache cannot hold whole strips for windows that are `rows` high, each strip is cut
+    /// into a few spans of columns. A strip is then decoded once for each span, instead of once for each window.
     fn chunk_columns(&self, rows: usize) -> usize {
         let (need, capacity) = (self.band_bytes(rows), self.cache.capacity().max(1));
-        if self.access != Access::Whole || !self.layout.is_stripped() || need <= capacity {
+        let has_strips = self.layout.is_stripped() && self.layout.block.0 < self.layout.height;
+        if self.access != Access::Whole || !has_strips || need <= capacity {
             return self.layout.block.1;
         }
         // A window on a border needs two spans. Powers of two let windows of other heights share them.
@@ -243,7 +251,7 @@ impl Blocks {
             .min(self.layout.width)
     }
 
-    /// The parts of `rect` in a chunk, one for each block that the file has.
+    /// Cuts the part of `rect` that lies in `chunk` along block boundaries, and leaves out a sparse file's absent blocks.
     fn parts(&self, plane: usize, chunk: Rect, rect: Rect) -> impl Iterator<Item = Rect> {
         let parts = chunk.tiles(self.layout.block.0, chunk.width).filter_map(move |block| block.intersect(&rect));
         parts.filter(move |&part| !self.codec.is_absent(self.layout.block_at(plane, part)))
@@ -297,7 +305,9 @@ impl Blocks {
         let slot = self.cache.slot((self.id, plane, chunk), chunk.area() * self.layout.packing.pixel_bytes());
         let Some(mut slot) = (if wait { Some(slot.lock()) } else { slot.try_lock() }) else { return Ok(None) };
         if slot.is_none() {
-            *slot = Some(Arc::new(self.decode(file, plane, chunk)?));
+            *slot = Some(Arc::new(
+                self.cache.with_workspace(self.layout.working_bytes, || self.decode(file, plane, chunk))?,
+            ));
         }
         Ok(slot.clone())
     }
@@ -325,7 +335,7 @@ impl Blocks {
             .concat())
     }
 
-    /// A chunk of a big block. Those passed on the way are cached too: other threads are about to ask for them.
+    /// A chunk of a streamed block. The chunks that are decoded to reach it are cached too, as other threads need them.
     fn streamed(&self, plane: usize, chunk: Rect) -> Result<Arc<Vec<u8>>> {
         let block = self.layout.block_at(plane, chunk);
         let cached =
@@ -362,7 +372,7 @@ impl Blocks {
     }
 
     fn failure(&self, place: Rect, error: io::Error) -> Error {
-        // A fault of the disk or the network may pass, so it must not be taken for a damaged file.
+        // A disk or network error may be temporary, so it is reported as an I/O error and not as a damaged file.
         if error.raw_os_error().is_some() {
             return Error::io(&self.input.path)(error);
         }

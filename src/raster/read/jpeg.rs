@@ -12,16 +12,18 @@ use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
 use super::blocks::{Blocks, Codec, Layout, Stream};
 use super::cache::Cache;
-use super::input::{Input, damaged, zeroed};
+use super::description::{Description, is_rotated};
+use super::file::{RasterFile, damaged, zeroed};
 use super::packing::{Packing, Predictor};
+use super::{Opened, jpeg_mask};
 use crate::Result;
 use crate::raster::source::{SampleType, check_size};
 
-/// Every 8 x 8 pixels take at least one bit.
+/// The greatest compression that a JPEG can reach, since each block of 8 x 8 pixels takes at least one bit.
 pub const PIXELS_PER_BYTE: u64 = 512;
 
-pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<Blocks> {
-    let decoder = start(input.section(0, input.len), true)
+pub fn open(input: &RasterFile, cache: &Arc<Cache>) -> Result<Opened> {
+    let mut decoder = start(input.section(0, input.len), true)
         .map_err(|error| input.fault(format!("damaged JPEG, or a rare kind: {error}")))?;
     let ((width, height), samples) = (decoder.dimensions().unwrap_or_default(), components(&decoder));
     check_size(height, width, samples).map_err(|cause| input.fault(cause))?;
@@ -29,27 +31,39 @@ pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<Blocks> {
         return Err(input.fault(format!("truncated or damaged: it is too short for {width} x {height} pixels")));
     }
     let packing = Packing { bits: 8, samples, big_endian: false, predictor: Predictor::None };
-    // A progressive file is held as 16-bit coefficients until its last scan.
-    let working_bytes = if decoder.buffers_all_coefficients() == Some(true) { 2 * samples * height * width } else { 0 };
-    let (sample_type, block) = (SampleType::U8, (height, width));
-    let layout = Layout { height, width, planes: 1, sample_type, packing, block, streams: true, working_bytes };
-    Blocks::new(input, layout, Box::new(Jpeg(input.clone())), cache)
+    // A progressive file is held as 16-bit coefficients until its last scan. It is decoded whole, so that the
+    // coefficients are freed at once and only the pixels stay, in the cache.
+    let is_progressive = decoder.buffers_all_coefficients() == Some(true);
+    let stored_samples = decoder.raw_output().layout().map(|planes| planes.iter().map(|plane| plane.byte_size).sum());
+    let coefficients = 2 * stored_samples.unwrap_or(samples * height * width);
+    let working_bytes = if is_progressive { coefficients + input.len as usize } else { 0 };
+    let (sample_type, block, streams) = (SampleType::U8, (height, width), !is_progressive);
+    let layout = Layout { height, width, planes: 1, sample_type, packing, block, streams, working_bytes };
+    Ok(Opened {
+        pages: vec![Blocks::new(input, layout, Box::new(Jpeg(input.clone())), cache)?],
+        description: Description {
+            is_rotated: decoder.exif().is_some_and(|exif| is_rotated(exif)),
+            ..Description::default()
+        },
+        mask: jpeg_mask::open(input, layout, cache)?,
+    })
 }
 
 /// Reads the headers. Unless `to_rgb`, components come out as they are stored.
 fn start<R: ZByteReaderTrait>(reader: R, to_rgb: bool) -> io::Result<JpegDecoder<R>> {
     let options = DecoderOptions::new_fast().set_max_width(1 << 16).set_max_height(1 << 16).set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(reader, options);
-    decoder.decode_headers().map_err(complaint)?;
+    decoder.decode_headers().map_err(io_error)?;
     let stored = decoder.input_colorspace().unwrap_or(ColorSpace::Luma);
     let wanted = if to_rgb && stored != ColorSpace::Luma { ColorSpace::RGB } else { stored };
-    // Strictness refuses harmless headers, such as grey with alpha. Without it a truncated scan is padded with grey.
+    // Strict mode would refuse harmless headers, such as grey with alpha, so it is only turned on after them. It is
+    // needed for the pixels, where the decoder would otherwise pad a truncated file with grey.
     decoder.set_options(options.jpeg_set_out_colorspace(wanted).set_strict_mode(true));
     Ok(decoder)
 }
 
-/// Keeps the system's own errors as they are.
-fn complaint(error: DecodeErrors) -> io::Error {
+/// Keeps the operating system's errors as they are, so that they are not taken for damage.
+fn io_error(error: DecodeErrors) -> io::Error {
     if let DecodeErrors::IoErrors(ZByteIoError::StdIoError(error)) = error { error } else { damaged(error) }
 }
 
@@ -75,10 +89,10 @@ pub fn decode_block(bytes: Vec<u8>, to_rgb: bool, layout: &Layout, rows: &mut [u
     let mut decoder = start_block(bytes, to_rgb, layout)?;
     let len = decoder.output_buffer_size().unwrap_or_default();
     if len == rows.len() {
-        return decoder.decode_into(rows).map_err(complaint);
+        return decoder.decode_into(rows).map_err(io_error);
     }
     let mut padded = zeroed(len)?;
-    decoder.decode_into(&mut padded).map_err(complaint)?;
+    decoder.decode_into(&mut padded).map_err(io_error)?;
     padded.as_slice().read_exact(rows)
 }
 
@@ -86,11 +100,11 @@ pub fn stream_block(bytes: Vec<u8>, to_rgb: bool, layout: &Layout) -> io::Result
     Ok(Box::new(JpegRows(start_block(bytes, to_rgb, layout)?)))
 }
 
-struct Jpeg(Input);
+struct Jpeg(RasterFile);
 
 impl Codec for Jpeg {
     fn decode(&self, _: &File, _: usize, rows: &mut [u8]) -> io::Result<()> {
-        start(ZCursor::new(std::fs::read(&self.0.path)?), true)?.decode_into(rows).map_err(complaint)
+        start(ZCursor::new(std::fs::read(&self.0.path)?), true)?.decode_into(rows).map_err(io_error)
     }
 
     fn stream(&self, _: usize) -> io::Result<Stream> {
@@ -98,13 +112,13 @@ impl Codec for Jpeg {
     }
 }
 
-/// Must be read in whole rows.
+/// Streams a JPEG's pixels. Each read must ask for a whole number of rows.
 struct JpegRows<R>(JpegDecoder<R>);
 
 impl<R: ZByteReaderTrait> Read for JpegRows<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let stride = self.0.dimensions().unwrap_or_default().0 * components(&self.0);
-        match self.0.scanline_output().read_scanlines(buffer, stride).map_err(complaint)? {
+        match self.0.scanline_output().read_scanlines(buffer, stride).map_err(io_error)? {
             ScanlineReadStatus::RowsProcessed { rows } => Ok(rows * stride),
             _ => Err(ErrorKind::UnexpectedEof.into()),
         }

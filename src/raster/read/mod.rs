@@ -1,15 +1,26 @@
-//! The file formats, and the blocks, cache and mosaics behind them.
+//! The file formats, and the blocks and the cache that they are decoded through.
 
 pub mod blocks;
 pub mod cache;
 pub mod description;
+pub mod file;
 pub mod format;
-pub mod input;
 pub mod jpeg;
-pub mod mosaic;
+mod jpeg_mask;
 mod packing;
+pub mod picture;
 pub mod png;
+pub mod sidecars;
 #[cfg(test)]
 mod tests;
 pub mod tiff;
-pub mod vrt;
+pub mod xml;
+
+/// A raster file whose headers have been read.
+pub struct Opened {
+    /// Its bands. Only a TIFF can have more than one page.
+    pub pages: Vec<blocks::Blocks>,
+    pub description: description::Description,
+    /// A validity mask inside the file.
+    pub mask: Option<blocks::Blocks>,
+}

@@ -4,10 +4,10 @@ use std::io;
 
 use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 
-use super::input::zeroed;
+use super::file::zeroed;
 use crate::raster::sample::{Sample, vectorized};
 
-/// What was done to each row to make it compress better.
+/// TIFF's predictor: the differencing that was applied to each row before compression.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Predictor {
     #[default]
@@ -52,7 +52,7 @@ impl Packing {
         Ok(samples)
     }
 
-    /// The same in place, for samples of whole bytes.
+    /// Undoes the byte order and the predictor in place. Samples must be whole bytes.
     pub fn restore(&self, bytes: &mut [u8], width: usize) {
         let (size, rows) = (self.bits / 8, bytes.chunks_mut(width * self.pixel_bytes()));
         if self.predictor == Predictor::Float {
@@ -81,7 +81,7 @@ fn reverse_each<const SIZE: usize>(row: &mut [u8]) {
     row.as_chunks_mut::<SIZE>().0.iter_mut().for_each(|sample| sample.reverse());
 }
 
-/// Spreads samples of `bits`, packed from the top bit down, over one or two bytes each.
+/// Unpacks samples of `bits` bits, stored most significant bit first, into one or two bytes each.
 fn widen(from: &[u8], bits: usize, to: &mut [u8]) {
     let (mut from, mut buffer, mut held) = (from.iter(), 0u32, 0);
     for sample in to.chunks_mut(bits.div_ceil(8)) {
@@ -97,7 +97,8 @@ fn widen(from: &[u8], bits: usize, to: &mut [u8]) {
     }
 }
 
-/// Adds to each sample the one `stride` before it. The usual strides keep their sums in registers.
+/// Undoes horizontal differencing with a running sum for each of `stride` interleaved bands. The common band counts are
+/// compiled separately, so that their sums stay in registers.
 fn accumulate<T: Pod>(row: &mut [u8], stride: usize, add: impl Fn(T, T) -> T) {
     #[inline(always)]
     fn run<T: Pod>(row: &mut [u8], sums: &mut [T], add: impl Fn(T, T) -> T) {
@@ -128,7 +129,7 @@ fn undo_float_predictor(row: &mut [u8], stride: usize, size: usize) {
 /// Rows of interleaved pixels in a buffer.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
-    /// From the first pixel on.
+    /// The buffer, starting at the first pixel.
     pub bytes: &'a [u8],
     /// Bytes from one row to the next.
     pub stride: usize,
@@ -139,7 +140,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Copies each band to its plane in `to`, where planes are `area` apart and rows `stride` apart.
+    /// Deinterleaves the bands into planes in `to`, where planes are `area` apart and rows `stride` apart.
     pub fn split<T: Sample>(self, to: &mut [T::Held], area: usize, stride: usize) {
         vectorized(
             #[inline(always)]
@@ -170,7 +171,7 @@ fn split_row<T: Sample>(from: &[u8], samples: usize, to: &mut [T::Held], area: u
     }
 }
 
-/// One pass for all three bands shares the loads, and most of the shuffles.
+/// Deinterleaves three bands in one pass, which needs fewer loads and shuffles than a pass for each band.
 #[inline(always)]
 fn split_colours<T: Sample>(from: &[u8], to: &mut [T::Held], area: usize) {
     let (red, rest) = to.split_at_mut(area);

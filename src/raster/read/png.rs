@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use png::ColorType;
 
+use super::Opened;
 use super::blocks::{Blocks, Codec, Layout, Stream};
 use super::cache::Cache;
-use super::description::Description;
-use super::input::{Input, Section, damaged};
+use super::description::{Description, is_rotated};
+use super::file::{RasterFile, Section, damaged};
 use super::packing::{Packing, Predictor};
 use crate::Result;
 use crate::raster::source::{SampleType, check_size};
 
 type Reader = png::Reader<BufReader<Section>>;
 
-pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description)> {
+pub fn open(input: &RasterFile, cache: &Arc<Cache>) -> Result<Opened> {
     let reader = start(input).map_err(|error| input.fault(format!("damaged PNG: {error}")))?;
     let info = reader.info();
     let (height, width) = (info.height as usize, info.width as usize);
@@ -29,18 +30,21 @@ pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description)> 
     let sample_type = if bits == 16 { SampleType::U16 } else { SampleType::U8 };
     let (block, streams) = ((height, width), !info.interlaced);
     let layout = Layout { height, width, planes: 1, sample_type, packing, block, streams, working_bytes: 0 };
-    Ok((Blocks::new(input, layout, Box::new(Png(input.clone())), cache)?, describe(info)))
+    let pages = vec![Blocks::new(input, layout, Box::new(Png(input.clone())), cache)?];
+    Ok(Opened { pages, description: describe(info), mask: None })
 }
 
-fn start(input: &Input) -> io::Result<Reader> {
+fn start(input: &RasterFile) -> io::Result<Reader> {
     let mut decoder = png::Decoder::new(input.section(0, input.len));
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    decoder.read_info().map_err(complaint)
+    decoder.read_info().map_err(io_error)
 }
 
 fn describe(info: &png::Info) -> Description {
     let (mut description, transparent) = (Description::default(), info.trns.as_deref().unwrap_or_default());
+    description.is_rotated = info.exif_metadata.as_deref().is_some_and(is_rotated);
+    description.has_few_values = (info.bit_depth as u8) < 8;
     match info.color_type {
         ColorType::GrayscaleAlpha | ColorType::Rgba => description.alpha = Some(info.color_type.samples() - 1),
         ColorType::Indexed => {
@@ -52,24 +56,26 @@ fn describe(info: &png::Info) -> Description {
         // The decoder cuts a transparent colour to one byte a sample, except at 16 bits.
         ColorType::Grayscale | ColorType::Rgb => {
             let values = transparent.chunks((info.bit_depth as usize).div_ceil(8));
-            description.nodata =
-                values.map(|bytes| bytes.iter().fold(0.0, |sum, &byte| sum * 256.0 + f64::from(byte))).collect();
-            description.is_colour_key = description.nodata.len() > 1;
+            let values = values.map(|bytes| bytes.iter().fold(0.0, |sum, &byte| sum * 256.0 + f64::from(byte)));
+            match Vec::from_iter(values)[..] {
+                [grey] => description.nodata = Some(grey),
+                ref colour => description.colour_key = colour.to_vec(),
+            }
         }
     }
     description
 }
 
-/// Keeps the system's own errors as they are.
-fn complaint(error: png::DecodingError) -> io::Error {
+/// Keeps the operating system's errors as they are, so that they are not taken for damage.
+fn io_error(error: png::DecodingError) -> io::Error {
     if let png::DecodingError::IoError(error) = error { error } else { damaged(error) }
 }
 
-struct Png(Input);
+struct Png(RasterFile);
 
 impl Codec for Png {
     fn decode(&self, _: &File, _: usize, rows: &mut [u8]) -> io::Result<()> {
-        start(&self.0)?.next_frame(rows).map(drop).map_err(complaint)
+        start(&self.0)?.next_frame(rows).map(drop).map_err(io_error)
     }
 
     fn stream(&self, _: usize) -> io::Result<Stream> {
@@ -86,7 +92,7 @@ impl Read for PngRows {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.row.position() == self.row.get_ref().len() as u64 {
             self.row =
-                Cursor::new(self.reader.next_row().map_err(complaint)?.map_or(Vec::new(), |row| row.data().to_vec()));
+                Cursor::new(self.reader.next_row().map_err(io_error)?.map_or(Vec::new(), |row| row.data().to_vec()));
         }
         self.row.read(buffer)
     }

@@ -27,7 +27,7 @@ pub(crate) use self::jpeg_mosaic::write_jpeg_mosaic;
 pub(super) use self::picture::encode_png;
 pub use self::picture::write_picture;
 use self::store::Store;
-use super::read::description::world_files;
+use super::read::sidecars::world_files;
 use super::sample::flat_mut;
 use super::source::check_size;
 use crate::class::Class;
@@ -166,6 +166,11 @@ impl Writer {
             }
             None => Ok(writer),
         }
+    }
+
+    /// The memory that a class map of this size needs for its tile index, its class counts and its header.
+    pub(crate) fn class_index_bytes(height: usize, width: usize, classes: usize) -> usize {
+        height.div_ceil(Self::BLOCK) * width.div_ceil(Self::BLOCK) * (64 + classes * size_of::<u32>())
     }
 
     /// What the user should know before the work starts.

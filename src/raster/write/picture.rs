@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ColorType, ImageEncoder};
 use ndarray::{ArrayView3, s};
 
 use super::cog::{BLOCK, Cog, Value, framed};
@@ -19,13 +21,13 @@ pub fn write_picture(output: Output, picture: ArrayView3<u8>, georef: &Georef) -
     let (bands, height, width) = picture.dim();
     check_size(height, width, bands).map_err(|cause| Error::in_file(output.path(), cause))?;
     let colour = match bands {
-        1 => png::ColorType::Grayscale,
-        3 => png::ColorType::Rgb,
+        1 => ColorType::L8,
+        3 => ColorType::Rgb8,
         _ => return Err(Error::in_file(output.path(), format!("a picture has 1 or 3 bands, not {bands}"))),
     };
     let bytes = if output.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
         let pixels: Vec<u8> = picture.permuted_axes([1, 2, 0]).iter().copied().collect();
-        encode_png(height, width, &pixels, |encoder| encoder.set_color(colour))
+        encode_png(height, width, &pixels, colour)
     } else {
         OutputFormat::GeoTiff.check(output.path())?;
         encode_tiff(picture, georef)
@@ -34,18 +36,10 @@ pub fn write_picture(output: Output, picture: ArrayView3<u8>, georef: &Georef) -
     output.write(bytes)
 }
 
-pub fn encode_png(
-    height: usize,
-    width: usize,
-    pixels: &[u8],
-    set_up: impl FnOnce(&mut png::Encoder<&mut Vec<u8>>),
-) -> io::Result<Vec<u8>> {
+pub fn encode_png(height: usize, width: usize, pixels: &[u8], colour: ColorType) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
-    set_up(&mut encoder);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels)?;
-    writer.finish()?;
+    let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Level(2), FilterType::Up);
+    encoder.write_image(pixels, width as u32, height as u32, colour.into()).map_err(io::Error::other)?;
     Ok(bytes)
 }
 

@@ -74,6 +74,7 @@ impl Desk {
 pub fn plain(height: usize, width: usize) -> Info {
     let (name, georef) = ("scene.tif".to_owned(), Georef::default());
     Info {
+        warnings: Vec::new(),
         name,
         height,
         width,

@@ -9,5 +9,6 @@ mod lost_work;
 mod models;
 mod names;
 mod predictor;
+mod reading;
 mod real;
 mod scene;

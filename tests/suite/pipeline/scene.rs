@@ -138,7 +138,7 @@ impl Desk {
     }
 
     pub fn open(&self, name: &str) -> Image {
-        Image::open(&[self.path(name)], &OpenOptions { stored: true, nodata: None }).unwrap()
+        Image::open(&[self.path(name)], &OpenOptions { stored: true, ..OpenOptions::default() }).unwrap()
     }
 
     /// A raster's stored values.

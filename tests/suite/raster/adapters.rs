@@ -20,7 +20,7 @@ fn masks_nodata_and_non_finite_values_are_invalid() {
     let values = array![[[1.0, f32::NAN, 1.0, -9.9, -9.9, 1.0]], [[1.0, 1.0, f32::INFINITY, -9.9, 1.0, 1.0]]];
     let source = ArraySource::new("array", values).unwrap().with_nodata(Some(-9.9));
     let source = source.with_valid(array![[255, 1, 1, 1, 1, 0]]).unwrap();
-    assert_eq!(source.read(source.info().rect()).unwrap().valid, Some(array![[1, 0, 0, 0, 1, 0]]));
+    assert_eq!(source.read(source.info().rect()).unwrap().valid, Some(array![[1, 0, 0, 0, 0, 0]]));
     assert!(refusal(source.with_valid(Array2::ones((2, 2)))).contains("its mask is 2 x 2"));
 }
 

@@ -7,7 +7,7 @@ use texseg::Class;
 use texseg::Output;
 use texseg::Rect;
 use texseg::geo::{Affine, Crs, Georef};
-use texseg::raster::{Image, OpenOptions, Source, write_picture};
+use texseg::raster::{Image, OpenOptions, Sample, SampleType, Source, write_picture};
 
 pub fn noise(dim: (usize, usize, usize), seed: u64) -> Array3<u8> {
     let mut values = vec![0; dim.0 * dim.1 * dim.2];
@@ -41,6 +41,16 @@ pub fn save(path: PathBuf, picture: ArrayView3<u8>, georef: &Georef) -> PathBuf 
 
 pub fn open(path: &Path) -> texseg::Result<Image> {
     Image::open(&[path.to_owned()], &OpenOptions::default())
+}
+
+/// Opens a file as GDAL would, with no search for a collar.
+pub fn open_with_collar(path: &Path) -> Image {
+    Image::open(&[path.to_owned()], &OpenOptions { keep_collar: true, ..OpenOptions::default() }).unwrap()
+}
+
+/// How many pixels of an image are invalid.
+pub fn invalid(image: &dyn Source) -> usize {
+    image.read(image.info().rect()).unwrap().valid.map_or(0, |valid| valid.iter().filter(|&&valid| valid == 0).count())
 }
 
 pub fn refusal<T>(result: texseg::Result<T>) -> String {
@@ -109,6 +119,36 @@ pub fn stripped(image: &Array3<u8>, rows: usize, deflate: bool, changes: &[(u16,
     let start = file.len() as u32;
     file[4..8].copy_from_slice(&start.to_le_bytes());
     [file, directory, vec![0; 4]].concat()
+}
+
+/// Writes an uncompressed TIFF of any type, and an `.aux.xml` with `xml` inside unless that is empty.
+pub fn typed<T: Sample>(path: PathBuf, values: &Array3<T>, xml: &str) -> PathBuf {
+    let (bands, height, width) = values.dim();
+    let pixels = Vec::from_iter(values.view().permuted_axes([1, 2, 0]).iter().copied());
+    let bytes =
+        Array3::from_shape_vec((1, height, width * bands * size_of::<T>()), bytemuck::cast_slice(&pixels).to_vec());
+    let format = match T::TYPE {
+        SampleType::F32 | SampleType::F64 => 3,
+        SampleType::I8 | SampleType::I16 | SampleType::I32 | SampleType::I64 => 2,
+        _ => 1,
+    };
+    let tags = [(256, width as u32), (258, 8 * size_of::<T>() as u32), (277, bands as u32), (339, format)];
+    std::fs::write(&path, stripped(&bytes.unwrap(), height, false, &tags)).unwrap();
+    let aux = path.with_extension("tif.aux.xml");
+    std::fs::write(aux, if xml.is_empty() { String::new() } else { format!("<PAMDataset>{xml}</PAMDataset>") })
+        .unwrap();
+    path
+}
+
+/// The XML that places pixels of `size` metres, with their corner `left` metres east of a fixed point.
+pub fn grid_xml(left: f64, size: f64) -> String {
+    format!("<SRS>EPSG:32633</SRS><GeoTransform>{}, {size}, 0, 4e6, 0, -{size}</GeoTransform>", 5e5 + left)
+}
+
+/// The XML that gives each of `bands` bands the same nodata.
+pub fn nodata_xml(bands: usize, value: &str) -> String {
+    let band = |band| format!(r#"<PAMRasterBand band="{band}"><NoDataValue>{value}</NoDataValue></PAMRasterBand>"#);
+    (1..=bands).map(band).collect()
 }
 
 /// A one-band VRT of files at their rows, columns, heights and widths.

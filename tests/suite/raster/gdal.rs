@@ -34,7 +34,7 @@ fn compare(paths: &[PathBuf]) {
     let (Some(python), folder) = (python(), tempfile::tempdir().unwrap()) else { return };
     let mut cases = Vec::new();
     for (index, path) in paths.iter().enumerate() {
-        let (image, at) = (open(path).unwrap(), |extension| folder.path().join(format!("{index}.{extension}")));
+        let (image, at) = (open_with_collar(path), |extension| folder.path().join(format!("{index}.{extension}")));
         let (info, whole) = (image.info(), image.info().rect());
         let has_data =
             |rect: &Rect| image.read(*rect).unwrap().valid.is_none_or(|valid| valid.iter().any(|&valid| valid == 1));

@@ -39,8 +39,8 @@ def save(path: Path, bands: int = 3, dtype: str = "uint8", size: tuple[int, int]
     values = waves(bands, dtype, *size)
     if "nbits" in options:
         values >>= 8 * values.itemsize - options["nbits"]
-    if "alpha" in options:
-        values[-1] = np.where(values[-1] > 60, 255, 0)
+    if "alpha" in options or (path.suffix == ".png" and bands % 2 == 0):
+        values[-1] = np.where(values[-1] > 60, np.iinfo(dtype).max, 0)
     shape = {"height": size[0], "width": size[1], "count": bands, "dtype": dtype}
     with rasterio.open(path, "w", **{**shape, **PLACE, **options}) as file:
         if palette:
@@ -88,6 +88,8 @@ def make(folder: Path) -> None:
         with rasterio.open(folder / f"{name}-centred.tif", "r+") as file:
             file.update_tags(AREA_OR_POINT="Point")
     make_pictures(folder)
+    # GDAL appends the mask to the JPEG.
+    rasterio.shutil.copy(folder / "ycbcr-jpeg.tif", folder / "masked.jpg", driver="JPEG")
     for name in ["ycbcr-jpeg", "alpha-deflate-4", "palette", "custom", "points", "int16-big"]:
         rasterio.shutil.copy(folder / f"{name}.tif", folder / f"{name}.vrt", driver="VRT")
     for codec in ["lzw", "zstd", "packbits", "jpeg"]:
@@ -112,7 +114,8 @@ def read(file: Any, window: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     valid = np.isfinite(values).all(0) & values[alpha].all(0)
     values = values[~alpha]
     if file.nodata is not None:
-        valid &= (values != file.nodata).any(0)
+        one_is_enough = values.itemsize > 1 and file.nodata != 0
+        valid &= (np.all if one_is_enough else np.any)(values != file.nodata, axis=0)
     if file.mask_flag_enums[0] == [MaskFlags.per_dataset]:
         valid &= file.read_masks(1, window=window) > 0
     if file.colorinterp[0] == ColorInterp.palette:
@@ -123,8 +126,11 @@ def read(file: Any, window: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 def place(file: Any) -> tuple[Any, ...]:
     """All of a file's georeferencing."""
-    points, system = file.gcps
-    return file.crs, file.transform, system, [(p.row, p.col, p.x, p.y, p.z) for p in points]
+    (points, system), crs, prj = file.gcps, file.crs, Path(file.name).with_suffix(".prj")
+    # GDAL leaves a TIFF's .prj to the GIS.
+    if crs is None and prj.exists():
+        crs = rasterio.CRS.from_wkt(prj.read_text())
+    return crs, file.transform, system, [(p.row, p.col, p.x, p.y, p.z) for p in points]
 
 
 def compare_one(stem: Path, path: str, window: Any) -> None:

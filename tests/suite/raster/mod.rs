@@ -7,4 +7,7 @@ mod gdal;
 mod mosaics;
 mod output;
 mod reading;
+mod stacks;
+mod undeclared;
+mod vrts;
 mod writing;

@@ -59,7 +59,7 @@ fn a_collar_does_not_hide_the_piece_below() {
     let pieces = [("below.tif".into(), Rect::of_size(1, 3)), ("above.tif".into(), Rect::new(0, 1, 1, 3))];
     fs::write(folder.path().join("a.vrt"), vrt(1, 4, &pieces)).unwrap();
     for paths in [vec![below, above], vec![folder.path().join("a.vrt")]] {
-        let image = Image::open(&paths, &OpenOptions { nodata: Some(0.0), stored: false }).unwrap();
+        let image = Image::open(&paths, &OpenOptions { nodata: Some(0.0), ..OpenOptions::default() }).unwrap();
         assert_eq!(window(&image, image.info().rect()), ndarray::array![[[1.0, 2.0, 8.0, -1.0]]]);
     }
 }
@@ -93,12 +93,22 @@ fn vrts_that_do_more_than_lay_out_files_are_refused() {
         ("<VRTDataset", r#"<VRTDataset subClass="VRTWarpedDataset""#, "warped VRTs; convert it with: gdal_translate"),
         (r#"<DstRect xOff="0" yOff="0" xSize="8""#, r#"<DstRect xOff="0" yOff="0" xSize="4""#, "resample"),
         ("<SourceBand>", "<ScaleRatio>2</ScaleRatio><SourceBand>", "change their files' values"),
-        (">1</SourceBand>", ">2</SourceBand>", "no data band 2"),
+        (">1</SourceBand>", ">2</SourceBand>", "no band 2"),
         ("piece.tif", "a.vrt", "names itself"),
         ("piece.tif", "gone.tif", "gone.tif"),
     ] {
         fs::write(folder.path().join("a.vrt"), plain.replace(from, to)).unwrap();
         let message = refusal(open(&folder.path().join("a.vrt")));
         assert!(message.contains(cause) && message.contains("a.vrt"), "{message}");
+    }
+}
+
+#[test]
+fn an_earlier_map_is_no_piece_of_a_mosaic() {
+    let folder = tempfile::tempdir().unwrap();
+    let (piece, map) = (cut(folder.path(), &noise((1, 8, 8), 0), Rect::of_size(8, 8)), folder.path().join("map.tif"));
+    super::writing::write(&map, &texseg::raster::Content::Classes(classes(&[1, 2, 3])), true);
+    for paths in [[piece.clone(), map.clone()], [map, piece]] {
+        assert!(refusal(Image::open(&paths, &OpenOptions::default())).contains("map.tif: is a class map"));
     }
 }

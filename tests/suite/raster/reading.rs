@@ -55,15 +55,15 @@ fn huge_strips_and_pngs_stream_in_little_memory() {
 }
 
 #[test]
-fn nodata_needs_every_band_and_may_come_from_a_sidecar_or_the_user() {
+fn nodata_of_bytes_needs_every_band_and_may_come_from_a_sidecar_or_the_user() {
     let folder = tempfile::tempdir().unwrap();
     let values = array![[[0, 0, 255, 9]], [[0, 1, 255, 9]], [[0, 0, 255, 9]]];
     let path = save(folder.path().join("a.tif"), values.view(), &Georef::default());
     let aux = folder.path().join("a.tif.aux.xml");
-    fs::write(&aux, r#"<PAMDataset><PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand></PAMDataset>"#)
-        .unwrap();
+    fs::write(&aux, format!("<PAMDataset>{}</PAMDataset>", nodata_xml(3, "0"))).unwrap();
     let valid = |nodata, stored| {
-        let image = Image::open(std::slice::from_ref(&path), &OpenOptions { nodata, stored }).unwrap();
+        let image = Image::open(std::slice::from_ref(&path), &OpenOptions { nodata, stored, ..OpenOptions::default() })
+            .unwrap();
         assert_eq!((image.files(), image.nodata()), (&[path.clone(), aux.clone()][..], Some(0.0)));
         image.read(image.info().rect()).unwrap().valid
     };

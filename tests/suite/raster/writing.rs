@@ -80,7 +80,8 @@ fn codes_of_any_size_survive_with_their_names_and_counts() {
             );
         }
         fs::remove_file(folder.path().join("classes.tif.aux.xml")).unwrap();
-        let image = Image::open(std::slice::from_ref(&path), &OpenOptions { nodata: None, stored: true }).unwrap();
+        let image =
+            Image::open(std::slice::from_ref(&path), &OpenOptions { stored: true, ..OpenOptions::default() }).unwrap();
         let nodata = image.nodata().unwrap();
         assert!(!codes.contains(&(nodata as i64)) && image.info().sample_type.bytes() == bytes);
         assert!(

@@ -11,13 +11,13 @@ use super::packbits::PackBits;
 use crate::Result;
 use crate::raster::positioned::Positioned;
 use crate::raster::read::blocks::{Codec, Layout, Stream};
-use crate::raster::read::input::{Input, damaged, zeroed};
+use crate::raster::read::file::{RasterFile, damaged, zeroed};
 use crate::raster::read::jpeg;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
 
 pub struct TiffCodec {
-    input: Input,
+    input: RasterFile,
     compression: Compression,
     layout: Layout,
     offsets: Vec<u64>,
@@ -25,14 +25,14 @@ pub struct TiffCodec {
 }
 
 thread_local! {
-    // Setting these up costs as much as decoding a thin strip.
+    // Each thread reuses its decoders, because creating one costs as much as decoding a thin strip.
     static DEFLATE: RefCell<libdeflater::Decompressor> = RefCell::default();
     static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     static LZW: RefCell<lzw::Buffers> = RefCell::default();
 }
 
 impl TiffCodec {
-    /// Checks that the file holds every block that it claims.
+    /// Reads the blocks' offsets and lengths, and checks that they lie within the file.
     pub fn new(directory: &Directory, compression: Compression, layout: Layout) -> Result<Self> {
         let either = |tile, strip| directory.integers(if directory.has(tile) { tile } else { strip });
         let offsets = either(tags::TILE_OFFSETS, tags::STRIP_OFFSETS)?;
@@ -55,10 +55,17 @@ impl TiffCodec {
                 input.fault(format!("truncated or damaged TIFF: the block at row {top}, column {left} {cause}"))
             );
         }
+        if matches!(compression, Compression::Lzw) && lengths[0] >= 2 {
+            // Every block starts with a clear code. Before TIFF 6 its bits were packed from the low end.
+            let start = directory.tiff.bytes(offsets[0], 2)?;
+            if start[0] == 0 && start[1] & 1 == 1 {
+                return Err(input.unsupported("TIFFs with the LZW compression of before 1992"));
+            }
+        }
         Ok(Self { input, compression, layout, offsets, lengths })
     }
 
-    /// A block as stored, and for JPEG with the tables that all blocks share.
+    /// A block's compressed bytes. For JPEG, the tables that all blocks share are put in front.
     fn stored(&self, file: &File, block: usize) -> io::Result<Vec<u8>> {
         let tables = match &self.compression {
             Compression::Jpeg { tables, .. } => tables.strip_suffix(&[0xFF, 0xD9]).unwrap_or_default(),
@@ -76,7 +83,8 @@ impl TiffCodec {
         self.layout.block.0 * self.layout.packing.packed_bytes(self.layout.block.1)
     }
 
-    /// For decoders that cannot stop early: a tile on the bottom edge holds more rows than are wanted.
+    /// Runs a decoder that cannot stop early. A tile on the bottom edge holds more rows than are wanted, so it is
+    /// decoded into a temporary buffer.
     fn whole(&self, rows: &mut [u8], decode: impl FnOnce(&mut [u8]) -> io::Result<usize>) -> io::Result<()> {
         let wanted = rows.len();
         if wanted == self.block_bytes() {

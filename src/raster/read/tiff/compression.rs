@@ -51,7 +51,7 @@ impl Compression {
         matches!(self, Self::Lzw | Self::Deflate | Self::Zstd)
     }
 
-    /// No stored byte can stand for more bytes than this.
+    /// The greatest possible compression ratio. A block that claims more is refused before memory is allocated for it.
     pub fn greatest_ratio(&self, layout: &Layout) -> u64 {
         match self {
             Self::None => 1,

@@ -4,18 +4,28 @@ use super::directory::Directory;
 use crate::Result;
 use crate::geo::{Crs, GeoKeys, Georef};
 use crate::raster::read::blocks::Layout;
-use crate::raster::read::description::{Description, affine, attribute, children, nodata_value};
+use crate::raster::read::description::{Description, affine, nodata_value};
+use crate::raster::read::xml::{attribute, children};
 use crate::raster::tags;
 
 /// The key that says whether coordinates are of a pixel's corner (1) or of its centre (2).
 const RASTER_TYPE: u16 = 1025;
+/// A value of `RESOLUTION_UNIT`.
+const INCH: usize = 2;
 
 pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
     let mut description =
         Description { georef: georef(directory)?, palette: palette(directory, layout)?, ..Description::default() };
     let nodata = directory.text(tags::GDAL_NODATA)?;
     if !nodata.trim().is_empty() {
-        description.nodata.push(nodata_value(&nodata).map_err(|cause| directory.damaged(cause))?);
+        description.nodata = Some(nodata_value(&nodata).map_err(|cause| directory.damaged(cause))?);
+    }
+    description.has_few_values = layout.packing.bits < 8;
+    description.is_rotated = directory.number(tags::ORIENTATION, 1).is_ok_and(|code| (2..=8).contains(&code));
+    description.has_rpcs = directory.has(tags::RPC_COEFFICIENTS);
+    if directory.number(tags::RESOLUTION_UNIT, 0).is_ok_and(|unit| unit == INCH) {
+        description.pixels_per_inch =
+            directory.rational(tags::X_RESOLUTION).zip(directory.rational(tags::Y_RESOLUTION));
     }
     let extras = directory.integers(tags::EXTRA_SAMPLES)?;
     let alpha = extras.iter().position(|kind| matches!(kind, 1 | 2));
@@ -42,6 +52,9 @@ fn add_metadata(description: &mut Description, xml: &str) -> Result<(), String> 
             description
                 .class_names
                 .insert(code, html_escape::decode_html_entities(item.text().unwrap_or_default()).into());
+            description.is_class_map = true;
+        } else if item.attribute("domain").is_none() {
+            description.set_item(name, item.text().unwrap_or_default())?;
         }
     }
     Ok(())
@@ -75,7 +88,7 @@ fn georef(directory: &Directory) -> Result<Georef> {
     let mut keys: Vec<u16> = directory.integers(tags::GEO_KEYS)?.into_iter().map(|value| value as u16).collect();
     let mut entries = keys.as_chunks_mut::<4>().0.iter_mut().skip(1);
     let names_system = keys_name_a_system(&directory.integers(tags::GEO_KEYS)?);
-    // From here on all coordinates are of corners, and the keys say so.
+    // PixelIsPoint coordinates are converted to those of pixel corners, so the key is set to PixelIsArea.
     let centred =
         entries.find(|entry| entry[0] == RASTER_TYPE).is_some_and(|entry| std::mem::replace(&mut entry[3], 1) == 2);
     let half = if centred { 0.5 } else { 0.0 };

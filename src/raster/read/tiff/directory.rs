@@ -1,18 +1,18 @@
 //! The directories of a TIFF or BigTIFF. A tag's values are read only when asked for, and only if the file holds them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 
 use crate::raster::positioned::Positioned;
-use crate::raster::read::input::{Input, zeroed};
+use crate::raster::read::file::{RasterFile, zeroed};
 use crate::{Error, Result, limits};
 
-/// More directories than an image, its mask and their overviews have.
-const MOST_DIRECTORIES: usize = 128;
+/// Enough for a page for each band, with its overviews.
+const MOST_DIRECTORIES: usize = 16 * limits::BANDS;
 
 /// An open TIFF.
 pub struct Tiff<'a> {
-    pub input: &'a Input,
+    pub input: &'a RasterFile,
     pub big_endian: bool,
     file: File,
     /// The bytes in an offset: 4, or 8 in a BigTIFF.
@@ -27,7 +27,7 @@ pub struct Directory<'a> {
 }
 
 impl<'a> Tiff<'a> {
-    pub fn open(input: &'a Input) -> Result<Self> {
+    pub fn open(input: &'a RasterFile) -> Result<Self> {
         let mut tiff = Self { input, big_endian: false, file: input.open().map_err(Error::io(&input.path))?, word: 4 };
         let header = tiff.bytes(0, 4)?;
         tiff.big_endian = header[0] == b'M';
@@ -35,13 +35,16 @@ impl<'a> Tiff<'a> {
         Ok(tiff)
     }
 
-    /// At least one directory.
+    /// The chain of image file directories (IFDs). There is at least one.
     pub fn directories(&'a self) -> Result<Vec<Directory<'a>>> {
-        let mut all = vec![self.directory(self.integer(&self.bytes(self.word as u64, self.word as u64)?))?];
+        let first = self.integer(&self.bytes(self.word as u64, self.word as u64)?);
+        let mut all = vec![self.directory(first)?];
+        // An offset of 0 ends the chain, and so does one that was followed before.
+        let mut seen = HashSet::from([0, first]);
         while let Some(next) =
-            all.last().map(|last| last.next).filter(|&next| next != 0 && all.len() < MOST_DIRECTORIES)
+            all.last().map(|last| last.next).filter(|&next| seen.insert(next) && all.len() < MOST_DIRECTORIES)
         {
-            // A broken link may hide the mask, so it cannot be passed over.
+            // A damaged directory is an error even after the first, because it could be that of the validity mask.
             all.push(self.directory(next)?);
         }
         Ok(all)
@@ -62,7 +65,7 @@ impl<'a> Tiff<'a> {
         Ok(Directory { tiff: self, entries: entries.collect(), next: self.integer(next) })
     }
 
-    fn bytes(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
+    pub fn bytes(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
         if offset.saturating_add(len) > self.input.len || len > 8 * limits::BLOCKS as u64 {
             return Err(self.input.fault("truncated or damaged TIFF: its header claims more than the file holds"));
         }
@@ -89,7 +92,7 @@ impl Directory<'_> {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
             4 | 9 | 13 => 4,
-            12 | 16..=18 => 8,
+            5 | 12 | 16..=18 => 8,
             _ => return Err(self.damaged(format!("tag {tag} has the wrong type"))),
         };
         let len = self.tiff.integer(count).saturating_mul(size);
@@ -120,6 +123,12 @@ impl Directory<'_> {
             }
             _ => Err(self.damaged(format!("tag {tag} has the wrong type"))),
         }
+    }
+
+    /// The first value of a tag of fractions.
+    pub fn rational(&self, tag: u16) -> Option<f64> {
+        let (bytes, _) = self.values(tag).ok()?;
+        Some(self.tiff.integer(bytes.get(..4)?) as f64 / self.tiff.integer(bytes.get(4..8)?) as f64)
     }
 
     /// The first value, or `default`.

@@ -1,25 +1,26 @@
-//! TIFF's LZW. Every string is a copy of earlier output, which makes this much faster than walking a table of prefixes.
+//! A decoder for TIFF's LZW. It stores each code's string as a position and a length in the earlier output, and copies
+//! it from there as LZ77 does. That is faster than the usual walk along a table of prefixes.
 
 use std::borrow::BorrowMut;
 use std::io::{self, Read};
 use std::ops::Range;
 
-use crate::raster::read::input::damaged;
+use crate::raster::read::file::damaged;
 
 const CLEAR: usize = 256;
 const END: usize = 257;
 /// The most codes between two clear codes. Like libtiff, this allows for writers that clear late.
 const MOST_CODES: usize = 5120;
-/// Bytes that surely hold those codes.
+/// An upper bound on the bytes that so many codes take.
 const MOST_BYTES: usize = (MOST_CODES + 1) * 12 / 8 + 2;
-/// Short strings are copied as this many bytes.
+/// Short strings are copied as this many bytes, since a copy of fixed size is a single instruction.
 const COPY: usize = 16;
 
-/// What a decoder works in, which is worth keeping from one strip to the next.
+/// A decoder's working memory, which is reused from one block to the next.
 pub struct Buffers {
     /// Where each code's string starts in `text`, and its length.
     strings: Box<[(u32, u32); END + 1 + MOST_CODES]>,
-    /// Every single byte, and then the output since the last clear code.
+    /// The 256 one-byte strings, followed by the output since the last clear code.
     text: Vec<u8>,
     input: Vec<u8>,
 }
@@ -78,7 +79,7 @@ impl<B: BorrowMut<Buffers>, R: Read> Lzw<B, R> {
             } else {
                 text.copy_within(from..from + count, at);
             }
-            // The newest string ends with a byte that was not there before this copy.
+            // LZW's KwKwK case: the newest string ends with its own first byte, which has only just been written.
             if code + 1 == next {
                 text[at + count - 1] = text[at];
             }

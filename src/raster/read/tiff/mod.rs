@@ -12,34 +12,74 @@ use std::sync::Arc;
 use self::codec::TiffCodec;
 use self::compression::Compression;
 use self::directory::{Directory, Tiff};
+use super::Opened;
 use super::blocks::{Blocks, Layout};
 use super::cache::Cache;
-use super::description::Description;
-use super::input::Input;
+use super::file::RasterFile;
 use super::packing::{Packing, Predictor};
+use crate::raster::bands::BandOrigin;
 use crate::raster::source::{SampleType, check_size};
 use crate::raster::tags;
 use crate::{Result, limits};
 
-/// Values of `SUBFILE_TYPE`.
+/// Bits of `SUBFILE_TYPE`.
 const OVERVIEW: usize = 1;
 const MASK: usize = 4;
 
-/// The first image of a TIFF, its description, and its internal mask.
-pub fn open(input: &Input, cache: &Arc<Cache>) -> Result<(Blocks, Description, Option<Blocks>)> {
+/// Opens a TIFF. With `all_pages`, pages of one band each are read as the bands of one image, which is how ImageJ, OME
+/// and `tifffile` store channels. Without it only the first page is read, as in GDAL.
+pub fn open(input: &RasterFile, cache: &Arc<Cache>, all_pages: bool) -> Result<Opened> {
     let tiff = Tiff::open(input)?;
     let directories = tiff.directories()?;
-    let image = blocks(&directories[0], cache)?;
-    let description = describe::describe(&directories[0], &image.layout)?;
-    let mask = of_kind(&directories, MASK).next().map(|mask| blocks(mask, cache)).transpose()?;
-    Ok((image, description, mask))
+    let mut pages = vec![blocks(&directories[0], cache)?];
+    let mut description = describe::describe(&directories[0], &pages[0].layout)?;
+    if all_pages {
+        for page in further_pages(&directories, &pages[0].layout, description.palette.is_some())? {
+            description.bands.entry(pages.len()).or_default().origin = BandOrigin::Page;
+            pages.push(blocks(page, cache)?);
+        }
+    }
+    let is_mask = |directory: &&Directory| kind(directory) & (MASK | OVERVIEW) == MASK;
+    let mask = directories[1..].iter().find(is_mask).map(|mask| blocks(mask, cache)).transpose()?;
+    Ok(Opened { pages, description, mask })
+}
+
+/// The pages after the first that are further channels. Smaller pages are previews, and any other page is refused.
+fn further_pages<'a>(all: &'a [Directory<'a>], first: &Layout, has_palette: bool) -> Result<Vec<&'a Directory<'a>>> {
+    let (input, text) = (all[0].tiff.input, all[0].text(tags::IMAGE_DESCRIPTION).unwrap_or_default());
+    // The number after a key of ImageJ's or OME's description.
+    let count = |key: &str| {
+        let rest = text.split_once(key).map_or("", |(_, rest)| rest);
+        rest.split(|letter: char| !letter.is_ascii_digit()).next().and_then(|digits| digits.parse().ok()).unwrap_or(1)
+    };
+    let mut pages = Vec::new();
+    for page in all[1..].iter().filter(|page| kind(page) & (MASK | OVERVIEW) == 0) {
+        if page.number(tags::HEIGHT, 0)? >= first.height || page.number(tags::WIDTH, 0)? >= first.width {
+            pages.push(page);
+        }
+    }
+    let is_channel = |page: &&Directory| {
+        let own = Compression::of(page).and_then(|compression| layout(page, &compression));
+        own.is_ok_and(|own| {
+            (own.height, own.width, own.bands(), own.sample_type) == (first.height, first.width, 1, first.sample_type)
+        })
+    };
+    let is_series = ["\nslices=", "\nframes=", " SizeZ=\"", " SizeT=\""].into_iter().any(|key| count(key) > 1usize);
+    let total = (pages.len() + 1).max(count("\nimages="));
+    let are_channels = total == pages.len() + 1 && first.bands() == 1 && !is_series && pages.iter().all(is_channel);
+    if total > 1 && (!are_channels || has_palette || total > limits::BANDS) {
+        return Err(input.unsupported(format!("a TIFF of {total} pages that are not the bands of one image")));
+    }
+    Ok(pages)
 }
 
 /// The largest overview with no side over `side`, unless the image itself is that small.
-pub fn overview(input: &Input, side: usize) -> Result<Blocks> {
+pub fn overview(input: &RasterFile, side: usize) -> Result<Blocks> {
     let tiff = Tiff::open(input)?;
     let (directories, cache) = (tiff.directories()?, Cache::new());
-    for directory in directories[..1].iter().chain(of_kind(&directories, OVERVIEW)) {
+    for directory in
+        directories[..1].iter().chain(directories[1..].iter().filter(|directory| kind(directory) == OVERVIEW))
+    {
         if directory.number(tags::HEIGHT, 0)?.max(directory.number(tags::WIDTH, 0)?) <= side {
             return blocks(directory, &cache);
         }
@@ -47,8 +87,8 @@ pub fn overview(input: &Input, side: usize) -> Result<Blocks> {
     Err(input.fault("it has no overviews"))
 }
 
-fn of_kind<'a>(all: &'a [Directory<'a>], kind: usize) -> impl Iterator<Item = &'a Directory<'a>> {
-    all[1..].iter().filter(move |directory| directory.number(tags::SUBFILE_TYPE, 0).is_ok_and(|found| found == kind))
+fn kind(directory: &Directory) -> usize {
+    directory.number(tags::SUBFILE_TYPE, 0).unwrap_or(0)
 }
 
 fn blocks(directory: &Directory, cache: &Arc<Cache>) -> Result<Blocks> {

@@ -9,15 +9,15 @@ use std::time::SystemTime;
 use crate::raster::positioned::Positioned;
 use crate::{Error, Result, limits};
 
-/// An input file, as it was when first seen.
+/// A raster or sidecar file, with its size and modification time, by which a change during a job is detected.
 #[derive(Clone, Debug)]
-pub struct Input {
+pub struct RasterFile {
     pub path: PathBuf,
     pub len: u64,
     modified: Option<SystemTime>,
 }
 
-impl Input {
+impl RasterFile {
     pub fn new(path: &Path) -> Result<Self> {
         let metadata = path.metadata().map_err(Error::io(path))?;
         if !metadata.is_file() {
@@ -46,30 +46,47 @@ impl Input {
             return Err(self.fault(format!("its {} bytes are over the limit of {}", self.len, limits::SIDECAR_BYTES)));
         }
         let bytes = std::fs::read(&self.path).map_err(Error::io(&self.path))?;
-        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+        // Windows's editors can save text as UTF-16, which they mark at its start.
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
     pub fn fault(&self, cause: impl Into<crate::Message>) -> Error {
         Error::in_file(&self.path, cause)
     }
 
-    /// For a sound file of a kind that we do not read: says how to convert it.
+    /// The error for a valid file of a kind that we do not read. It gives the command that converts the file.
     pub fn unsupported(&self, what: impl Display) -> Error {
         self.needs_conversion(what, "")
     }
 
-    /// The same, where `gdal_translate` needs more `options`, each followed by a space.
-    pub fn needs_conversion(&self, what: impl Display, options: &str) -> Error {
+    /// Its path, quoted for the system's shell.
+    pub fn quoted(&self) -> String {
         let path = self.path.to_string_lossy();
-        let path = shlex::try_quote(&path).unwrap_or_default();
+        // Windows allows no double quote in a name, and its cmd knows no other kind.
+        if cfg!(windows) { format!("\"{path}\"") } else { shlex::try_quote(&path).unwrap_or_default().into_owned() }
+    }
+
+    /// The folder that it really lies in, if its path is a symbolic link.
+    pub fn real_folder(&self) -> PathBuf {
+        let (mut path, folder) = (self.path.clone(), |path: &Path| path.parent().unwrap_or(Path::new("")).to_owned());
+        // The file was opened through these links, so they do not loop.
+        while let Ok(target) = path.read_link() {
+            path = folder(&path).join(target);
+        }
+        folder(&path)
+    }
+
+    /// Like [`unsupported`](Self::unsupported), where `gdal_translate` needs more `options`, each followed by a space.
+    pub fn needs_conversion(&self, what: impl Display, options: &str) -> Error {
+        let path = self.quoted();
         let command = format!("gdal_translate {options}-of COG -co BIGTIFF=IF_SAFER {path} converted.tif");
         self.fault(format!("texseg does not read {what}; convert it with: {command}"))
     }
 }
 
-/// See [`Input::section`].
+/// See [`RasterFile::section`].
 pub struct Section {
-    input: Input,
+    input: RasterFile,
     start: u64,
     len: u64,
     position: u64,
@@ -97,12 +114,12 @@ impl Seek for Section {
     }
 }
 
-/// A buffer whose size a file chose, so that failing to get it is an error and not an abort.
+/// Allocates a buffer whose size comes from a file. A failed allocation is an error, and does not abort the process.
 pub fn zeroed(len: usize) -> io::Result<Vec<u8>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| io::Error::other(format!("there is no memory for its {len} bytes")))
 }
 
-/// A decoder's complaint, as an I/O error.
+/// Wraps a decoder's error. It has no operating system code, which is how damage is told from a failing disk.
 pub fn damaged(cause: impl Display) -> io::Error {
     io::Error::other(cause.to_string())
 }
