@@ -5,12 +5,19 @@ use ndarray::Array2;
 use super::Preprocessor;
 use super::{Grey, HistogramAccumulator};
 use crate::compute::cpu::{Cpu, glcm};
-use crate::raster::Source;
+use crate::raster::{Info, Source};
 use crate::texture::Texture;
 use crate::{Rect, Result};
 
-/// The rows and columns that are read at a time.
-const PIECE: (usize, usize) = (256, 1024);
+/// The most bytes of samples that are read at a time, without their halo.
+const PIECE_BYTES: usize = 4 << 20;
+
+/// The rows and columns of `image` that are read at a time. An image of many bands gets smaller pieces.
+pub fn piece_size(image: &Info) -> (usize, usize) {
+    let pixels = (PIECE_BYTES / image.pixel_bytes()).max(1);
+    let rows = (1 << pixels.isqrt().ilog2()).min(256);
+    (rows, (pixels / rows / rows * rows).min(1024))
+}
 
 /// `texture` with the levels of one shape. `mask` gives 1 for the shape's pixels in a rectangle of `bounds`.
 pub fn fitted_within(
@@ -21,7 +28,8 @@ pub fn fitted_within(
 ) -> Result<Texture> {
     let (grey, mut accumulator) =
         (Grey::of(image.info(), texture.band)?, HistogramAccumulator::new(image.info().sample_type));
-    for rect in bounds.tiles(PIECE.0, PIECE.1) {
+    let (rows, columns) = piece_size(image.info());
+    for rect in bounds.tiles(rows, columns) {
         let mask = mask(rect)?;
         if mask.iter().any(|&inside| inside != 0) {
             accumulator.add(&grey, &image.read(rect)?, Some(mask.view()), (rect.top, rect.left));
@@ -30,9 +38,10 @@ pub fn fitted_within(
     Ok(texture.fitted(&accumulator.histogram()))
 }
 
-/// What pixels that are near enough to be read together have in common.
-pub fn neighbourhood((row, col): (isize, isize)) -> (isize, isize) {
-    (row / PIECE.0 as isize, col / PIECE.1 as isize)
+/// The grid cell that a pixel lies in. The pixels of one cell are read together.
+pub fn neighbourhood(image: &Info, (row, col): (isize, isize)) -> (isize, isize) {
+    let (rows, columns) = piece_size(image);
+    (row / rows as isize, col / columns as isize)
 }
 
 /// The features at some pixels of one [`neighbourhood`], as pixels by features. A row is NaN where its pixel is
@@ -55,7 +64,7 @@ pub fn measured_rows(features: &Array2<f32>) -> Vec<usize> {
     (0..features.nrows()).filter(|&row| features.row(row).iter().any(|value| !value.is_nan())).collect()
 }
 
-/// Puts each feature's mean in place of NaN.
+/// Mean imputation: puts each feature's mean in place of NaN.
 pub fn fill_gaps(features: &mut Array2<f32>, means: &[f32]) {
     features.zip_mut_with(&ndarray::aview1(means), |value, &mean| *value = if value.is_nan() { mean } else { *value });
 }

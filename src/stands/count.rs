@@ -40,9 +40,10 @@ pub fn votes(
         let mut centres = Vec::from_iter(
             windows.iter().map(|window| (window.top + side as isize / 2, window.left + side as isize / 2)),
         );
-        centres.sort_by_key(|&centre| neighbourhood(centre));
+        let cell = |&centre: &(isize, isize)| neighbourhood(image.info(), centre);
+        centres.sort_by_key(cell);
         let mut counts = vec![0; model.classes().len()];
-        for centres in centres.chunk_by(|&a, &b| neighbourhood(a) == neighbourhood(b)) {
+        for centres in centres.chunk_by(|a, b| cell(a) == cell(b)) {
             let features = features_at(own.as_ref().unwrap_or(&shared), image, centres)?;
             let mut features = features.select(Axis(0), &measured_rows(&features)).as_standard_layout().into_owned();
             fill_gaps(&mut features, model.means());

@@ -1,4 +1,4 @@
-//! A texture's features at chosen sites, with the levels that each site calls for.
+//! Extracts the GLCM features of training windows, with grey levels fitted to the training set, an image or a polygon.
 
 use std::collections::BTreeMap;
 
@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 use super::TrainingSet;
 use super::sites::{Parcel, Site};
 use crate::class::NO_CLASS;
-use crate::preprocess::sampling::{features_at, fitted_within, neighbourhood};
+use crate::preprocess::sampling::{features_at, fitted_within, neighbourhood, piece_size};
 use crate::preprocess::{Grey, HistogramAccumulator};
 use crate::streaming::fitted;
 use crate::texture::{Quantizer, Texture};
 use crate::{Engine, Result};
 
-/// `texture` with any levels that come from all the training pixels.
+/// Fits the grey levels of `texture` to all the labelled pixels, if its quantizer learns them in training.
 pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Result<Texture> {
     let grey = Grey::of(set.info(0), texture.band)?;
     if !(texture.learns_levels() && texture.needs_histogram()) {
@@ -27,9 +27,18 @@ pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Re
         &set.blocks,
         |block| block.image,
         |block| {
-            let (rect, mut accumulator) = (block.bounds, HistogramAccumulator::new(set.input.sample_type));
-            let labelled = set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
-            accumulator.add(&grey, &set.images[block.image].read(rect)?, Some(labelled.view()), (rect.top, rect.left));
+            let mut accumulator = HistogramAccumulator::new(set.input.sample_type);
+            let (rows, columns) = piece_size(set.info(0));
+            for rect in block.bounds.tiles(rows, columns) {
+                let labelled =
+                    set.read_labels(block.image, rect)?.classes.mapv_into(|class| u8::from(class != NO_CLASS));
+                accumulator.add(
+                    &grey,
+                    &set.images[block.image].read(rect)?,
+                    Some(labelled.view()),
+                    (rect.top, rect.left),
+                );
+            }
             all.lock().merge(accumulator);
             Ok(())
         },
@@ -37,7 +46,7 @@ pub fn learn_levels(engine: &Engine, set: &TrainingSet, texture: &Texture) -> Re
     Ok(texture.fitted(&all.into_inner().histogram()))
 }
 
-/// `texture`, whose levels are learnt, with any that come from one whole image.
+/// Fits the grey levels of `texture` to one whole image, if its quantizer takes them from each image.
 pub fn on_image(engine: &Engine, set: &TrainingSet, texture: &Texture, image: usize) -> Result<Texture> {
     let own = fitted(engine, &*set.images[image], texture)?;
     if texture.needs_histogram() {
@@ -52,7 +61,10 @@ pub fn measure(engine: &Engine, set: &TrainingSet, texture: &Texture, sites: &[S
     let scope = |site: &Site| (site.image, by_polygon.then_some((site.object, site.class)));
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, site) in sites.iter().enumerate() {
-        groups.entry((site.image, neighbourhood((site.row, site.col)), scope(site))).or_default().push(index);
+        groups
+            .entry((site.image, neighbourhood(set.info(0), (site.row, site.col)), scope(site)))
+            .or_default()
+            .push(index);
     }
     let textures: BTreeMap<_, Texture> = if by_polygon {
         let used = std::collections::BTreeSet::from_iter(sites.iter().map(scope));
