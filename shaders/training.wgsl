@@ -3,7 +3,7 @@
 // A network has a slot for each weight, then one for its training loss and one for its held-out loss. Each SLICE
 // of the examples gets its own sums in `partials`, and those are added in order, so results are repeatable.
 
-// The examples that fit the device's buffers together.
+// One chunk of the examples: as many as fit in the device's largest buffer.
 struct Chunk {
     examples: i32,
     is_first: i32,
@@ -11,10 +11,11 @@ struct Chunk {
     slots: i32,
 }
 
+// One network of the batch.
 struct Member {
     // Its row of `sample_weights`.
     learner: i32,
-    // Its number of weights, and its first slot in the lasting buffers and in this run's.
+    // Its number of weights, its first slot in the optimizer's buffers, and its first slot in `partials` and `history`.
     weights: i32,
     state: i32,
     slot: i32,
@@ -24,6 +25,7 @@ struct Member {
     relu: i32,
 }
 
+// The constants of RPROP.
 struct Update {
     grow: f32,
     shrink: f32,
@@ -37,7 +39,7 @@ var<uniform> chunk: Chunk;
 var<uniform> update: Update;
 var<storage> members: array<Member>;
 var<storage> classes: array<u32>;
-// Each example's share of the two losses.
+// Each example's weight in the training loss and in the validation loss.
 var<storage> sample_weights: array<vec2f>;
 var<storage> decays: array<f32>;
 var<storage, read_write> values: array<f32>;
@@ -56,19 +58,19 @@ fn sigmoid(sum: f32) -> f32 {
     return 1.0 / (1.0 + exp(clamp(-sum, -SATURATION, SATURATION)));
 }
 
-// Both of these write the output layer's deltas, and return the loss.
-fn squared_error(first: i32, count: i32, truth: i32, share: f32) -> f32 {
+// The two loss functions. Each writes the output layer's deltas for one example, and returns its loss.
+fn squared_error(first: i32, count: i32, truth: i32, sample_weight: f32) -> f32 {
     var loss = 0.0;
     for (var unit = 0; unit < count; unit++) {
         let output = sigmoid(values[first + unit]);
         let error = output - f32(unit == truth);
-        deltas[first + unit] = share * error * output * (1.0 - output);
+        deltas[first + unit] = sample_weight * error * output * (1.0 - output);
         loss += 0.5 * error * error;
     }
     return loss;
 }
 
-fn cross_entropy(first: i32, count: i32, truth: i32, share: f32) -> f32 {
+fn cross_entropy(first: i32, count: i32, truth: i32, sample_weight: f32) -> f32 {
     var best = values[first];
     for (var unit = 1; unit < count; unit++) {
         best = max(best, values[first + unit]);
@@ -78,7 +80,7 @@ fn cross_entropy(first: i32, count: i32, truth: i32, share: f32) -> f32 {
         total += exp(values[first + unit] - best);
     }
     for (var unit = 0; unit < count; unit++) {
-        deltas[first + unit] = share * (exp(values[first + unit] - best) / total - f32(unit == truth));
+        deltas[first + unit] = sample_weight * (exp(values[first + unit] - best) / total - f32(unit == truth));
     }
     return log(total) + (best - values[first + truth]);
 }
@@ -89,14 +91,15 @@ fn measure_losses(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let example = i32(group.x * SLICE + thread);
     var own = vec2f();
     if example < chunk.examples {
-        let share = sample_weights[member.learner * chunk.examples + example];
+        let sample_weight = sample_weights[member.learner * chunk.examples + example];
         let first = member.outputs + example * member.classes;
         if member.relu != 0 {
-            own = share * cross_entropy(first, member.classes, i32(classes[example]), share.x);
+            own = sample_weight * cross_entropy(first, member.classes, i32(classes[example]), sample_weight.x);
         } else {
-            own = share * squared_error(first, member.classes, i32(classes[example]), share.x);
+            own = sample_weight * squared_error(first, member.classes, i32(classes[example]), sample_weight.x);
         }
     }
+    // A tree reduction sums the slice's losses.
     losses[thread] = own;
     for (var half = SLICE / 2u; half > 0; half /= 2) {
         workgroupBarrier();

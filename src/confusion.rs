@@ -2,24 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How often each true class (a row) got each class (a column). A figure that the counts do not define is `None`.
-/// It serializes as its rows.
+/// A confusion matrix, with a row for each true class and a column for each predicted class. A score that the counts do
+/// not define is `None`. It serializes as its rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Confusion {
     rows: Vec<Vec<u64>>,
 }
 
-/// How one class fared.
+/// The scores of one class.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClassScore {
     /// Examples that are of the class.
     pub labelled: u64,
-    /// Examples that were given it.
+    /// Examples that were predicted to be of it.
     pub predicted: u64,
-    /// The share of those given it that are of it: user's accuracy.
+    /// Precision, or user's accuracy: the share of its predictions that are right.
     pub precision: Option<f64>,
-    /// The share of those of it that were given it: producer's accuracy.
+    /// Recall, or producer's accuracy: the share of its examples that were found.
     pub recall: Option<f64>,
     /// The harmonic mean of precision and recall.
     pub f1: Option<f64>,
@@ -37,16 +37,16 @@ impl Confusion {
         Self { rows: vec![vec![0; classes]; classes] }
     }
 
-    /// The matrix of these pairs of a true and a given class index.
+    /// The matrix of these pairs of a true and a predicted class index.
     pub fn of_pairs(classes: usize, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let mut confusion = Self::new(classes);
-        pairs.into_iter().for_each(|(truth, given)| confusion.add(truth, given, 1));
+        pairs.into_iter().for_each(|(truth, predicted)| confusion.add(truth, predicted, 1));
         confusion
     }
 
-    /// Counts `count` more examples of class `truth` that were given the class `given`.
-    pub fn add(&mut self, truth: usize, given: usize, count: u64) {
-        self.rows[truth][given] += count;
+    /// Counts `count` more examples of class `truth` that were predicted as `predicted`.
+    pub fn add(&mut self, truth: usize, predicted: usize, count: u64) {
+        self.rows[truth][predicted] += count;
     }
 
     /// Adds the counts of a matrix of the same classes.
@@ -68,7 +68,7 @@ impl Confusion {
         self.rows.iter().enumerate().map(|(class, row)| row[class]).sum()
     }
 
-    /// The share of examples that got their class.
+    /// The overall accuracy.
     pub fn accuracy(&self) -> Option<f64> {
         share(self.correct(), self.total())
     }
@@ -81,7 +81,7 @@ impl Confusion {
         (possible > 0).then(|| gained as f64 / possible as f64)
     }
 
-    /// The mean IoU of the classes that occur, as truth or as an answer.
+    /// The mean IoU of the classes that occur in the labels or in the predictions.
     pub fn mean_iou(&self) -> Option<f64> {
         let defined: Vec<f64> = self.scores().filter_map(|score| score.iou).collect();
         (!defined.is_empty()).then(|| defined.iter().sum::<f64>() / defined.len() as f64)

@@ -1,4 +1,4 @@
-//! Exporting texture features.
+//! Exports GLCM texture features, to an array or a GeoTIFF.
 
 use ndarray::{Array3, ArrayView3, s};
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use crate::streaming::{accumulate_histogram, fitted};
 use crate::texture::{Histogram, Preset, Quantizer, Texture, TextureOptions};
 use crate::{Engine, Rect, Result, limits};
 
-/// The bytes of features that a tile should not outgrow, if one block allows.
+/// The most bytes of features that are computed at once, unless one block of the output takes more.
 const TILE_BYTES: usize = 16 << 20;
 
 /// What to export.
@@ -87,7 +87,7 @@ impl<'a> FeatureRun<'a> {
         grid
     }
 
-    /// The grey values whose histogram over the whole image the levels wait for, if they do.
+    /// If the grey levels are fitted to the whole image's histogram: the grey values that the histogram counts.
     pub fn awaited_histogram(&self) -> Result<Option<Grey>> {
         self.texture.needs_histogram().then(|| Grey::of(self.image.info(), self.texture.band)).transpose()
     }
@@ -142,7 +142,7 @@ impl<'a> FeatureRun<'a> {
         sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))
     }
 
-    /// Hands `take` the features of `area` of the grid, in whole blocks, but for those that are `done`.
+    /// Passes the features of `area` of the grid to `take`, in whole blocks. It skips the tiles that are `done`.
     fn run(
         &self,
         area: Rect,

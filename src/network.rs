@@ -33,7 +33,7 @@ impl Network {
     }
 }
 
-/// The units and the loss that goes with them.
+/// The activation function, and the loss that goes with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Activation {
@@ -44,7 +44,7 @@ pub enum Activation {
     Relu,
 }
 
-/// Some units that all see the same inputs.
+/// A fully connected group of hidden units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dense {
     /// How many inputs.
@@ -61,7 +61,7 @@ pub struct Shape {
     /// The units of the output layer, one for each class. It is fully connected to the hidden layer.
     #[serde(alias = "later", deserialize_with = "output_units")]
     pub outputs: usize,
-    /// The kind of unit.
+    /// The activation function.
     pub activation: Activation,
 }
 
@@ -147,13 +147,13 @@ impl Shape {
         self.weight_matrices().last().map_or(0, |block| block.weights().end)
     }
 
-    /// Random weights that give each unit's sum about the variance of one input, and no biases.
+    /// LeCun uniform initialization: each unit's sum starts with about the variance of one input. Biases start at 0.
     pub fn first_weights(&self, random: &mut fastrand::Rng) -> Vec<f32> {
         let mut weights = Vec::with_capacity(self.weight_count());
         for WeightMatrix { inputs, units, .. } in self.weight_matrices() {
-            let reach = (3.0 / inputs as f32).sqrt();
+            let limit = (3.0 / inputs as f32).sqrt();
             for _ in 0..units {
-                weights.extend((0..inputs).map(|_| (2.0 * random.f32() - 1.0) * reach));
+                weights.extend((0..inputs).map(|_| (2.0 * random.f32() - 1.0) * limit));
                 weights.push(0.0);
             }
         }

@@ -1,17 +1,18 @@
-//! Where square windows fit in labelled ground.
+//! Finds where square windows fit inside labelled regions.
 
 use ndarray::{Array2, ArrayView1};
 
 use crate::class::NO_CLASS;
 use crate::{Rect, Result};
 
-/// About how many pixels of a shape are looked at together.
-const BAND: usize = 1 << 20;
+/// About how many pixels of a shape's mask are held in memory at a time.
+const STRIP_PIXELS: usize = 1 << 20;
 
 /// Finds, row by row, the windows that lie wholly in one class.
 pub struct Fitter {
     side: usize,
-    /// For each column, the class of the runs of `side` pixels that end there, and in how many rows running they do.
+    /// For each column: the class of the horizontal run of `side` pixels that ends there, and how many consecutive rows
+    /// have had such a run.
     streaks: Vec<(u8, usize)>,
 }
 
@@ -41,9 +42,9 @@ pub fn pack(bounds: Rect, side: usize, mask: impl Fn(Rect) -> Result<Array2<u8>>
     let (mut fitter, mut windows) = (Fitter::new(side, bounds.width), Vec::new());
     // For a window that starts in each column, the first row that is free.
     let mut free = vec![bounds.top; bounds.width];
-    for band in bounds.tiles(BAND.div_ceil(bounds.width.max(1)), bounds.width.max(1)) {
-        let classes = mask(band)?.mapv_into(|inside| if inside == 0 { NO_CLASS } else { 0 });
-        for (last, row) in (band.top..).zip(classes.rows()) {
+    for strip in bounds.tiles(STRIP_PIXELS.div_ceil(bounds.width.max(1)), bounds.width.max(1)) {
+        let classes = mask(strip)?.mapv_into(|inside| if inside == 0 { NO_CLASS } else { 0 });
+        for (last, row) in (strip.top..).zip(classes.rows()) {
             let top = last + 1 - side as isize;
             fitter.push(row, |col, _| {
                 if free[col] <= top {

@@ -45,14 +45,14 @@ impl Rect {
         Self::new(self.top - shift, self.left - shift, self.height + 2 * margin, self.width + 2 * margin)
     }
 
-    /// The least rectangle that holds it and whose edges are at multiples of `step`.
+    /// The smallest rectangle that contains it and whose edges are at multiples of `step`.
     pub const fn aligned(&self, step: usize) -> Self {
         let (above, before) = (self.top.rem_euclid(step as isize), self.left.rem_euclid(step as isize));
         let (height, width) = (self.height + above as usize, self.width + before as usize);
         Self::new(self.top - above, self.left - before, height.next_multiple_of(step), width.next_multiple_of(step))
     }
 
-    /// In cells of this side. Its edges must be at multiples of that.
+    /// The same rectangle on a grid whose cells are `cell` pixels square. Its edges must be at multiples of `cell`.
     pub const fn coarser(&self, cell: usize) -> Self {
         Self::new(self.top / cell as isize, self.left / cell as isize, self.height / cell, self.width / cell)
     }
@@ -69,7 +69,7 @@ impl Rect {
         (top < bottom && left < right).then(|| Self::new(top, left, top.abs_diff(bottom), left.abs_diff(right)))
     }
 
-    /// The least rectangle that holds both.
+    /// The bounding box of both.
     pub fn union(&self, other: &Self) -> Self {
         let (top, left) = (self.top.min(other.top), self.left.min(other.left));
         let (bottom, right) = (self.bottom().max(other.bottom()), self.right().max(other.right()));

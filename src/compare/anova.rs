@@ -4,7 +4,7 @@ use ndarray::{ArrayView3, Axis};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-/// How much of the variation in accuracy each cause explains.
+/// How much of the variance in accuracy each factor explains.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Anova {
     /// The choice of feature set.
@@ -26,9 +26,10 @@ pub struct Effect {
     pub df: usize,
     /// The sum of squares.
     pub sum_of_squares: f64,
-    /// Its mean square over the residual's. `None` where either has no freedom, or nothing is left unexplained.
+    /// The F statistic: its mean square over the residual's. `None` if either has no degrees of freedom, or the
+    /// residual is 0.
     pub f: Option<f64>,
-    /// The chance of an F this large if the cause had no effect.
+    /// The p-value: the probability of an F this large if the factor had no effect.
     pub p: Option<f64>,
 }
 

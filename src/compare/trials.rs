@@ -1,4 +1,4 @@
-//! Feature sets crossed with classifiers, on one partition.
+//! Cross-validates every pair of a feature set and a classifier, on the same folds.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub struct MeasuredSet {
     pub examples: Examples,
 }
 
-/// What to compare the sets with.
+/// The classifiers to try on each feature set, and how to make the folds.
 #[derive(Clone, Debug)]
 pub struct Entrants {
     /// The classifiers.
@@ -34,12 +34,12 @@ pub struct Entrants {
     pub group: bool,
 }
 
-/// How each set fared with each classifier.
+/// The accuracy of each feature set with each classifier.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
     /// By set, and then by classifier.
     pub results: Vec<Trial>,
-    /// Which differences are more than chance.
+    /// The analysis of variance, which says whether the differences are significant.
     pub anova: Anova,
     /// The number of windows.
     pub examples: usize,
@@ -56,9 +56,9 @@ pub struct Trial {
     pub classifier: ClassifierKind,
     /// The mean of `folds`.
     pub accuracy: f64,
-    /// The share of each fold's windows that got their class.
+    /// The accuracy in each fold.
     pub folds: Vec<f64>,
-    /// Of all folds together.
+    /// The confusion matrix of all folds together.
     pub confusion: Confusion,
 }
 
@@ -138,7 +138,7 @@ fn splits(engine: &Engine, windows: &Examples, folds: &Folds) -> Result<Vec<Spli
     Ok(splits)
 }
 
-/// Passes on a wish to stop, but not the stages of each fold's training.
+/// An observer that passes on cancellation, but hides the progress of each fold's training.
 struct Muted(Engine);
 
 impl Observer for Muted {

@@ -9,18 +9,20 @@ use super::cpu::product::Rows;
 use super::cpu::transpose::{for_each_run, transpose};
 use crate::network::Network;
 
-/// Decides one run of pixels after another, on one thread.
+/// Predicts one run of pixels at a time, on one thread.
 ///
-/// It takes a run for each feature, how many of the pixels count, and either nothing or a run for each class to fill
-/// with probabilities. It returns each pixel's class index. A tie goes to the lowest.
+/// Its arguments are a run for each feature, the number of pixels that are in use, and a run for each class to fill
+/// with probabilities, or an empty slice if none are wanted. It returns each pixel's class index. A tie goes to the
+/// lowest.
 pub type PredictRun<'a> = Box<dyn FnMut(&[Run], usize, &mut [Run]) -> [u8; RUN] + 'a>;
 
 /// A trained classifier. No feature that it is given is NaN.
 pub trait Classify: std::fmt::Debug + Send + Sync {
-    /// Readies it for one thread.
+    /// Makes a predictor with buffers of its own, for one thread.
     fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_>;
 
-    /// Itself, if it is a network: kernels fuse that with the features, and shaders run nothing else.
+    /// The classifier as a network, if it is one. The kernels fuse a network with feature extraction, and it is the
+    /// only classifier that runs on a GPU.
     fn network(&self) -> Option<&Network> {
         None
     }

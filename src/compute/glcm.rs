@@ -1,4 +1,4 @@
-//! The counts family: every pixel's real co-occurrence matrices.
+//! The specification of per-pixel GLCM features, which the CPU and the GPU both compute.
 
 use super::{Channel, LevelPlane};
 use crate::network::Network;
@@ -11,14 +11,14 @@ pub enum GlcmLevels {
     Fixed(LevelPlane),
     /// Each window is equalized exactly, together with `margin` more pixels on every side.
     Equalized {
-        /// The values. A tile of ranks needs none.
+        /// Which mix of the bands is equalized. It is not used for a tile that already holds ranks.
         channel: Channel,
         /// 0 for the window alone.
         margin: usize,
     },
 }
 
-/// The features of every pixel's matrices.
+/// The features of every pixel's GLCMs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GlcmFeatures {
     /// The levels.
@@ -30,7 +30,7 @@ pub struct GlcmFeatures {
 }
 
 impl GlcmFeatures {
-    /// How far from a pixel the values that decide its features can lie.
+    /// The halo: how far from a pixel the values that decide its features can lie.
     pub fn reach(&self) -> usize {
         self.matrices.reach()
             + match &self.levels {

@@ -1,32 +1,36 @@
-//! Features that are shares of a window's positions, and how a network on them folds into tables.
+//! Histogram features, and how a network's first layer on them is folded into lookup tables.
+//!
+//! Each feature is the share of a window's positions that fall in one bin, such as one cell of a GLCM. The first layer
+//! is linear in those shares, so its weights can be looked up at each position and then summed over the window. No
+//! histogram is ever built.
 
 use super::{Folded, LevelPlane, Lookup, Tap, UnitGroup};
 use crate::network::Network;
 
-/// The most rows of a table that several tallies share. Larger ones fall out of cache.
+/// The most rows of a lookup table that several terms share. A larger one would not stay in cache.
 const SHARED_ROWS: usize = 4096;
 
-/// Each usable position adds to one feature, chosen by a few levels near it.
+/// One histogram. Each usable position adds to one of its bins, which is chosen by a few levels near that position.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HistogramTerm {
-    /// The levels, which make an index as a lookup's do.
+    /// The levels that are read. Each is multiplied by its stride, and their sum is the index into `features`.
     pub taps: Vec<Tap>,
     /// The feature for each index.
     pub features: Vec<usize>,
-    /// What it adds: a quarter where four angles share their features.
+    /// What a position adds to its bin: 1, or a quarter where four angles are pooled.
     pub weight: f32,
 }
 
-/// Anchored pairs and histograms, seen through one or more windows.
+/// GLCMs of anchored pairs, and first-order histograms, each counted over one or more windows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HistogramTerms {
     /// The planes that taps read.
     pub planes: Vec<LevelPlane>,
-    /// The tallies.
+    /// The histograms.
     pub histogram_terms: Vec<HistogramTerm>,
     /// The features of one window.
     pub features: usize,
-    /// How many of them, from the first, make one whole distribution.
+    /// The number of features in the first term. They sum to 1, so their counts give the number of usable positions.
     pub first_term: usize,
     /// The side of a cell in pixels.
     pub cell: usize,
@@ -97,7 +101,8 @@ impl HistogramTerms {
         Folded { planes: self.planes.clone(), lookups, cell: self.cell, groups, scale, bias, network: network.clone() }
     }
 
-    /// Puts each tally in the first table that has room for its taps, so one look-up serves all four angles.
+    /// First-fit packing: each term goes in the first table that has room for its taps, so one lookup serves all four
+    /// angles.
     fn shared_tables(&self) -> Vec<SharedTable<'_>> {
         let mut tables: Vec<SharedTable> = Vec::new();
         for term in &self.histogram_terms {
@@ -125,7 +130,8 @@ struct Unit<'a> {
 }
 
 impl Unit<'_> {
-    /// Its column of each table. Together they are centred on the training means.
+    /// The unit's column of each table. The columns are shifted so that their sum is 0 at the training means, which
+    /// makes the best use of 16 bits.
     fn columns(&self, tables: &[SharedTable]) -> Vec<Vec<f64>> {
         let mut columns: Vec<Vec<f64>> = tables.iter().map(|table| table.column(self.weights)).collect();
         let mut left_over = -self.at_means;
@@ -140,7 +146,7 @@ impl Unit<'_> {
     }
 }
 
-/// Tallies that one look-up serves.
+/// The terms that share one lookup table.
 #[derive(Clone)]
 struct SharedTable<'a> {
     taps: Vec<Tap>,
@@ -171,7 +177,7 @@ impl<'a> SharedTable<'a> {
     fn column(&self, weights: &[f32]) -> Vec<f64> {
         let mut column = vec![0.0; self.rows];
         for (term, features) in &self.histogram_terms {
-            // Taps that joined later have larger strides, so an earlier tally's features repeat.
+            // Taps that were added later have larger strides, so an earlier term's features repeat down the rows.
             for (entry, &feature) in column.iter_mut().zip(features.iter().cycle()) {
                 *entry += f64::from(term.weight * weights[feature]);
             }

@@ -1,4 +1,4 @@
-//! Made-up tiles, plans and examples, for benchmarks and tests. Networks have random weights.
+//! Synthetic tiles, plans and examples, for benchmarks and tests. Networks have random weights.
 
 use std::sync::Arc;
 
@@ -30,7 +30,7 @@ pub(crate) fn tile(bands: usize, (height, width): (usize, usize), halo: usize) -
 pub(crate) fn by_value(channel: Channel, levels: u32) -> LevelPlane {
     LevelPlane {
         channel,
-        rule: LevelRule::Value { thresholds: (1..levels).map(|cut| 32 + cut * 160 / levels).collect() },
+        rule: LevelRule::Value { thresholds: (1..levels).map(|level| 32 + level * 160 / levels).collect() },
     }
 }
 
@@ -80,7 +80,7 @@ impl FoldedSizes {
     pub fn rich(classes: usize) -> Self {
         let grey = Channel::grey(3);
         let redness = Channel { weights: vec![(0, 1), (1, -1)], offset: 255, divisor: 2 };
-        let contrast = LevelRule::Contrast { thresholds: (1..10).map(|cut| cut * cut * 4).collect() };
+        let contrast = LevelRule::Contrast { thresholds: (1..10).map(|level| level * level * 4).collect() };
         let planes = vec![
             (local(grey.clone(), 33), vec![1, 2, 4]),
             (by_value(grey.clone(), 6), vec![1, 3]),

@@ -1,4 +1,4 @@
-//! Networks to train together on the same examples.
+//! The input to a back end's trainer: networks that are trained together on the same examples.
 
 use ndarray::{ArrayBase, Ix2, ViewRepr};
 
@@ -33,13 +33,13 @@ impl Default for Rprop {
 pub struct Learner {
     /// Its layers.
     pub shape: Shape,
-    /// Its first weights.
+    /// Its initial weights.
     pub weights: Vec<f32>,
-    /// Each example's share of the training loss, whose gradient is followed.
+    /// Each example's weight in the training loss.
     pub training: Vec<f32>,
-    /// Each example's share of the held-out loss, which is only reported.
+    /// Each example's weight in the validation loss, which is only reported.
     pub held_out: Vec<f32>,
-    /// The gradient of each weight, biases aside, gains this times the weight.
+    /// The L2 weight decay. Biases are not decayed.
     pub decay: f32,
 }
 
@@ -53,7 +53,7 @@ pub struct Batch<'a> {
     pub classes: &'a [u8],
     /// The networks.
     pub learners: Vec<Learner>,
-    /// How weights move.
+    /// The optimizer's constants.
     pub rprop: Rprop,
 }
 

@@ -1,4 +1,7 @@
-//! Naive Bayes, with a normal density for each class and feature.
+//! Gaussian naive Bayes: a normal density for each class and feature.
+//!
+//! Prediction abandons a class as soon as its running log-likelihood falls below the best class's, which skips most of
+//! the features for most classes.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -12,12 +15,12 @@ use crate::compute::cpu::head::largest;
 use crate::compute::cpu::math::{RUN, Run, softmax, vectors};
 use crate::compute::{Classify, PredictRun};
 
-/// Features summed between checks of whether a class has already lost.
+/// The features that are summed between checks of whether a class can be abandoned.
 const STAGE: usize = 8;
-/// A class that is this many nats behind another has a probability that rounds to 0.
-const HOPELESS: f32 = 16.0;
-/// The score of a class that was given up, or had no examples.
-const LOST: Run = Run([f32::MIN; RUN]);
+/// A class whose log-likelihood is this far below another's has a probability that rounds to 0.
+const NEGLIGIBLE_GAP: f32 = 16.0;
+/// The score of a class that was abandoned, or had no examples.
+const ABANDONED: Run = Run([f32::MIN; RUN]);
 
 /// A naive Bayes classifier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +30,7 @@ pub struct Bayes {
     scorers: Derived<Vec<Scorer>>,
 }
 
-/// One class's examples, summed up.
+/// The fitted normal density of one class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Density {
     /// How many there were. A class with none is never chosen.
@@ -38,12 +41,12 @@ pub struct Density {
     pub deviations: Vec<f32>,
 }
 
-/// A class's score, `ln(prior * density)` but for a constant, as a base less a sum of squares.
+/// Computes one class's log joint probability, up to a constant, as `base` minus a sum of squared z-scores.
 #[derive(Clone)]
 struct Scorer {
     class: u8,
     base: f32,
-    /// Those that other classes' pixels make largest come first, so a losing class is soon given up.
+    /// The terms that best separate this class from the others come first, so that it can be abandoned early.
     stages: Vec<[Term; STAGE]>,
 }
 
@@ -101,8 +104,8 @@ impl Bayes {
             let scale = std::f32::consts::FRAC_1_SQRT_2 / density.deviations[feature];
             let shift = -density.means[feature] * scale;
             let typical = |other: &Density| (other.means[feature] * scale + shift).powi(2).ln_1p();
-            let telling: f32 = self.seen().map(|(_, other)| typical(other)).sum();
-            (telling, Term { feature: feature as u32, scale, shift })
+            let separation: f32 = self.seen().map(|(_, other)| typical(other)).sum();
+            (separation, Term { feature: feature as u32, scale, shift })
         };
         let mut terms: Vec<(f32, Term)> = used.iter().map(term).collect();
         terms.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -114,9 +117,10 @@ impl Bayes {
 }
 
 impl Scorer {
-    /// Its scores, or `None` once every pixel's is below `bar`. Scores only fall, so that is exact.
+    /// The class's scores, or `None` once every pixel's is below `cutoff`. Each further term can only lower a score, so
+    /// stopping early never changes the winner.
     #[inline(always)]
-    fn scores<S: Simd>(&self, simd: S, features: &[Run], bar: &Run) -> Option<Run> {
+    fn scores<S: Simd>(&self, simd: S, features: &[Run], cutoff: &Run) -> Option<Run> {
         let mut scores = Run([self.base; RUN]);
         for stage in &self.stages {
             for term in stage {
@@ -126,11 +130,11 @@ impl Scorer {
                     scores.store::<S>(at, (-distance).mul_add(distance, scores.load(simd, at)));
                 }
             }
-            let mut lost = S::mask32s::splat(simd, true);
+            let mut is_beaten = S::mask32s::splat(simd, true);
             for at in vectors::<S>() {
-                lost &= scores.load(simd, at).simd_lt(bar.load(simd, at));
+                is_beaten &= scores.load(simd, at).simd_lt(cutoff.load(simd, at));
             }
-            if lost.all_true() {
+            if is_beaten.all_true() {
                 return None;
             }
         }
@@ -140,11 +144,12 @@ impl Scorer {
 
 impl Classify for Bayes {
     fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
-        let (mut order, mut scores) = (Vec::from_iter(self.scorers()), vec![LOST; self.densities.len()]);
+        let (mut order, mut scores) = (Vec::from_iter(self.scorers()), vec![ABANDONED; self.densities.len()]);
         Box::new(move |features, count, probabilities| {
             let classes =
-                dispatch!(instruction_set, simd => decide(simd, &order, features, &mut scores, probabilities));
-            // Recent winners go first: they most likely set the score that the others must beat.
+                dispatch!(instruction_set, simd => predict_run(simd, &order, features, &mut scores, probabilities));
+            // Move-to-front: neighbouring pixels usually share a class, and scoring it first lets the others be
+            // abandoned sooner.
             if let Some(winner) = order.iter().position(|scorer| scorer.class == classes[count - 1]) {
                 order[..=winner].rotate_right(1);
             }
@@ -154,26 +159,27 @@ impl Classify for Bayes {
 }
 
 #[simd]
-fn decide<S: Simd>(
+fn predict_run<S: Simd>(
     simd: S,
     order: &[&Scorer],
     features: &[Run],
     scores: &mut [Run],
     probabilities: &mut [Run],
 ) -> [u8; RUN] {
-    let (mut bar, slack) = (LOST, if probabilities.is_empty() { 0.0 } else { HOPELESS });
+    let (mut cutoff, slack) = (ABANDONED, if probabilities.is_empty() { 0.0 } else { NEGLIGIBLE_GAP });
     for scorer in order {
         let own = &mut scores[usize::from(scorer.class)];
-        *own = scorer.scores(simd, features, &bar).unwrap_or(LOST);
+        *own = scorer.scores(simd, features, &cutoff).unwrap_or(ABANDONED);
         for at in vectors::<S>() {
-            bar.store::<S>(at, (own.load(simd, at) - slack).max(bar.load(simd, at)));
+            cutoff.store::<S>(at, (own.load(simd, at) - slack).max(cutoff.load(simd, at)));
         }
     }
     if !probabilities.is_empty() {
-        // Whether a hopeless class was given up depends on the other pixels of the run, and must not show.
+        // Whether a class was abandoned depends on the other pixels of the run. Clamping all scores to the cutoff keeps
+        // that out of the probabilities.
         for (probabilities, scores) in probabilities.iter_mut().zip(&*scores) {
             for at in vectors::<S>() {
-                probabilities.store::<S>(at, scores.load(simd, at).max(bar.load(simd, at)));
+                probabilities.store::<S>(at, scores.load(simd, at).max(cutoff.load(simd, at)));
             }
         }
         softmax(simd, probabilities);

@@ -58,7 +58,7 @@ impl Classifier {
         classes
     }
 
-    /// How it fares on some examples.
+    /// Its confusion matrix on some examples.
     pub fn confusion(&self, examples: &Examples) -> Confusion {
         let pairs = examples.classes.iter().zip(self.classes_of(examples.features.view()));
         Confusion::of_pairs(examples.class_count, pairs.map(|(&truth, given)| (truth.into(), given.into())))

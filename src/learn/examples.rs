@@ -1,4 +1,4 @@
-//! What learners learn from.
+//! Training examples: feature vectors with their classes and their places.
 
 use ndarray::{Array2, ArrayView2, Axis};
 
@@ -14,12 +14,12 @@ pub struct Examples {
     pub classes: Vec<u8>,
     /// The number of classes.
     pub class_count: usize,
-    /// Where each example was cut, so that cross-validation keeps overlapping windows together.
-    /// `None` says that the examples are independent.
+    /// Where each example's window lies, so that cross-validation keeps overlapping windows together. `None` says that
+    /// the examples are independent.
     pub origins: Option<Vec<Origin>>,
 }
 
-/// Where an example was cut.
+/// Where an example's window lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin {
     /// Which image.
@@ -55,7 +55,7 @@ impl Examples {
         members
     }
 
-    /// Fails unless there is something to learn from, and the parts agree.
+    /// Fails if there are no examples, if the fields disagree in size, or if a feature is not finite.
     pub fn check(&self) -> Result<()> {
         let count = self.classes.len();
         ensure(count > 0, "there are no examples to learn from")?;

@@ -34,7 +34,7 @@ impl std::fmt::Display for ClassifierKind {
     }
 }
 
-/// What the search for a tree makes as small as it can.
+/// The measure of a decision tree's size that its search minimizes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Metric {
@@ -52,13 +52,13 @@ pub enum Metric {
 pub struct Options {
     /// The kind of classifier.
     pub kind: ClassifierKind,
-    /// What a tree's search makes small.
+    /// What a tree's search minimizes.
     pub metric: Metric,
     /// Whether a tree is pruned by description length.
     pub prune: bool,
     /// A network's hidden units. `None` is the number that the papers use for that many classes.
     pub hidden: Option<Hidden>,
-    /// Fixes every random choice.
+    /// The seed of every random choice.
     pub seed: u64,
     /// What each feature measures. Nearest neighbours standardizes features unless all are cells of a matrix, and
     /// constraint motion takes the logarithm of some statistics. Left empty, all count as plain statistics.
@@ -66,7 +66,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether every feature is a cell of a triangular distribution, so that all have one unit.
+    /// Whether every feature is a cell of a normalized GLCM (`tdf`), so that all are on the same scale.
     pub(super) fn all_cells(&self) -> bool {
         !self.features.is_empty() && self.features.iter().all(|feature| matches!(feature.quantity, Quantity::Cell(..)))
     }

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use crate::{Error, Result};
 
-/// Fails with `fault` unless `sound`.
-pub fn ensure(sound: bool, fault: &str) -> Result<()> {
-    if sound { Ok(()) } else { Err(Error::input(fault)) }
+/// Fails with the message `fault` unless `is_valid`.
+pub fn ensure(is_valid: bool, fault: &str) -> Result<()> {
+    if is_valid { Ok(()) } else { Err(Error::input(fault)) }
 }
 
 /// Whether no value is NaN or infinite.
@@ -14,7 +14,7 @@ pub fn all_finite(values: &[f32]) -> bool {
     values.iter().all(|value| value.is_finite())
 }
 
-/// A table built from a classifier when it first runs. It is no part of the classifier's value.
+/// A lookup structure that is built lazily from a classifier. It is neither saved nor compared.
 #[derive(Clone)]
 pub struct Derived<T>(OnceLock<T>);
 

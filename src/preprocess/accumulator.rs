@@ -10,7 +10,8 @@ use crate::texture::Histogram;
 /// The most values that are kept of a type wider than 16 bits. They serve as that many quantile bins.
 const KEPT: usize = 1 << 21;
 
-/// A histogram in the making. It is exact for types of up to 16 bits, and for up to two million pixels of any type.
+/// Accumulates a histogram from parts of an image. It is exact for types of up to 16 bits, and for up to two million
+/// pixels of any type.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum HistogramAccumulator {
     /// A count for each whole number.
@@ -20,7 +21,8 @@ pub enum HistogramAccumulator {
         /// The counts.
         counts: Vec<u64>,
     },
-    /// The values of an evenly spread share of the pixels, chosen by their place alone.
+    /// A subsample of the values. Pixels are chosen by their position alone, so the sample does not depend on the
+    /// tiles.
     Sample {
         /// One pixel in two to this power is kept.
         thinning: u8,
@@ -71,9 +73,9 @@ impl HistogramAccumulator {
                     for (col, &value) in counted {
                         let [low, high] = range.get_or_insert([value; 2]);
                         (*low, *high) = (low.min(value), high.max(value));
-                        let rarity = rarity(corner.0 + row as isize, col);
-                        if rarity >= *thinning {
-                            values.push((value, rarity));
+                        let greatest_thinning = greatest_thinning(corner.0 + row as isize, col);
+                        if greatest_thinning >= *thinning {
+                            values.push((value, greatest_thinning));
                         }
                     }
                 }
@@ -134,9 +136,9 @@ impl HistogramAccumulator {
     }
 }
 
-/// Half of all places have at least 1, a quarter at least 2, and so on. Multiples of the plastic number's
-/// powers spread each such share evenly over the plane.
-fn rarity(row: isize, col: isize) -> u8 {
+/// The greatest thinning that keeps the pixel at this position: at least 1 for half of all positions, at least 2 for a
+/// quarter, and so on. It comes from the R2 low-discrepancy sequence, so each subsample is evenly spread.
+fn greatest_thinning(row: isize, col: isize) -> u8 {
     let phase =
         (row as u64).wrapping_mul(0x91e1_0da5_c79e_7b1d).wrapping_add((col as u64).wrapping_mul(0xc13f_a9a9_02a6_328f));
     phase.leading_zeros() as u8

@@ -11,8 +11,8 @@ use crate::{Error, Result};
 pub struct Grey {
     /// Counted from 0: one band or three.
     pub(crate) bands: std::ops::Range<usize>,
-    /// Whether a mean is rounded to the nearest.
-    whole: bool,
+    /// Whether the samples are integers, so that their mean is rounded.
+    is_integer: bool,
 }
 
 impl Grey {
@@ -25,7 +25,7 @@ impl Grey {
             Some(band) => band - 1..band,
             None => 0..if image.bands < 3 { 1 } else { 3 },
         };
-        Ok(Self { bands, whole: image.sample_type.is_integer() })
+        Ok(Self { bands, is_integer: image.sample_type.is_integer() })
     }
 
     /// The same, as the kernels take it.
@@ -59,8 +59,9 @@ impl Grey {
         if self.bands.len() == 1 {
             return values.iter_mut().zip(line(self.bands.start)).for_each(|(value, &sample)| *value = sample.into());
         }
-        // Adding this and taking it off again rounds to the nearest, without a call.
-        let rounder = if self.whole { 1.5 * (1_u64 << 52) as f64 } else { 0.0 };
+        // Adding and subtracting 1.5 * 2^52 rounds a float to the nearest integer. Unlike `round`, it vectorizes on
+        // every instruction set.
+        let rounder = if self.is_integer { 1.5 * (1_u64 << 52) as f64 } else { 0.0 };
         for (((value, &red), &green), &blue) in values.iter_mut().zip(line(0)).zip(line(1)).zip(line(2)) {
             *value = (red.into() + green.into() + blue.into()) / 3.0 + rounder - rounder;
         }

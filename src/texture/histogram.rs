@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A value that widens the range this many times is no measurement.
+/// An outlier that widens the range this many times is taken to be a fill value, such as -9999.
 const FAR: f64 = 16.0;
 
 /// Values in rising order, each with its count.
@@ -37,13 +37,14 @@ impl Histogram {
         [self.bins.first(), self.bins.last()].map(|bin| bin.map_or(0.0, |bin| bin.0))
     }
 
-    /// The range without the lowest and the highest hundredth, unless that leaves nothing, and without a fill
-    /// value far from all others.
+    /// The range from the 1st to the 99th percentile, or the whole range if those are equal. An undeclared fill value
+    /// far from all other values is left out.
     pub fn usual_range(&self) -> [f64; 2] {
         let thresholds = self.equal_thresholds(100);
         let usual = [thresholds[0], thresholds[98].min(self.range()[1])];
         let usual = if usual[0] < usual[1] { usual } else { self.range() };
-        // However many pixels it has, a fill value is only one of the distinct values.
+        // A fill value can cover more than 1% of the pixels, but it is only one distinct value. So compare with the
+        // range that is left after trimming distinct values.
         let trim = self.bins.len().div_ceil(100);
         match self.bins.get(trim..self.bins.len() - trim) {
             Some([(low, _), .., (high, _)]) if usual[1] - usual[0] > FAR * (high - low) => [*low, *high],
@@ -51,8 +52,9 @@ impl Histogram {
         }
     }
 
-    /// The least value of each level after the first, where a value with `b` smaller and `e` equal ones among `n`
-    /// has the level `((2b + e) * levels - 1) div 2n`. A level that no value reaches starts at `f64::MAX`.
+    /// Histogram equalization by mid-rank: the least value of each level after the first. A value with `b` smaller and
+    /// `e` equal ones among `n` has the level `((2b + e) * levels - 1) div 2n`. A level that no value reaches starts at
+    /// `f64::MAX`.
     pub fn equal_thresholds(&self, levels: usize) -> Vec<f64> {
         let (total, mut below, mut thresholds) = (self.total(), 0, Vec::new());
         for &(value, count) in self.bins.iter().filter(|bin| bin.1 > 0) {
@@ -79,8 +81,10 @@ impl Histogram {
                 break;
             }
             thresholds = midpoints;
-            let ends =
-                thresholds.iter().map(|&cut| self.bins.partition_point(|bin| bin.0 < cut)).chain([self.bins.len()]);
+            let ends = thresholds
+                .iter()
+                .map(|&threshold| self.bins.partition_point(|bin| bin.0 < threshold))
+                .chain([self.bins.len()]);
             let mut from = running[0];
             for (centre, to) in centres.iter_mut().zip(ends.map(|end| running[end])) {
                 if to.1 > from.1 {
@@ -103,7 +107,7 @@ mod tests {
     use super::*;
 
     fn levels(values: &[f64], thresholds: &[f64]) -> Vec<usize> {
-        values.iter().map(|&value| thresholds.partition_point(|&cut| cut <= value)).collect()
+        values.iter().map(|&value| thresholds.partition_point(|&threshold| threshold <= value)).collect()
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Which co-occurrence matrices a window has.
+//! Which grey-level co-occurrence matrices (GLCMs) a window has.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,12 @@ pub const ANGLES: [(u16, isize, isize); 4] = [(0, 0, 1), (45, -1, 1), (90, -1, 0
 pub enum Pairs {
     /// Those with both pixels inside it.
     Inside,
-    /// Those of the small square that each of its positions owns. A network then runs folded.
+    /// Those anchored at each of its pixels: the top edge, left edge and diagonals of a square whose side is the
+    /// distance. Every GLCM then has the same total, so a network's first layer can be applied before the window sum.
     Anchored,
 }
 
-/// The matrices of one window, ordered by distance and then by angle.
+/// The GLCMs of one window, ordered by distance and then by angle.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GlcmSpec {
     /// The side of the window, which starts `window / 2` above and left of its pixel.
@@ -41,7 +42,7 @@ impl GlcmSpec {
         self.distances.len() * if self.pooled { 1 } else { ANGLES.len() }
     }
 
-    /// How far from a pixel the levels that it counts can lie.
+    /// The halo: how far from a pixel the pairs that its window counts can lie.
     pub fn reach(&self) -> usize {
         let widest = self.distances.iter().copied().max().unwrap_or(0);
         self.window / 2 + if self.pairs == Pairs::Anchored { widest.div_ceil(2) } else { 0 }

@@ -1,4 +1,4 @@
-//! What a feature is: levels, pairs and statistics.
+//! Definitions of texture features: grey levels, grey-level co-occurrence matrices (GLCMs) and their statistics.
 
 mod histogram;
 mod matrices;

@@ -1,4 +1,4 @@
-//! Feature sets: what is measured on each matrix.
+//! Feature sets: what is measured on each GLCM.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// What a feature set measures on every matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
-    /// Every cell of the lower triangle, over their total.
+    /// The triangular distribution of Utgoff et al.: every cell of the GLCM's lower triangle, divided by their total.
     Tdf,
     /// One statistic.
     Statistic(Statistic),

@@ -1,4 +1,4 @@
-//! A texture: one way to turn grey values into levels, matrices and features.
+//! The specification of a texture: how grey values become levels, GLCMs and features.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::limits::within;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
-/// Where levels come from.
+/// How grey values are quantized to levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Quantizer {
@@ -24,7 +24,7 @@ pub enum Quantizer {
     Training,
     /// k-means over the training pixels.
     Isodata,
-    /// The distance from the local mean, in local deviations.
+    /// Local contrast normalization: the z-score of a pixel among its neighbours.
     Local,
     /// Equal steps over the given range.
     Linear,
@@ -32,19 +32,19 @@ pub enum Quantizer {
     None,
 }
 
-/// The features of a window of grey values.
+/// The GLCM features of a window of grey values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Texture {
     /// The band that stands for grey, counted from 1. Without it, the mean of the first three does.
     pub band: Option<usize>,
-    /// Where levels come from.
+    /// How grey values are quantized to levels.
     pub quantizer: Quantizer,
     /// What `linear` spans, or the usual values that `local` is scaled for.
     pub range: Option<[f64; 2]>,
     /// The least value of each level after the first, once a histogram has given them.
     #[serde(alias = "cuts")]
     pub thresholds: Option<Vec<f64>>,
-    /// The matrices.
+    /// The GLCMs.
     pub matrices: GlcmSpec,
     /// What is measured on them.
     pub set: FeatureSet,
@@ -56,7 +56,7 @@ impl Texture {
         self.set.len(&self.matrices)
     }
 
-    /// Whether its levels wait for a histogram.
+    /// Whether its grey levels still have to be fitted to a histogram.
     pub fn needs_histogram(&self) -> bool {
         match self.quantizer {
             Quantizer::Window | Quantizer::Margin | Quantizer::None => false,
@@ -65,12 +65,12 @@ impl Texture {
         }
     }
 
-    /// Whether that histogram is the training pixels', and so is settled once for the model.
+    /// Whether that histogram is of the training pixels, so that the levels are fitted once and stored in the model.
     pub fn learns_levels(&self) -> bool {
         matches!(self.quantizer, Quantizer::Training | Quantizer::Isodata | Quantizer::Local)
     }
 
-    /// With the levels that `histogram` gives.
+    /// A copy with its grey levels fitted to `histogram`.
     pub fn fitted(&self, histogram: &Histogram) -> Self {
         let mut fitted = self.clone();
         match self.quantizer {

@@ -1,4 +1,4 @@
-//! The numbers that sum up a co-occurrence matrix, or the levels of a window.
+//! Haralick's statistics of a GLCM, and first-order statistics of a window.
 
 /// One number computed from a symmetric co-occurrence matrix `P(i, j)` that sums to 1.
 ///

@@ -47,7 +47,8 @@ impl TrainOptions {
         if preset == Preset::Auto && flags.quantize.is_none() && flags.range.is_none() {
             flags.quantize = Some(Quantizer::Local);
         }
-        // Anchored pairs allow any distance. The candidates check it against their own windows.
+        // Check the distances as for anchored pairs, which allow any. The default model checks them later against the
+        // windows that it tries.
         if preset == Preset::Auto && !matches!(flags.quantize, Some(Quantizer::Window | Quantizer::Margin)) {
             flags.pairs = flags.pairs.or(Some(Pairs::Anchored));
         }
@@ -83,7 +84,7 @@ impl Learning {
         Ok(())
     }
 
-    /// For a classifier of this kind on the features of `texture`.
+    /// The options for a classifier of this kind on the features of `texture`.
     pub fn options(&self, kind: ClassifierKind, preset: Preset, texture: &Texture) -> learn::Options {
         learn::Options {
             kind,

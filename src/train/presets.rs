@@ -12,7 +12,8 @@ use crate::{Engine, Model, Result};
 /// The most examples that a classifier is given.
 const EXAMPLES: usize = 120_000;
 
-/// Roughly what one core takes to train on that many feature values, where a GPU could do it instead.
+/// Roughly the seconds that one core takes to train on that many feature values. It is 0 for classifiers that a GPU
+/// cannot train.
 pub(crate) fn training_seconds(values: usize, options: &learn::Options) -> f64 {
     let networks = match (options.kind, options.hidden) {
         (learn::ClassifierKind::Network, Some(learn::network::Hidden::CrossValidated)) => 80.0,
@@ -22,7 +23,7 @@ pub(crate) fn training_seconds(values: usize, options: &learn::Options) -> f64 {
     2e-7 * networks * values as f64
 }
 
-/// Trains a classifier on whichever back end repays its start.
+/// Trains a classifier, on the GPU if the time saved exceeds the time that it takes to start.
 pub(super) fn fit(
     engine: &Engine,
     examples: &Examples,
@@ -38,7 +39,8 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, preset: Preset, options:
     let Measured { texture, examples, means } = windows.measure(engine, &texture)?;
     let (classifier, curve) = fit(engine, &examples, &options.learning.options(kind, preset, &texture))?;
 
-    // A spread of a few thousand is enough to show how it fits, and nearest neighbours are slow on more.
+    // The training confusion matrix uses a few thousand evenly spaced examples, since nearest neighbours is slow on
+    // more.
     let shown =
         examples.select(&Vec::from_iter((0..examples.classes.len()).step_by(examples.classes.len().div_ceil(5000))));
     let training = Some(classifier.confusion(&shown));

@@ -1,4 +1,4 @@
-//! Where the papers' presets cut their training windows.
+//! Samples the positions of training windows for the papers' presets.
 
 use ndarray::Array2;
 use parking_lot::Mutex;
@@ -92,10 +92,10 @@ pub fn sites(
     seed: u64,
 ) -> Result<Vec<Site>> {
     let classes = set.classes().len();
-    let draw = Mutex::new(Draw { most, seed, sites: Vec::new(), bars: vec![u64::MAX; classes] });
+    let sample = Mutex::new(BottomK { most, seed, sites: Vec::new(), cutoffs: vec![u64::MAX; classes] });
     let missing = || {
         let mut missing = vec![true; classes];
-        draw.lock().sites.iter().for_each(|(_, site)| missing[usize::from(site.class)] = false);
+        sample.lock().sites.iter().for_each(|(_, site)| missing[usize::from(site.class)] = false);
         missing
     };
     let scan = |step: usize, wanted: &[bool]| {
@@ -109,7 +109,7 @@ pub fn sites(
             |block| block.image,
             |block| {
                 let found = on_grid(set, block.image, block.bounds, side, step)?;
-                draw.lock().offer(found.into_iter().filter(|site| wanted[usize::from(site.class)]));
+                sample.lock().offer(found.into_iter().filter(|site| wanted[usize::from(site.class)]));
                 Ok(())
             },
         )
@@ -117,7 +117,8 @@ pub fn sites(
     match placing {
         Placing::Every(step) => {
             scan(step, &missing())?;
-            // A small outline may hold a window only between the places of the grid.
+            // A small outline may have room for a window only off the grid, so try every position for classes that have
+            // none yet.
             scan(1, &missing())?;
         }
         Placing::Packed => {
@@ -128,12 +129,12 @@ pub fn sites(
                 |parcel| parcel.image,
                 |parcel| {
                     let Parcel { image, class, object, bounds } = *parcel;
-                    let is_thin = is_thin(set, image, object);
-                    let windows = pack(bounds, if is_thin { 1 } else { side }, |rect| parcel.mask(set, rect))?;
-                    let (inset, step) = if is_thin { (0, side) } else { ((side / 2) as isize, 1) };
+                    let is_point_or_line = is_point_or_line(set, image, object);
+                    let windows = pack(bounds, if is_point_or_line { 1 } else { side }, |rect| parcel.mask(set, rect))?;
+                    let (inset, step) = if is_point_or_line { (0, side) } else { ((side / 2) as isize, 1) };
                     let site =
                         |window: Rect| Site { image, row: window.top + inset, col: window.left + inset, class, object };
-                    draw.lock().offer(windows.into_iter().step_by(step).map(site));
+                    sample.lock().offer(windows.into_iter().step_by(step).map(site));
                     Ok(())
                 },
             )?;
@@ -146,14 +147,14 @@ pub fn sites(
         );
         return Err(set.unusable(class, cause));
     }
-    let mut draw = draw.into_inner();
-    draw.prune();
-    let mut sites = Vec::from_iter(draw.sites.into_iter().map(|(_, site)| site));
+    let mut sample = sample.into_inner();
+    sample.prune();
+    let mut sites = Vec::from_iter(sample.sites.into_iter().map(|(_, site)| site));
     sites.sort_unstable();
     Ok(sites)
 }
 
-fn is_thin(set: &TrainingSet, image: usize, object: u32) -> bool {
+fn is_point_or_line(set: &TrainingSet, image: usize, object: u32) -> bool {
     let objects = set.labels.objects(image);
     objects.binary_search_by_key(&object, |object| object.id).is_ok_and(|index| objects[index].shape != Shape::Polygon)
 }
@@ -186,24 +187,25 @@ fn on_grid(set: &TrainingSet, image: usize, bounds: Rect, side: usize, step: usi
     }
     if objects.is_some() {
         let all = ndarray::indices((bounds.height, bounds.width)).into_iter().map(|(row, col)| site(row, col));
-        sites.extend(all.filter(|site| site.object != NO_OBJECT && is_thin(set, image, site.object)));
+        sites.extend(all.filter(|site| site.object != NO_OBJECT && is_point_or_line(set, image, site.object)));
     }
     Ok(sites)
 }
 
-/// Keeps the sites with the lowest lots, and some of each class whatever their lots. The order of offers is of no account.
-struct Draw {
+/// Bottom-k sampling: keeps the sites with the lowest hashes, and a minimum number of each class. The result does not
+/// depend on the order in which sites are offered.
+struct BottomK {
     most: usize,
     seed: u64,
     sites: Vec<(u64, Site)>,
-    /// For each class, the lot above which no site can be kept.
-    bars: Vec<u64>,
+    /// For each class, the hash above which no site can be kept.
+    cutoffs: Vec<u64>,
 }
 
-impl Draw {
+impl BottomK {
     fn offer(&mut self, sites: impl Iterator<Item = Site>) {
         let hashes = sites.map(|site| (hash([self.seed, site.image as u64, site.row as u64, site.col as u64]), site));
-        self.sites.extend(hashes.filter(|&(hash, site)| hash <= self.bars[usize::from(site.class)]));
+        self.sites.extend(hashes.filter(|&(hash, site)| hash <= self.cutoffs[usize::from(site.class)]));
         if self.sites.len() > 3 * self.most {
             self.prune();
         }
@@ -212,15 +214,15 @@ impl Draw {
     fn prune(&mut self) {
         self.sites.sort_unstable();
         self.sites.dedup();
-        let Some(&(bar, _)) = self.sites.get(self.most - 1) else { return };
-        let (assured, mut kept) = (self.most.div_ceil(4 * self.bars.len()), vec![0; self.bars.len()]);
+        let Some(&(cutoff, _)) = self.sites.get(self.most - 1) else { return };
+        let (least_per_class, mut kept) = (self.most.div_ceil(4 * self.cutoffs.len()), vec![0; self.cutoffs.len()]);
         self.sites.retain(|&(hash, site)| {
             let class = usize::from(site.class);
             kept[class] += 1;
-            if kept[class] == assured {
-                self.bars[class] = hash.max(bar);
+            if kept[class] == least_per_class {
+                self.cutoffs[class] = hash.max(cutoff);
             }
-            hash <= bar || kept[class] <= assured
+            hash <= cutoff || kept[class] <= least_per_class
         });
     }
 }

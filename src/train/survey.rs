@@ -14,7 +14,7 @@ pub const BLOCK: usize = 256;
 #[derive(Clone, Debug)]
 pub struct LabelBlock {
     pub image: usize,
-    /// The least rectangle that holds them.
+    /// Their bounding box.
     pub bounds: Rect,
     /// Classes with their numbers of pixels.
     pub pixels: Vec<(u8, u32)>,

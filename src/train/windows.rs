@@ -20,13 +20,13 @@ pub struct Windows<'a> {
     sites: Vec<Site>,
 }
 
-/// One texture on some windows.
+/// The features of one texture on the training windows.
 pub struct Measured {
-    /// With the levels that it learnt from the training pixels.
+    /// The texture, with the grey levels that it learnt from the training pixels.
     pub texture: Texture,
-    /// The windows, but for any whose own pixel is invalid.
+    /// One example for each window whose centre pixel is valid.
     pub examples: Examples,
-    /// Each feature's mean, which stands in where a matrix has no pair.
+    /// Each feature's mean, which is imputed where a GLCM has no valid pair.
     pub means: Vec<f32>,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Windows<'a> {
     }
 }
 
-/// The sites as examples. NaN stays.
+/// The sites' features as examples. NaN is not yet imputed.
 pub(super) fn examples(features: Array2<f32>, sites: &[Site], class_count: usize, window: usize) -> Examples {
     let origin = |site: &Site| Origin { image: site.image, polygon: site.object as usize, window: site.window(window) };
     let (classes, origins) = sites.iter().map(|site| (site.class, origin(site))).unzip();

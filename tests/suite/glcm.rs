@@ -1,4 +1,4 @@
-//! The counts kernels of every back end, against the plain definitions.
+//! The GLCM kernels of every back end, against the plain definitions.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! Classifiers inside the counts kernels, against the same classifiers on the plain definitions' features.
+//! Classifiers inside the GLCM kernels, against the same classifiers on the reference's features.
 
 use std::sync::Arc;
 
@@ -109,7 +109,7 @@ fn a_network_takes_counts_on_both_sides_of_a_signed_16_bits() {
 }
 
 #[test]
-fn the_other_learners_decide_on_planes_as_they_do_on_vectors() {
+fn the_other_learners_predict_the_same_in_the_kernels_as_on_feature_vectors() {
     let engine = Engine::new(Resources { threads: Some(1), ..Resources::default() }).unwrap();
     let kinds = [
         ClassifierKind::Tree,

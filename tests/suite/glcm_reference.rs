@@ -14,7 +14,7 @@ const STEPS: [Place; 4] = [(0, 1), (-1, 1), (-1, 0), (-1, -1)];
 /// How values become levels.
 #[derive(Clone, Debug)]
 pub enum Quantizer {
-    /// By the number of these that they reach.
+    /// A value's level is the number of these thresholds that it reaches.
     Thresholds(Vec<u32>),
     /// By equalizing each window with this margin.
     Window(usize),

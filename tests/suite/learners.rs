@@ -15,7 +15,8 @@ pub fn engine(threads: usize) -> Engine {
     Engine::new(Resources { threads: Some(threads), ..Resources::default() }).unwrap()
 }
 
-/// Clouds whose centres are the same for every seed. Each feature has its own scale, and `noise` blurs the classes.
+/// A cluster of points for each class, with the same centres for every seed. Each feature has its own scale, and
+/// `noise` makes the clusters overlap.
 pub fn clouds(count: usize, features: usize, classes: usize, noise: f32, seed: u64) -> Examples {
     let (mut fixed, mut rng) = (Rng::with_seed(1), Rng::with_seed(seed + 2));
     let centres = Array2::from_shape_simple_fn((classes, features), || fixed.f32());
@@ -63,9 +64,9 @@ fn kinds() -> impl Iterator<Item = ClassifierKind> {
 #[test]
 fn each_learns_clouds_on_every_instruction_set() {
     for features in [3, 16, 37] {
-        let (lesson, test) = (clouds(200, features, 4, 0.1, 0), clouds(101, features, 4, 0.1, 1));
+        let (training, test) = (clouds(200, features, 4, 0.1, 0), clouds(101, features, 4, 0.1, 1));
         for kind in kinds() {
-            let classifier = fit(kind, &lesson);
+            let classifier = fit(kind, &training);
             for cpu in Cpu::all() {
                 let (given, _) = answers(&classifier, cpu, test.features.view(), 4);
                 let right = given.iter().zip(&test.classes).filter(|(given, truth)| given == truth).count();
@@ -77,11 +78,11 @@ fn each_learns_clouds_on_every_instruction_set() {
 
 #[test]
 fn a_pixel_gets_the_same_answer_anywhere_in_a_batch() {
-    let (lesson, mut test) = (clouds(150, 21, 5, 0.9, 0), clouds(170, 21, 5, 0.9, 1));
+    let (training, mut test) = (clouds(150, 21, 5, 0.9, 0), clouds(170, 21, 5, 0.9, 1));
     // Long stretches of one class, as in an image, are what lets a search stop early.
     test = test.select(&test.by_class().concat());
     for kind in kinds() {
-        let classifier = fit(kind, &lesson);
+        let classifier = fit(kind, &training);
         let (classes, probabilities) = answers(&classifier, Cpu::best(), test.features.view(), 5);
         for rows in [0..0, 7..8, 3..70, 131..170] {
             let part = answers(&classifier, Cpu::best(), test.features.slice(s![rows.clone(), ..]), 5);
@@ -96,32 +97,32 @@ fn a_pixel_gets_the_same_answer_anywhere_in_a_batch() {
 
 #[test]
 fn a_model_survives_saving_and_ignores_the_number_of_threads() {
-    let lesson = clouds(300, 7, 3, 0.8, 0);
+    let training = clouds(300, 7, 3, 0.8, 0);
     for kind in kinds() {
-        let classifier = fit(kind, &lesson);
+        let classifier = fit(kind, &training);
         let loaded: Classifier = serde_json::from_str(&serde_json::to_string(&classifier).unwrap()).unwrap();
         assert_eq!(loaded, classifier);
-        assert_eq!(classes_given(&loaded, &lesson), classes_given(&classifier, &lesson));
+        assert_eq!(classes_given(&loaded, &training), classes_given(&classifier, &training));
         let options = Options { kind, ..Options::default() };
-        assert_eq!(learn::fit(&engine(3), &Cpu::best(), &lesson, &options).unwrap().0, classifier);
+        assert_eq!(learn::fit(&engine(3), &Cpu::best(), &training, &options).unwrap().0, classifier);
     }
 }
 
 #[test]
 fn constant_features_are_harmless() {
-    let mut lesson = clouds(90, 8, 3, 0.05, 0);
-    lesson.features.column_mut(2).fill(0.1);
-    lesson.features.column_mut(5).fill(0.0);
+    let mut training = clouds(90, 8, 3, 0.05, 0);
+    training.features.column_mut(2).fill(0.1);
+    training.features.column_mut(5).fill(0.0);
     for kind in kinds() {
-        assert_eq!(classes_given(&fit(kind, &lesson), &lesson), lesson.classes, "{kind}");
+        assert_eq!(classes_given(&fit(kind, &training), &training), training.classes, "{kind}");
     }
 }
 
 #[test]
 fn equal_examples_of_different_classes_go_to_the_lowest() {
-    let lesson = Examples::new(Array2::from_elem((40, 3), 0.3), [2, 1].repeat(20), 3);
+    let training = Examples::new(Array2::from_elem((40, 3), 0.3), [2, 1].repeat(20), 3);
     for kind in kinds() {
-        let given = classes_given(&fit(kind, &lesson), &lesson);
+        let given = classes_given(&fit(kind, &training), &training);
         // A network's outputs are never exactly equal.
         assert!(
             given.iter().all(|&class| class == 1 || (kind == ClassifierKind::Network && class == 2)),
@@ -191,30 +192,30 @@ fn damage(value: &mut Value, rng: &mut Rng) {
     }
 }
 
-/// Damaged copies of a classifier that still pass as valid for `lesson`.
-pub fn damaged_but_valid(kind: ClassifierKind, lesson: &Examples, tries: usize) -> Vec<Classifier> {
-    let (sound, mut rng) = (serde_json::to_value(fit(kind, lesson)).unwrap(), Rng::with_seed(0));
+/// Damaged copies of a classifier that still pass as valid for `training`.
+pub fn damaged_but_valid(kind: ClassifierKind, training: &Examples, tries: usize) -> Vec<Classifier> {
+    let (sound, mut rng) = (serde_json::to_value(fit(kind, training)).unwrap(), Rng::with_seed(0));
     let damaged = (0..tries).filter_map(|_| {
         let mut value = sound.clone();
         damage(&mut value, &mut rng);
         serde_json::from_value::<Classifier>(value).ok()
     });
-    damaged.filter(|damaged| damaged.validate(lesson.features.ncols(), lesson.class_count).is_ok()).collect()
+    damaged.filter(|damaged| damaged.validate(training.features.ncols(), training.class_count).is_ok()).collect()
 }
 
 #[test]
 fn a_damaged_model_is_refused_or_still_gives_classes() {
-    let lesson = clouds(40, 7, 3, 0.9, 0);
+    let training = clouds(40, 7, 3, 0.9, 0);
     for kind in kinds() {
-        let valid = damaged_but_valid(kind, &lesson, 400);
+        let valid = damaged_but_valid(kind, &training, 400);
         assert!((1..400).contains(&valid.len()), "{kind}");
         for classifier in valid {
             let (mut classes, mut probabilities) = ([0; 40], [0.0; 120]);
-            classifier.predict(Cpu::best().instruction_set(), lesson.features.view(), &mut classes);
+            classifier.predict(Cpu::best().instruction_set(), training.features.view(), &mut classes);
             assert!(classes.iter().all(|&class| class < 3), "{kind}");
             classifier.predict_probabilities(
                 Cpu::best().instruction_set(),
-                lesson.features.view(),
+                training.features.view(),
                 &mut classes,
                 &mut probabilities,
             );
@@ -223,7 +224,7 @@ fn a_damaged_model_is_refused_or_still_gives_classes() {
                 "{kind}"
             );
         }
-        let sound = fit(kind, &lesson);
+        let sound = fit(kind, &training);
         assert!(sound.validate(1, 3).is_err() && sound.validate(7, 2).is_err(), "{kind}");
     }
 }
@@ -243,7 +244,7 @@ fn constraints_read_as_the_ranges_that_pass() {
 }
 
 #[test]
-fn constraint_motion_outdoes_a_supervisor_who_errs() {
+fn constraint_motion_is_more_accurate_than_its_noisy_labels() {
     let examples = clouds(2000, 26, 8, 0.25, 0);
     let run = |wrong_labels, count| {
         learn_target(&examples, &Options::default(), Protocol { target: 2, wrong_labels, examples: count })

@@ -37,7 +37,7 @@ fn folds_test_each_example_once_and_train_on_all_that_no_test_overlaps() {
             assert_eq!(folds.training(fold), Vec::from_iter((0..count).filter(apart)));
             assert!(folds.training(fold).len() > count / 2, "blocks are compact");
             for members in examples.select(&tests).by_class() {
-                assert!((count / 40..=count / 10).contains(&members.len()), "classes are dealt evenly");
+                assert!((count / 40..=count / 10).contains(&members.len()), "classes are spread evenly");
             }
             tested.extend(tests);
         }

@@ -8,9 +8,9 @@ use texseg::learn::tree::Node;
 use texseg::learn::{Classifier, ClassifierKind, Examples, Metric, Options, Origin, Tree};
 use texseg::texture::{Feature, Quantity};
 
-use crate::learners::{answers, classes_given, clouds, fit, fit_with};
+use crate::learners::{answers, classes_given, clouds, engine, fit, fit_with};
 
-/// A feature and the largest value that goes low.
+/// A tree's test: a feature and its threshold.
 type Test = (usize, f32);
 
 fn sides(node: &Examples, (feature, threshold): Test) -> [Examples; 2] {
@@ -117,7 +117,7 @@ fn each_test_of_a_tree_is_best_by_its_metric_and_pruning_follows_the_bits() {
 }
 
 #[test]
-fn a_tree_parts_values_one_float_apart_and_classes_that_no_one_test_tells_anything_of() {
+fn a_tree_separates_adjacent_floats_and_exclusive_or() {
     let near = 1.0f32.next_up();
     let values = ndarray::array![[near, 0.0], [near, 1.0], [near.next_up(), 0.0], [near.next_up(), 1.0]];
     let examples = Examples::new(values, vec![0, 1, 1, 0], 2);
@@ -143,8 +143,9 @@ fn a_tree_with_a_cycle_is_refused() {
     }
 }
 
-/// Small whole numbers, so that distances are exact and often equal. They wander, as a row of pixels does.
-fn wander(count: usize, features: usize, rng: &mut Rng) -> Array2<f32> {
+/// A random walk of small integers, so that distances are exact and often equal, and neighbours are alike as in a row
+/// of pixels.
+fn random_walk(count: usize, features: usize, rng: &mut Rng) -> Array2<f32> {
     let mut point = vec![0.0; features];
     Array2::from_shape_fn((count, features), |(_, feature)| {
         if rng.u8(..4) == 0 {
@@ -160,16 +161,16 @@ fn nearest_neighbours_are_those_that_measuring_every_example_finds() {
     for (count, features) in [(9, 1), (300, 2), (4200, 5), (700, 17), (500, 70)] {
         let classes =
             (0..count).map(|example| if rng.u8(..3) == 0 { rng.u8(..4) } else { (example / 40 % 4) as u8 }).collect();
-        let (lesson, pixels) =
-            (Examples::new(wander(count, features, &mut rng), classes, 4), wander(80, features, &mut rng));
+        let (training, pixels) =
+            (Examples::new(random_walk(count, features, &mut rng), classes, 4), random_walk(80, features, &mut rng));
         let cells = vec![Feature { quantity: Quantity::Cell(0, 0), distance: None, angle: None }; features];
         let classifier =
-            fit_with(&lesson, &Options { kind: ClassifierKind::Knn, features: cells, ..Options::default() });
+            fit_with(&training, &Options { kind: ClassifierKind::Knn, features: cells, ..Options::default() });
         let Classifier::Knn(knn) = &classifier else { panic!("the wrong kind") };
         let mut expected = Vec::new();
         for pixel in pixels.rows() {
-            let distances = lesson.features.rows().into_iter().map(|example| (&example - &pixel).pow2().sum() as u32);
-            let mut all: Vec<(u32, &u8)> = distances.zip(&lesson.classes).collect();
+            let distances = training.features.rows().into_iter().map(|example| (&example - &pixel).pow2().sum() as u32);
+            let mut all: Vec<(u32, &u8)> = distances.zip(&training.classes).collect();
             all.sort_unstable();
             expected.extend((0..4).map(|class| all[..knn.k()].iter().filter(|near| *near.1 == class).count()));
         }
@@ -195,4 +196,18 @@ fn overlapping_windows_do_not_fool_the_choice_of_k() {
     let origin = |at: isize| Origin { image: 0, polygon: 0, window: Rect::new(0, at / 4 * 20 + at % 4, 8, 8) };
     examples.origins = Some((0..1200).map(origin).collect());
     assert!(matches!(k(&examples), (2.., ..0.9)), "{:?}", k(&examples));
+}
+
+#[test]
+fn overlapping_windows_do_not_fool_early_stopping() {
+    // The classes are pure noise, and each place is seen eight times. Only memorizing can lower the validation loss.
+    let mut examples = clouds(200, 100, 2, 100.0, 0).select(&Vec::from_iter((0..1600).map(|example| example / 8)));
+    let least_loss = |examples: &Examples| {
+        let (_, curve) = texseg::learn::fit(&engine(1), &Cpu::best(), examples, &Options::default()).unwrap();
+        curve.unwrap().held_out.into_iter().fold(f32::MAX, f32::min)
+    };
+    assert!(least_loss(&examples) < 0.05, "{}", least_loss(&examples));
+    let origin = |at: isize| Origin { image: 0, polygon: 0, window: Rect::new(0, at / 8 * 40 + at % 8, 16, 16) };
+    examples.origins = Some((0..1600).map(origin).collect());
+    assert!(least_loss(&examples) > 0.15, "{}", least_loss(&examples));
 }

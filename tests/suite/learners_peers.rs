@@ -22,13 +22,13 @@ fn ask(request: &Value) -> Option<Value> {
 #[test]
 fn bayes_and_nearest_neighbours_agree_with_scikit_learn() {
     // Unequal classes give the priors work to do.
-    let lesson = clouds(900, 19, 5, 1.3, 0).select(&Vec::from_iter((0..900).filter(|at| at % 5 > 1 || at % 3 == 0)));
+    let training = clouds(900, 19, 5, 1.3, 0).select(&Vec::from_iter((0..900).filter(|at| at % 5 > 1 || at % 3 == 0)));
     let pixels = clouds(400, 19, 5, 1.3, 1).features;
-    let (bayes, knn) = (fit(ClassifierKind::Bayes, &lesson), fit(ClassifierKind::Knn, &lesson));
+    let (bayes, knn) = (fit(ClassifierKind::Bayes, &training), fit(ClassifierKind::Knn, &training));
     let Classifier::Knn(neighbours) = &knn else { panic!("the wrong kind") };
     let rows = |array: &Array2<f32>| Vec::from_iter(array.rows().into_iter().map(|row| row.to_vec()));
-    let (examples, k) = (rows(&lesson.features), neighbours.k());
-    let Some(peer) = ask(&json!({"examples": examples, "classes": lesson.classes, "pixels": rows(&pixels), "k": k}))
+    let (examples, k) = (rows(&training.features), neighbours.k());
+    let Some(peer) = ask(&json!({"examples": examples, "classes": training.classes, "pixels": rows(&pixels), "k": k}))
     else {
         return;
     };

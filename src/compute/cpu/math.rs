@@ -2,10 +2,10 @@
 
 use fearless_simd::prelude::*;
 
-/// The pixels or examples that a network sees at a time.
+/// The number of pixels or examples that kernels process together, in SIMD lanes. Such a batch is called a run.
 pub const RUN: usize = 64;
 
-/// One unit's or class's values over a run.
+/// One value, such as a feature or a class's score, for each pixel of a run.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Run(pub [f32; RUN]);
@@ -61,7 +61,8 @@ impl<T: bytemuck::Pod> std::ops::DerefMut for Aligned<T> {
     }
 }
 
-/// Adding this leaves a float no bits for a fraction.
+/// The magic number for rounding: a float this large has no bits left for a fraction, so adding it rounds to an
+/// integer.
 const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 /// The nearest whole number, ties to even, for sizes below 2²². Unlike `as`, it vectorizes.
@@ -76,14 +77,14 @@ pub fn rounded<S: Simd>(values: S::f32s) -> S::i32s {
     (values + ROUNDER).to_bits().cast_signed() - ROUNDER.to_bits() as i32
 }
 
-/// A vector of the narrower numbers from `at`.
+/// Loads one vector of narrower integers, starting at `at`, and widens them to 32 bits.
 #[inline(always)]
 pub fn widened<S: Simd, T: Copy + Into<i32>>(simd: S, values: &[T], at: usize) -> S::i32s {
     let values = &values[at..at + S::i32s::LEN];
     S::i32s::from_fn(simd, |lane| values[lane].into())
 }
 
-/// A run of numbers that fit 16 bits.
+/// Narrows a run to 16 bits. Its values must fit.
 #[inline(always)]
 pub fn to_halves<S: Simd>(simd: S, words: &[i32; RUN]) -> [u16; RUN] {
     let (lanes, mut halves) = (S::i32s::LEN, [0; RUN]);
@@ -94,7 +95,7 @@ pub fn to_halves<S: Simd>(simd: S, words: &[i32; RUN]) -> [u16; RUN] {
     halves
 }
 
-/// A run of numbers that fit 8 bits.
+/// Narrows a run to 8 bits. Its values must fit.
 #[inline(always)]
 pub fn to_bytes<S: Simd>(simd: S, halves: &[u16; RUN]) -> [u8; RUN] {
     let (lanes, mut bytes) = (S::u16s::LEN, [0; RUN]);
@@ -124,7 +125,7 @@ fn power_of_two<S: Simd>(x: S::f32s, factor: f32) -> S::f32s {
 /// The natural logarithm of positive, normal numbers, within a millionth.
 #[inline(always)]
 pub fn ln<S: Simd>(x: S::f32s) -> S::f32s {
-    // Splits x into a power of two and a factor between the roots of 1/2 and 2.
+    // Range reduction: x is split into a power of two and a factor between sqrt(1/2) and sqrt(2).
     const LOW: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
     let shifted = x.to_bits() - LOW;
     let power: S::f32s = (shifted.bitcast::<S::i32s>() >> 23).to_float();
@@ -143,17 +144,18 @@ pub fn sigmoid<S: Simd>(x: S::f32s) -> S::f32s {
     (power_of_two::<S>(x.max(-SATURATION).min(SATURATION), -std::f32::consts::LOG2_E) + 1.0).recip()
 }
 
-/// The same within 3 millionths, in two thirds of the time. That suits hidden units, but outputs near 0 need their ratios.
+/// A rational approximation of [`sigmoid`], within 3 millionths, in two thirds of the time. It suits hidden units only:
+/// outputs are normalized to probabilities, and so need a small relative error near 0.
 #[inline(always)]
 pub fn hidden_sigmoid<S: Simd>(x: S::f32s) -> S::f32s {
-    // The closest ratio of an odd and an even polynomial of these degrees, up to this bound.
+    // The coefficients are a minimax fit over the range from `-BOUND` to `BOUND`.
     const BOUND: f32 = 13.0;
     let x = x.max(-BOUND).min(BOUND);
     let square = x * x;
-    let above =
+    let numerator =
         square.mul_add(1.645_197_4e-8, 3.647_895e-5).mul_add(square, 0.007_728_663).mul_add(square, 0.249_999_38);
-    let below = square.mul_add(2.323_568e-6, 0.001_333_653_8).mul_add(square, 0.114_245_76).mul_add(square, 1.0);
-    above * x / below + 0.5
+    let denominator = square.mul_add(2.323_568e-6, 0.001_333_653_8).mul_add(square, 0.114_245_76).mul_add(square, 1.0);
+    numerator * x / denominator + 0.5
 }
 
 /// Replaces each class's scores by their softmax over the classes.
@@ -181,9 +183,9 @@ pub fn normalize<S: Simd>(simd: S, classes: &mut [Run]) {
         for class in classes.iter() {
             total += class.load(simd, at);
         }
-        let share = total.recip();
+        let reciprocal = total.recip();
         for class in classes.iter_mut() {
-            class.store::<S>(at, class.load(simd, at) * share);
+            class.store::<S>(at, class.load(simd, at) * reciprocal);
         }
     }
 }

@@ -1,14 +1,15 @@
-//! The matrix product behind every network layer. Layers are too thin to repay a library's packing.
+//! A register-blocked matrix product (GEMM) for network layers. They are so narrow that a BLAS library would spend more
+//! on packing its operands than it saves.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::math::{RUN, Run};
 
-/// The terms that a narrow product takes at a time.
-const STEPS: usize = 4;
-/// It asks for the left side's rows this many ahead.
-const AHEAD: usize = 32;
+/// How far the inner loop is unrolled for a result that is one vector wide.
+const UNROLL: usize = 4;
+/// How many rows ahead the left operand is prefetched.
+const PREFETCH_ROWS: usize = 32;
 /// The numbers in a cache line.
 const CACHE_LINE: usize = 16;
 
@@ -44,7 +45,8 @@ pub fn add_product<S: Simd>(simd: S, sizes: Sizes, left: Rows, right: Rows, out:
     while column < sizes.columns {
         let right = Rows { values: &right.values[column..], ..right };
         let out = &mut out[column..];
-        // Each panel keeps at least eight sums in flight, within the registers of its instruction set.
+        // Each panel has at least eight independent accumulators, to hide the latency of a multiply-add, and no more
+        // than fit in registers.
         column += match (sizes.columns - column).div_ceil(lanes) {
             4.. if lanes == 16 => panel::<S, 4, 4>(simd, sizes, left, right, out, stride),
             3 | 5.. => panel::<S, 4, 3>(simd, sizes, left, right, out, stride),
@@ -69,17 +71,17 @@ fn panel<S: Simd, const ROWS: usize, const VECTORS: usize>(
         let left = Rows { values: &left.values[row * left.stride..], ..left };
         let out = &mut out[row * stride..];
         row += match sizes.rows - row {
-            rows if rows >= ROWS => patch::<S, ROWS, VECTORS>(simd, sizes.inner, left, right, out, stride),
-            2.. => patch::<S, 2, VECTORS>(simd, sizes.inner, left, right, out, stride),
-            _ => patch::<S, 1, VECTORS>(simd, sizes.inner, left, right, out, stride),
+            rows if rows >= ROWS => micro_kernel::<S, ROWS, VECTORS>(simd, sizes.inner, left, right, out, stride),
+            2.. => micro_kernel::<S, 2, VECTORS>(simd, sizes.inner, left, right, out, stride),
+            _ => micro_kernel::<S, 1, VECTORS>(simd, sizes.inner, left, right, out, stride),
         };
     }
     VECTORS * S::f32s::LEN
 }
 
-/// The part of the result that fits in registers. Returns its rows.
+/// The micro-kernel: computes the part of the result that fits in registers, and returns its number of rows.
 #[inline(always)]
-fn patch<S: Simd, const ROWS: usize, const VECTORS: usize>(
+fn micro_kernel<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     inner: usize,
     left: Rows,
@@ -93,23 +95,23 @@ fn patch<S: Simd, const ROWS: usize, const VECTORS: usize>(
     for (row, factors) in factors.iter_mut().enumerate() {
         *factors = &left.values[row * left.stride..][..inner];
     }
-    // With one vector to a row, finding the factors is most of the work, so each row gives several at a time.
-    let leaps = if VECTORS == 1 { inner / STEPS } else { 0 };
-    for leap in 0..leaps {
-        for line in (0..ROWS * STEPS).step_by(CACHE_LINE) {
-            prefetch(left.values, AHEAD * left.stride + leap * ROWS * STEPS + line);
+    // With one vector to a row, addressing the left operand is most of the work, so the inner loop is unrolled.
+    let unrolled = if VECTORS == 1 { inner / UNROLL } else { 0 };
+    for group in 0..unrolled {
+        for line in (0..ROWS * UNROLL).step_by(CACHE_LINE) {
+            prefetch(left.values, PREFETCH_ROWS * left.stride + group * ROWS * UNROLL + line);
         }
-        let mut lines = [S::f32s::splat(simd, 0.0); STEPS];
-        for (step, line) in (leap * STEPS..).zip(&mut lines) {
+        let mut lines = [S::f32s::splat(simd, 0.0); UNROLL];
+        for (step, line) in (group * UNROLL..).zip(&mut lines) {
             *line = S::f32s::from_slice(simd, &right.values[step * right.stride..][..lanes]);
         }
         for (sums, factors) in sums.iter_mut().zip(factors) {
-            for (line, &factor) in lines.iter().zip(&factors.as_chunks::<STEPS>().0[leap]) {
+            for (line, &factor) in lines.iter().zip(&factors.as_chunks::<UNROLL>().0[group]) {
                 sums[0] = line.mul_add(factor, sums[0]);
             }
         }
     }
-    for step in leaps * STEPS..inner {
+    for step in unrolled * UNROLL..inner {
         let line = &right.values[step * right.stride..][..VECTORS * lanes];
         for (sums, factors) in sums.iter_mut().zip(factors) {
             let factor = S::f32s::splat(simd, factors[step]);
@@ -126,8 +128,8 @@ fn patch<S: Simd, const ROWS: usize, const VECTORS: usize>(
     ROWS
 }
 
-/// Asks for `values[at]` ahead of its use. A thin first layer otherwise waits for memory 40% of its training time:
-/// the processor does not foresee reads that run along eight rows at once.
+/// Prefetches `values[at]`. The hardware prefetcher does not follow reads along eight rows at once, so a narrow first
+/// layer would otherwise spend 40% of its training time waiting for memory.
 #[inline(always)]
 fn prefetch(values: &[f32], at: usize) {
     let _place = values.as_ptr().wrapping_add(at);

@@ -1,4 +1,7 @@
-//! RPROP epochs. Examples are summed in shares of a fixed size, so the result does not depend on the threads.
+//! Full-batch RPROP training on the CPU.
+//!
+//! Gradients are summed over shards of a fixed size, and the shards are added in order, so the result does not depend
+//! on the number of threads.
 
 use fearless_simd::{Level as InstructionSet, dispatch};
 use rayon::prelude::*;
@@ -9,7 +12,7 @@ use crate::Result;
 use crate::compute::{Batch, Epoch, Learner, Rprop, Trainer};
 
 /// The examples that one thread sums at a time.
-const SHARE: usize = 2048;
+const SHARD: usize = 2048;
 
 pub struct CpuTrainer<'a> {
     instruction_set: InstructionSet,
@@ -57,25 +60,25 @@ impl State {
     fn epoch(&mut self, instruction_set: InstructionSet, batch: &Batch, learner: &Learner) -> Epoch {
         let layout = Layout::new(&learner.shape, &self.weights);
         let count = batch.classes.len();
-        let sum_share = |share: usize| {
+        let sum_shard = |shard: usize| {
             let mut pass = Backpropagation::new(&layout);
-            let examples = share * SHARE..count.min((share + 1) * SHARE);
+            let examples = shard * SHARD..count.min((shard + 1) * SHARD);
             dispatch!(instruction_set, simd => add_gradient(simd, &layout, batch, learner, examples, &mut pass));
             pass.into_sums()
         };
-        let shares: Vec<_> = (0..count.div_ceil(SHARE)).into_par_iter().map(sum_share).collect();
+        let shards: Vec<_> = (0..count.div_ceil(SHARD)).into_par_iter().map(sum_shard).collect();
 
         let mut epoch = Epoch { weights: self.weights.clone(), training_loss: 0.0, held_out_loss: 0.0 };
         self.gradient.fill(0.0);
-        for share in shares {
-            share.add_to(&layout, &mut self.gradient);
-            epoch.training_loss += share.training_loss;
-            epoch.held_out_loss += share.held_out_loss;
+        for shard in shards {
+            shard.add_to(&layout, &mut self.gradient);
+            epoch.training_loss += shard.training_loss;
+            epoch.held_out_loss += shard.held_out_loss;
         }
-        for block in learner.shape.weight_matrices() {
-            let rows = self.gradient[block.weights()].chunks_exact_mut(block.inputs + 1);
-            for (gradient, weights) in rows.zip(self.weights[block.weights()].chunks_exact(block.inputs + 1)) {
-                for (gradient, weight) in gradient.iter_mut().zip(&weights[..block.inputs]) {
+        for matrix in learner.shape.weight_matrices() {
+            let rows = self.gradient[matrix.weights()].chunks_exact_mut(matrix.inputs + 1);
+            for (gradient, weights) in rows.zip(self.weights[matrix.weights()].chunks_exact(matrix.inputs + 1)) {
+                for (gradient, weight) in gradient.iter_mut().zip(&weights[..matrix.inputs]) {
                     *gradient += learner.decay * weight;
                 }
             }

@@ -1,4 +1,4 @@
-//! Between one lane for each pixel and one vector for each.
+//! SIMD transposes, between runs (one lane for each pixel) and feature vectors (one row for each pixel).
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use ndarray::ArrayView2;
 use super::math::{RUN, Run, ZEROS};
 use super::product::Rows;
 
-/// Hands `take` a run of each feature of some pixels, and which pixels those are. `features` is pixels by features.
+/// Transposes `features`, which is pixels by features, one run of pixels at a time. `take` gets a run for each feature,
+/// and the range of those pixels.
 pub fn for_each_run(
     instruction_set: InstructionSet,
     features: ArrayView2<f32>,

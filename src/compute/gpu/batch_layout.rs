@@ -1,4 +1,4 @@
-//! Where the networks of one run of training lie in the device's buffers.
+//! The offsets of a batch's networks in the GPU's buffers.
 
 use super::shader::shared;
 use crate::compute::Learner;
@@ -13,8 +13,8 @@ shared! {
         slot: i32,
         source: i32,
         source_pitch: i32,
-        sink: i32,
-        sink_pitch: i32,
+        destination: i32,
+        destination_pitch: i32,
         is_first: i32,
         is_last: i32,
         relu: i32,
@@ -26,7 +26,7 @@ shared! {
     pub(super) struct Member { learner: i32, weights: i32, state: i32, slot: i32, outputs: i32, classes: i32, relu: i32 }
 }
 
-/// The numbers that a network keeps: its weights, and then its two losses.
+/// A network's slots in a buffer: one for each weight, and then one each for its training and validation losses.
 pub(super) fn slots(learner: &Learner) -> usize {
     learner.weights.len() + 2
 }
@@ -36,7 +36,7 @@ pub(super) fn widths(shape: &Shape) -> [usize; 2] {
     [shape.hidden(), shape.outputs]
 }
 
-/// The networks of one run.
+/// The networks that are still training, and their offsets.
 #[derive(Default)]
 pub(super) struct BatchLayout {
     pub members: Vec<Member>,
@@ -49,7 +49,8 @@ pub(super) struct BatchLayout {
 }
 
 impl BatchLayout {
-    /// Adds learner number `index`, whose lasting slots start at `state`, with room for `examples` examples.
+    /// Adds learner number `index`, with space for `examples` examples. Its slots in the optimizer's buffers start at
+    /// `state`.
     pub fn add(&mut self, index: usize, learner: &Learner, state: usize, examples: usize) {
         let shape = &learner.shape;
         let relu = (shape.activation == Activation::Relu).into();
@@ -59,19 +60,19 @@ impl BatchLayout {
             places.push((self.values, width));
             self.values += width * examples;
         }
-        for block in shape.weight_matrices() {
-            let (source, sink) = (places[block.layer], places[block.layer + 1]);
-            self.layers[block.layer].push(Matrix {
-                inputs: block.inputs as i32,
-                units: block.units as i32,
-                weights: (state + block.offset) as i32,
-                slot: (self.slots + block.offset) as i32,
-                source: (source.0 + block.first_input) as i32,
+        for matrix in shape.weight_matrices() {
+            let (source, destination) = (places[matrix.layer], places[matrix.layer + 1]);
+            self.layers[matrix.layer].push(Matrix {
+                inputs: matrix.inputs as i32,
+                units: matrix.units as i32,
+                weights: (state + matrix.offset) as i32,
+                slot: (self.slots + matrix.offset) as i32,
+                source: (source.0 + matrix.first_input) as i32,
                 source_pitch: source.1 as i32,
-                sink: (sink.0 + block.first_unit) as i32,
-                sink_pitch: sink.1 as i32,
-                is_first: (block.layer == 0).into(),
-                is_last: (block.layer == 1).into(),
+                destination: (destination.0 + matrix.first_unit) as i32,
+                destination_pitch: destination.1 as i32,
+                is_first: (matrix.layer == 0).into(),
+                is_last: (matrix.layer == 1).into(),
                 relu,
             });
         }

@@ -1,4 +1,4 @@
-//! RPROP epochs. Examples and weights stay on the device, and a run of epochs is one submission.
+//! Full-batch RPROP training on the GPU. Examples and weights stay on the device, and many epochs go in one submission.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,10 +16,11 @@ use crate::compute::{Batch, Epoch, Learner, Rprop, Trainer};
 
 /// The examples that one workgroup sums.
 const SLICE: usize = 256;
-/// The rows and the columns of a product that one workgroup makes.
-const TALL: usize = 64;
-const WIDE: usize = 16;
-/// Keeps a chunk's workgroups within one dispatch, and its slices within the loop budget.
+/// The tile of a matrix product that one workgroup computes.
+const TILE_ROWS: usize = 64;
+const TILE_COLUMNS: usize = 16;
+/// The most examples in a chunk. Its workgroups then fit one dispatch, and the loop over its slices stays within
+/// lavapipe's limit on iterations.
 const LARGEST_CHUNK: usize = 1 << 20;
 
 shared! {
@@ -57,7 +58,7 @@ impl Shaders {
         };
         let product = |mode| {
             let source = source("multiply").with(wgsl!("product")).constant("MODE", mode);
-            context.compile(source.constant("TALL", TALL).constant("WIDE", WIDE))
+            context.compile(source.constant("TILE_ROWS", TILE_ROWS).constant("TILE_COLUMNS", TILE_COLUMNS))
         };
         Ok(Self {
             forward: product(0)?,
@@ -70,7 +71,8 @@ impl Shaders {
     }
 }
 
-/// What lasts from one epoch to the next: a number for each slot of each learner.
+/// The optimizer's state, which stays on the device between epochs. Each buffer has one number for each slot of each
+/// network.
 struct State {
     starts: Vec<usize>,
     weights: Buffer,
@@ -86,8 +88,8 @@ impl State {
         for learner in &batch.learners {
             starts.push(weights.len());
             weights.extend(learner.weights.iter().chain(&[0.0; 2]));
-            for block in learner.shape.weight_matrices() {
-                decays.extend([vec![learner.decay; block.inputs], vec![0.0]].concat().repeat(block.units));
+            for matrix in learner.shape.weight_matrices() {
+                decays.extend([vec![learner.decay; matrix.inputs], vec![0.0]].concat().repeat(matrix.units));
             }
             decays.extend([0.0; 2]);
         }
@@ -114,7 +116,7 @@ impl Bind for State {
     }
 }
 
-/// As many examples as fit the device's buffers together.
+/// One chunk of the examples: as many as fit in the device's largest buffer.
 struct Examples {
     range: Range<usize>,
     inputs: Buffer,
@@ -137,7 +139,7 @@ impl Examples {
     }
 }
 
-/// The buffers of one run, as they serve one chunk.
+/// The buffers for the forward and backward passes over one chunk.
 struct Workspace<'a> {
     examples: &'a Examples,
     chunk: Chunk,
@@ -176,7 +178,7 @@ impl<'a> GpuTrainer<'a> {
         Ok(Self { context: Arc::clone(context), batch, shaders, state, chunks })
     }
 
-    /// Runs epochs in one job, and returns every member's slots for each.
+    /// Runs `epochs` epochs in one submission, and returns the weights and losses of every network at each.
     fn submit(&self, layout: &BatchLayout, epochs: usize) -> Result<Vec<f32>> {
         let mut job = Job::new(&self.context);
         let (members, history) = (job.upload(&layout.members), job.scratch(4 * epochs * layout.slots));
@@ -220,11 +222,13 @@ impl<'a> GpuTrainer<'a> {
             dispatch.costing(2 * count * weights).workgroups([along, across, matrices.len()]);
         };
         for layer in &layout.layers {
-            multiply(job, &shaders.forward, layer, count.div_ceil(TALL), |_, units| units.div_ceil(WIDE));
+            multiply(job, &shaders.forward, layer, count.div_ceil(TILE_ROWS), |_, units| units.div_ceil(TILE_COLUMNS));
         }
         job.dispatch(&shaders.losses).with(&work).workgroups([slices, layout.members.len(), 1]);
-        multiply(job, &shaders.backward, &layout.layers[1], count.div_ceil(TALL), |inputs, _| inputs.div_ceil(WIDE));
-        let tiles = |inputs: usize, units: usize| (inputs + 1).div_ceil(TALL) * units.div_ceil(WIDE);
+        multiply(job, &shaders.backward, &layout.layers[1], count.div_ceil(TILE_ROWS), |inputs, _| {
+            inputs.div_ceil(TILE_COLUMNS)
+        });
+        let tiles = |inputs: usize, units: usize| (inputs + 1).div_ceil(TILE_ROWS) * units.div_ceil(TILE_COLUMNS);
         multiply(job, &shaders.gradient, &layout.layers.concat(), slices, tiles);
         let dispatch = job.dispatch(&shaders.add_slices).with(&self.state).with(&work);
         dispatch.threads([layout.most_slots(), layout.members.len(), 1]);
@@ -244,7 +248,8 @@ impl Trainer for GpuTrainer<'_> {
         for &index in learners {
             layout.add(index, &self.batch.learners[index], self.state.starts[index], self.chunks[0].range.len());
         }
-        // Only a history that outgrows a buffer needs a second job.
+        // Each epoch's weights are kept for early stopping. If they would overflow one buffer, the epochs take several
+        // submissions.
         let most = self.context.largest_buffer() / (4 * layout.slots);
         let mut found = vec![Vec::with_capacity(epochs); learners.len()];
         for first in (0..epochs).step_by(most) {

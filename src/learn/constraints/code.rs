@@ -1,4 +1,5 @@
-//! Features as bits: each is mapped to S in 0 to 8, and five overlapping ranges of S give five bits.
+//! Coarse coding of features as bits. Each feature is scaled to Sullins's S, from 0 to 8, and each of five overlapping
+//! ranges of S gives one bit.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use ndarray::ArrayView2;
@@ -35,7 +36,8 @@ impl Scale {
 
     fn spanning((low, high): (f32, f32), quantity: Option<Quantity>) -> Self {
         let (low, high) = (f64::from(low), f64::from(high));
-        // S follows ln(energy), ln(inertia + 0.01) and -ln(1.01 - correlation): the log distance from a pole.
+        // S is linear in ln(energy), ln(inertia + 0.01) and -ln(1.01 - correlation). `pole` is the value at which that
+        // logarithm diverges.
         let pole = match quantity {
             Some(Quantity::Statistic(Statistic::Energy)) => Some(0.0),
             Some(Quantity::Statistic(Statistic::Inertia)) => Some(-0.01),
@@ -60,7 +62,7 @@ impl Scale {
     }
 }
 
-/// Writes the words of a run of pixels, as the bits of floats.
+/// Encodes a run of pixels into packed 32-bit words. They are stored as float bits so that they fit a [`Run`].
 #[inline(always)]
 pub fn encode_run<S: Simd>(simd: S, scales: &[Scale], features: &[Run], words: &mut Vec<Run>) {
     words.resize(scales.len().div_ceil(PER_WORD), ZEROS);
@@ -80,7 +82,7 @@ pub fn encode_run<S: Simd>(simd: S, scales: &[Scale], features: &[Run], words: &
     }
 }
 
-/// Each example's words.
+/// The packed bits of each example.
 pub fn encode(scales: &[Scale], features: ArrayView2<f32>) -> Vec<Vec<u32>> {
     let (instruction_set, mut words, mut codes) = (InstructionSet::baseline(), Vec::new(), Vec::new());
     for_each_run(instruction_set, features, |runs, examples| {

@@ -1,4 +1,5 @@
-//! Constraint motion (Sullins, 1990): each class is a few conjunctions of ranges of the features.
+//! Constraint motion (Sullins, 1990): a rule learner. Each class has a few rules, which he calls processors, and each
+//! rule is a conjunction of constraints on the ranges of features.
 
 mod code;
 mod motion;
@@ -21,7 +22,7 @@ use crate::compute::{Classify, PredictRun};
 use crate::{Engine, Result};
 
 /// The examples that each class's processors are shown.
-const LESSON: usize = 20_000;
+const EXAMPLES_PER_CLASS: usize = 20_000;
 
 /// A classifier learned by constraint motion. The class whose best processor misses the fewest constraints wins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,16 +47,16 @@ pub struct Constraint {
 
 impl Constraints {
     pub(super) fn fit(engine: &Engine, examples: &Examples, options: &Options) -> Result<Self> {
-        engine.observer().begin("Moving constraints", (examples.class_count * LESSON) as u64);
+        engine.observer().begin("Moving constraints", (examples.class_count * EXAMPLES_PER_CLASS) as u64);
         let scales = Scale::fit(examples.features.view(), options);
         let (codes, members) = (encode(&scales, examples.features.view()), examples.by_class());
         let learn = |class: usize| {
             let seed = options.seed.wrapping_add(class as u64);
             let Some(mut stream) = Stream::new(&codes, &members, class, 0.0, seed) else {
-                return engine.advance(LESSON as u64).map(|()| Vec::new());
+                return engine.advance(EXAMPLES_PER_CLASS as u64).map(|()| Vec::new());
             };
             let mut motion = Motion::new(&mut stream, scales.len());
-            for _ in 0..LESSON / ROUND {
+            for _ in 0..EXAMPLES_PER_CLASS / ROUND {
                 motion.round(&mut stream);
                 engine.advance(ROUND as u64)?;
             }
@@ -84,7 +85,8 @@ impl Constraints {
             steps.push(start..=step + 1);
         }
         if steps.is_empty() {
-            // Only the ends of ranges pass. The seed lay on one, as that of a constant feature does.
+            // No interval passes, only single values of S. That happens when the seed example lay exactly on the end of
+            // a range, as it does for a constant feature.
             let on = |step: &usize| {
                 bits.iter().zip(RANGES).all(|(bit, (from, to))| bit.is_none_or(|set| set == (from..=to).contains(step)))
             };
@@ -127,7 +129,7 @@ impl Classify for Constraints {
     }
 }
 
-/// Minus the fewest constraints that any of `processors` misses.
+/// A class's score: minus the Hamming distance to its nearest processor, counted over the constrained bits.
 #[inline(always)]
 fn best_fit<S: Simd>(simd: S, processors: &[Processor], words: &[math::Run]) -> math::Run {
     let mut best = math::Run([f32::MIN; RUN]);

@@ -1,4 +1,5 @@
-//! Learning one target: processors vote to add and to remove constraints.
+//! One-against-the-rest training for constraint motion. Examples vote on which constraints each processor should add or
+//! remove.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,17 +12,19 @@ pub const ROUND: usize = 500;
 
 // The paper gives no constants. These were chosen on eight Brodatz textures, with and without wrong labels.
 
-/// Sigma rises from 1 by this much a round, up to [`LAST_SIGMA`].
+/// A vote has the weight `sigma^-misses`, so examples far from a processor count for less. Sigma rises from 1 by this
+/// much a round, up to [`LAST_SIGMA`].
 const SIGMA_STEP: f64 = 0.4;
-/// Much higher, and single wrong labels win votes.
+/// With a much higher sigma, a single mislabelled example near a processor can decide a vote.
 const LAST_SIGMA: f64 = 2.0;
 /// Once these rounds are over and the processors have settled, votes keep [`CARRIED`] of their weight for the next.
 const FIRST_ROUNDS: usize = 4;
-/// Voting so on about twice a round's examples keeps wrong labels from undoing good constraints.
+/// Carrying votes over averages about two rounds of examples, which keeps wrong labels from removing good constraints.
 const CARRIED: f64 = 0.5;
-/// The lead in standard deviations that adds a constraint.
+/// A constraint is added when the votes for it exceed those against by this many standard deviations.
 const LEAD_TO_ADD: f64 = 1.0;
-/// The lead in votes that removes one, so that an example far from the processor cannot do it alone.
+/// A constraint is removed when the votes for that exceed those against by this much. One distant example is too
+/// little.
 const LEAD_TO_REMOVE: f64 = 0.1;
 
 /// One conjunction: an example passes when its held bits equal the seed's.
@@ -29,7 +32,7 @@ const LEAD_TO_REMOVE: f64 = 0.1;
 pub struct Processor {
     /// The bits of the example that it started from.
     pub seed: Vec<u32>,
-    /// The bits that are constraints.
+    /// A mask of the bits that are constrained.
     pub held: Vec<u32>,
 }
 
@@ -55,7 +58,7 @@ impl Processor {
     }
 }
 
-/// Endless examples: half of the target, and half of another class drawn at random.
+/// An endless stream of random examples: half of the target class, and half of the other classes.
 pub struct Stream<'a> {
     codes: &'a [Vec<u32>],
     targets: &'a [usize],
@@ -86,7 +89,7 @@ impl<'a> Stream<'a> {
         (&self.codes[members[self.rng.usize(..members.len())]], target)
     }
 
-    /// An example, and whether the supervisor calls it the target.
+    /// An example, and whether its label, which may be wrong, says that it is of the target.
     fn draw_labelled(&mut self) -> (&'a [u32], bool) {
         let (code, target) = self.draw();
         (code, target != (self.rng.f64() < self.wrong_labels))
@@ -147,10 +150,12 @@ impl Motion {
         for ((processor, votes), misses) in self.processors.iter().zip(&mut self.votes).zip(misses) {
             let nearness = sigma.powi(-(misses as i32));
             match (target, misses, accepted_by) {
-                // A new constraint would shut out a wrong example, or a target that no other processor accepts.
+                // This processor accepts the example. Vote to add constraints that would reject a non-target, and
+                // against those that would reject a target which no other processor accepts.
                 (false, 0, _) => processor.differences(code, false, |bit| votes[bit].change += 1.0),
                 (true, 0, 1) => processor.differences(code, false, |bit| votes[bit].keep += 1.0),
-                // A constraint helps to shut out a target that none accepts, or a wrong example.
+                // This processor rejects the example. Vote to remove the constraints that reject a target which no
+                // processor accepts, and to keep those that reject a non-target.
                 (true, _, 0) => processor.differences(code, true, |bit| votes[bit].change += nearness),
                 (false, _, _) => processor.differences(code, true, |bit| votes[bit].keep += nearness),
                 (true, _, _) => {}

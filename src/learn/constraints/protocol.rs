@@ -24,10 +24,10 @@ pub struct Protocol {
 /// What a run showed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Run {
-    /// The examples seen so far, and the share of fresh ones then told rightly, by their true labels.
+    /// The learning curve: the number of examples seen, and the accuracy on fresh examples against their true labels.
     pub curve: Vec<(usize, f64)>,
-    /// Among the targets detected at the end, the share that the busiest processor accepts. The lower it is, the more
-    /// the work is distributed. `None` if none was detected.
+    /// Sullins's distribution measure: among the targets detected at the end, the share that the busiest processor
+    /// accepts. The lower it is, the more the processors share the work. `None` if no target was detected.
     pub distribution: Option<f64>,
 }
 

@@ -1,4 +1,4 @@
-//! The directions in which examples differ most.
+//! Approximate principal component analysis (PCA), by orthogonal iteration.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
@@ -23,13 +23,14 @@ pub fn principal(examples: ArrayView2<f32>, count: usize) -> (Array1<f32>, Array
 }
 
 fn orthonormalize(axes: &mut Array2<f64>) {
-    /// With less of its length left than this, an axis is rounding error.
+    /// If Gram-Schmidt leaves less than this share of an axis's length, the rest is rounding error and the axis becomes
+    /// 0.
     const LOST: f64 = 1e-9;
     for next in 0..axes.nrows() {
         let (done, mut rest) = axes.view_mut().split_at(Axis(0), next);
         let mut axis = rest.row_mut(0);
         let before = axis.dot(&axis).sqrt();
-        // The second pass takes off what rounding left of the first.
+        // Gram-Schmidt runs twice, because rounding leaves the axis slightly off orthogonal after one pass.
         for earlier in done.rows().into_iter().chain(done.rows()) {
             let along = axis.dot(&earlier);
             axis.scaled_add(-along, &earlier);

@@ -1,4 +1,7 @@
-//! The examples on their principal axes, in a tree of boxes with one SIMD lane for each child.
+//! A bounding-box tree over the examples' principal components, with 16 children to a node and one SIMD lane for each
+//! child.
+//!
+//! A distance between projections is a lower bound on the true distance, so the tree can rule examples out.
 
 use fearless_simd::{f32x16, prelude::*};
 use ndarray::{Array2, ArrayView2, Axis};
@@ -6,7 +9,8 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::LANES;
 use super::axes;
 
-/// The axes in one stage. Boxes span the first stage alone.
+/// Distances are summed in stages of this many principal axes, and may stop after any stage. The boxes use only the
+/// first stage.
 pub const STAGE: usize = LANES;
 /// The most stages. Examples that are still near after these are measured on the features themselves.
 const STAGES: usize = 4;
@@ -17,7 +21,7 @@ const STAGES: usize = 4;
 pub struct PointBlock([[f32; LANES]; STAGE]);
 
 impl PointBlock {
-    /// Infinitely far from everything, as unused lanes stay.
+    /// Points at infinity, which fill unused lanes so that no search finds them.
     const FAR: Self = Self([[f32::INFINITY; LANES]; STAGE]);
 
     #[inline(always)]
@@ -33,7 +37,7 @@ pub struct Boxes {
     pub high: PointBlock,
 }
 
-/// Lower bounds on the distance to every example.
+/// The search index, which gives lower bounds on the distance to every example.
 #[derive(Clone)]
 pub struct Index {
     pub mean: Vec<f32>,
@@ -70,9 +74,10 @@ impl Index {
     }
 }
 
-/// Orders examples so that each aligned run of a power of two is compact, by halving along the widest axis.
+/// Orders examples as a k-d tree does, by splitting along the axis of greatest variance. Every aligned run whose length
+/// is a power of two is then compact.
 fn arrange(points: &Array2<f32>, members: &mut [u32]) {
-    /// Enough examples to tell the widest axis.
+    /// The examples that are sampled to find the axis of greatest variance.
     const SAMPLE: usize = 64;
     if members.len() <= LANES {
         return;

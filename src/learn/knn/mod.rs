@@ -64,7 +64,7 @@ impl Knn {
         let mut knn =
             Self { k: 1, accuracies: Vec::new(), scales, classes, examples: scaled, index: Derived::default() };
         knn.accuracies = knn.cross_validate(engine, examples, &Folds::new(examples, false, options.seed))?;
-        // The best k, and of equals the smallest.
+        // The most accurate k. A tie goes to the smallest.
         let best = knn.accuracies.iter().copied().fold(0.0, f32::max);
         knn.k = 1 + knn.accuracies.iter().position(|&accuracy| accuracy == best).unwrap_or(0);
         Ok(knn)
@@ -108,7 +108,8 @@ impl Knn {
         })
     }
 
-    /// One search for the most neighbours scores every k.
+    /// The cross-validated accuracy of each k. One search for the largest k gives the neighbours for all the smaller
+    /// ones.
     fn cross_validate(&self, engine: &Engine, examples: &Examples, folds: &Folds) -> Result<Vec<f32>> {
         const BATCH: usize = 64;
         let thinned =
@@ -135,7 +136,7 @@ impl Knn {
     }
 }
 
-/// The commonest class, and of equals the lowest.
+/// The majority class. A tie goes to the lowest index.
 fn vote(neighbours: &[Neighbour]) -> Option<u8> {
     let votes = |class: u8| neighbours.iter().filter(|neighbour| neighbour.class == class).count();
     neighbours.iter().map(|neighbour| neighbour.class).min_by_key(|&class| (std::cmp::Reverse(votes(class)), class))

@@ -1,7 +1,7 @@
-//! Finding a pixel's nearest examples.
+//! Exact branch-and-bound search for a pixel's nearest examples.
 //!
-//! The index only rules examples out, with room for its rounding. Those that remain are measured on the features
-//! themselves, so the result is that of measuring them all, whatever pixel came before.
+//! The index only rules examples out, with a margin for rounding error. The rest are measured on the features
+//! themselves, so the result equals that of a brute-force search.
 
 use fearless_simd::{Level as InstructionSet, dispatch, f32x16, prelude::*};
 
@@ -20,7 +20,8 @@ pub struct Neighbour {
     example: u32,
 }
 
-/// Searches for one pixel after another, starting each from the neighbours of the last.
+/// Searches for one pixel after another. The last pixel's neighbours give the first bound, since adjacent pixels are
+/// alike.
 pub struct Search<'a> {
     knn: &'a Knn,
     index: &'a Index,
@@ -91,7 +92,8 @@ impl<'a> Search<'a> {
         for lane in lanes(distances.simd_le(self.limit).to_bitmask()) {
             self.pending.push((distances[lane], level - 1, node * LANES as u32 + lane as u32));
         }
-        // The nearest boxes come first where that pays: they shrink the limit most.
+        // Visiting the nearest boxes first shrinks the bound fastest. Among leaves, sorting costs more than it saves
+        // once there is a bound.
         if level > 1 || self.nearest.len() < self.count {
             self.pending[first..].sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         }
@@ -134,7 +136,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The limit stays finite, which keeps unused lanes out.
+    /// Sets the search bound from the kth neighbour so far. It stays finite, so the unused lanes at infinity never
+    /// pass.
     #[inline(always)]
     fn tighten(&mut self) {
         let radius = self.nearest.get(self.count - 1).map_or(f32::MAX, |last| last.squared_distance.sqrt());

@@ -18,7 +18,7 @@ const SCHEDULE: Schedule = Schedule { epochs: 1000, patience: Some(50) };
 const VALIDATION: usize = 0;
 const CANDIDATE_UNITS: RangeInclusive<usize> = 3..=10;
 
-/// The least deviation that a cell of a triangular distribution is scaled by: about one pair in a window.
+/// The least standard deviation that a GLCM cell is scaled by: about the share of one pair in a window.
 const CELL_FLOOR: f32 = 1e-3;
 
 /// The size of the hidden layer.
@@ -51,9 +51,9 @@ impl std::str::FromStr for Hidden {
 pub struct NetworkOptions {
     /// By default 6 units for 2 or 10 classes and 8 for any other number, as in Utgoff's experiments.
     pub hidden: Option<Hidden>,
-    /// Fixes the first weights and what is held out.
+    /// The seed of the initial weights and the folds.
     pub seed: u64,
-    /// Whether every feature is a cell of a triangular distribution.
+    /// Whether every feature is a cell of a normalized GLCM (`tdf`).
     pub cells: bool,
 }
 
@@ -108,7 +108,7 @@ fn validated_classes(examples: &Examples, folds: &Folds) -> Vec<bool> {
 struct Fitting<'a> {
     batch: Batch<'a>,
     folds: Folds,
-    /// For each class. One that is too small to validate trains on all its examples.
+    /// Whether each class has validation examples. A class that is too small for that trains on all its examples.
     is_validated: Vec<bool>,
     random: Rng,
 }

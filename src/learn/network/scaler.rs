@@ -4,17 +4,18 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::network::{Network, Shape};
 
-/// Each feature's mean, and what it is multiplied by once that is taken off.
+/// Z-score standardization: each feature's mean is subtracted, and the result is multiplied by its scale.
 #[derive(Clone, Debug)]
 pub struct StandardScaler {
     /// The means, leaving out NaN.
     pub means: Vec<f32>,
-    /// 0 for a feature that does not vary.
+    /// The reciprocals of the standard deviations, or 0 for a constant feature.
     pub scales: Vec<f32>,
 }
 
 impl StandardScaler {
-    /// `floor` is added to each deviation in quadrature, so that a rare cell's noise is not blown up.
+    /// Fits the scaler. `floor` gives a least standard deviation for each feature, added in quadrature, so that the
+    /// noise in a rarely used GLCM cell is not amplified.
     pub fn of(features: ArrayView2<f32>, floor: impl Fn(usize) -> f32) -> Self {
         let [mut counts, mut sums, mut squares] = std::array::from_fn(|_| vec![0.0; features.ncols()]);
         for example in features.rows() {
@@ -48,7 +49,8 @@ impl StandardScaler {
         }
     }
 
-    /// The network that does on raw features what `weights` do on standardized ones.
+    /// Folds the scaling into `weights`, which were trained on standardized features, so that the network takes raw
+    /// ones.
     pub fn network(&self, shape: &Shape, mut weights: Vec<f32>) -> Network {
         for block in &shape.weight_matrices()[..shape.first.len()] {
             for unit in weights[block.weights()].chunks_exact_mut(block.inputs + 1) {

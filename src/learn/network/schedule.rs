@@ -1,11 +1,11 @@
-//! How long networks train, on any back end.
+//! The training loop with early stopping, which all back ends share.
 
 use serde::{Deserialize, Serialize};
 
 use crate::compute::{Backend, Batch};
 use crate::{Engine, Result};
 
-/// The epochs that a back end runs between looks at the losses.
+/// The epochs that a back end runs at a time. Reading the losses back from a GPU after every epoch would be slow.
 const BURST: std::ops::RangeInclusive<usize> = 10..=25;
 
 /// When training stops.
@@ -34,7 +34,7 @@ pub struct Curve {
 pub struct Trained {
     /// For standardized inputs.
     pub weights: Vec<f32>,
-    /// How it got there.
+    /// Its learning curve.
     pub curve: Curve,
 }
 
@@ -44,15 +44,16 @@ impl Schedule {
         let mut trainer = backend.trainer(batch)?;
         let mut results = vec![Trained::default(); batch.learners.len()];
         loop {
-            let going: Vec<usize> = (0..results.len()).filter(|&index| self.left(&results[index].curve) > 0).collect();
-            let Some(needed) = going.iter().map(|&index| self.left(&results[index].curve)).min() else {
+            let active: Vec<usize> =
+                (0..results.len()).filter(|&index| self.epochs_left(&results[index].curve) > 0).collect();
+            let Some(needed) = active.iter().map(|&index| self.epochs_left(&results[index].curve)).min() else {
                 return Ok(results);
             };
             let burst = needed.clamp(*BURST.start(), *BURST.end());
-            for (&index, epochs) in going.iter().zip(engine.install(|| trainer.run(&going, burst))?) {
+            for (&index, epochs) in active.iter().zip(engine.install(|| trainer.run(&active, burst))?) {
                 let Trained { weights, curve } = &mut results[index];
                 for epoch in epochs {
-                    if self.left(curve) == 0 {
+                    if self.epochs_left(curve) == 0 {
                         break;
                     }
                     if curve.held_out.get(curve.best).is_none_or(|&best| epoch.held_out_loss < best) {
@@ -67,7 +68,7 @@ impl Schedule {
     }
 
     /// The epochs still to run unless the held-out loss improves.
-    fn left(&self, curve: &Curve) -> usize {
+    fn epochs_left(&self, curve: &Curve) -> usize {
         let end = self.patience.map_or(self.epochs, |patience| self.epochs.min(curve.best + 1 + patience));
         end.saturating_sub(curve.training.len())
     }

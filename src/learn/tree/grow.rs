@@ -64,7 +64,7 @@ fn split(engine: &Engine, search: &Search, table: Table) -> Result<(Draft, Vec<T
     Ok((Draft { counts: table.counts, test }, children))
 }
 
-/// Makes a leaf of each subtree that takes more bits than one.
+/// Minimum description length (MDL) pruning: replaces each subtree that takes more bits to describe than a leaf would.
 fn prune(drafts: &mut [Draft]) {
     let mut bits = vec![0.0; drafts.len()];
     for (index, draft) in drafts.iter_mut().enumerate().rev() {
@@ -75,7 +75,7 @@ fn prune(drafts: &mut [Draft]) {
     }
 }
 
-/// The tree of the drafts that can still be reached.
+/// Builds the tree from the nodes that pruning left reachable.
 fn finish(drafts: &[Draft]) -> Tree {
     let (mut reached, mut nodes) = (vec![0], Vec::new());
     while let Some(draft) = reached.get(nodes.len()).map(|&index| &drafts[index]) {

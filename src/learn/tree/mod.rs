@@ -32,7 +32,8 @@ pub enum Node {
         /// The first child. The second follows it.
         low: u32,
     },
-    /// The classes of the examples that ended here, with their counts. The first is the verdict.
+    /// The classes of the examples that ended here, with their counts. The first is the commonest, and is the
+    /// prediction.
     Leaf(Box<[(u8, u32)]>),
 }
 
@@ -66,8 +67,8 @@ impl Tree {
                     reached += 2;
                 }
                 Node::Leaf(counts) => {
-                    let sound = |&(class, count): &(u8, u32)| usize::from(class) < classes && count > 0;
-                    ensure(!counts.is_empty() && counts.iter().all(sound), "a leaf of the tree has unsound counts")?;
+                    let is_valid = |&(class, count): &(u8, u32)| usize::from(class) < classes && count > 0;
+                    ensure(!counts.is_empty() && counts.iter().all(is_valid), "a leaf of the tree has invalid counts")?;
                 }
             }
         }
@@ -79,15 +80,15 @@ impl Classify for Tree {
     fn prepare(&self, instruction_set: InstructionSet) -> PredictRun<'_> {
         let mut pending = Vec::new();
         Box::new(
-            move |features, count, probabilities| dispatch!(instruction_set, simd => decide(simd, &mut pending, self, features, u64::MAX >> (RUN - count), probabilities)),
+            move |features, count, probabilities| dispatch!(instruction_set, simd => predict_run(simd, &mut pending, self, features, u64::MAX >> (RUN - count), probabilities)),
         )
     }
 }
 
-/// The pixels in `lanes` go down together until a test parts them. `pending` holds the nodes still to visit, each with
-/// a bit for the pixels that reach it.
+/// Predicts a run of pixels. Those in the bit mask `lanes` descend together until a test separates them. `pending`
+/// holds the nodes still to visit, each with the mask of the pixels that reach it.
 #[simd]
-fn decide<S: Simd>(
+fn predict_run<S: Simd>(
     simd: S,
     pending: &mut Vec<(usize, u64)>,
     tree: &Tree,
@@ -113,7 +114,7 @@ fn decide<S: Simd>(
             Node::Leaf(ref counts) => {
                 classes = mask8x64::from_bitmask(simd, lanes).select(u8x64::splat(simd, counts[0].0), classes);
                 if !probabilities.is_empty() {
-                    share_out(simd, counts, lanes, probabilities);
+                    add_leaf_probabilities(simd, counts, lanes, probabilities);
                 }
                 next = pending.pop();
             }
@@ -123,7 +124,7 @@ fn decide<S: Simd>(
 }
 
 #[inline(always)]
-fn share_out<S: Simd>(simd: S, counts: &[(u8, u32)], lanes: u64, probabilities: &mut [Run]) {
+fn add_leaf_probabilities<S: Simd>(simd: S, counts: &[(u8, u32)], lanes: u64, probabilities: &mut [Run]) {
     let total: f32 = counts.iter().map(|&(_, count)| count as f32).sum();
     for &(class, count) in counts {
         let probabilities = &mut probabilities[usize::from(class)];

@@ -1,9 +1,11 @@
-//! Choosing a node's test by the tree that grows below it.
+//! Direct metric tree induction: each candidate test of a node is scored by the whole tree that grows greedily below
+//! it.
 
 use super::table::{Information, Split, Table};
 use crate::learn::Metric;
 
-/// The search takes the square of the features' number, so it sees only this many: the best by gain ratio.
+/// The search's cost grows with the square of the number of features, so it tries only this many: the best by gain
+/// ratio.
 const CANDIDATES: usize = 256;
 
 /// How many of a node's examples the trial trees are grown on.
@@ -61,16 +63,16 @@ impl Search {
         /// Sums of logarithms closer than this differ only by rounding.
         const TIE: f64 = 1e-6;
         let sides = table.sides(split);
-        let floors = sides.each_ref().map(|side| self.floor(&side.counts));
-        let mut score = floors[0] + floors[1];
+        let lower_bounds = sides.each_ref().map(|side| self.lower_bound(&side.counts));
+        let mut score = lower_bounds[0] + lower_bounds[1];
         score += match self.metric {
             Metric::Tests => table.len() as f64,
             Metric::Leaves => 0.0,
             Metric::Length => test_bits(table),
         };
-        for (side, floor) in sides.iter().zip(floors) {
+        for (side, lower_bound) in sides.iter().zip(lower_bounds) {
             if score < limit - TIE && is_mixed(&side.counts) {
-                score += self.score(&table.select(side), limit - score + floor)? - floor;
+                score += self.score(&table.select(side), limit - score + lower_bound)? - lower_bound;
             }
         }
         (score < limit - TIE).then_some(score)
@@ -78,18 +80,19 @@ impl Search {
 
     /// The score of the tree that gain ratio grows. It may be `None` if that is not below `limit`.
     fn score(&self, table: &Table, limit: f64) -> Option<f64> {
-        let split = table.best_cut(&self.information);
+        let split = table.best_split(&self.information);
         if self.metric == Metric::Length {
-            // A description ends in a leaf wherever that is shorter.
+            // Under description length, the subtree is pruned to a leaf wherever that is shorter.
             let leaf = leaf_bits(&table.counts);
             return split.and_then(|split| self.score_with(table, split, limit.min(leaf))).or(Some(leaf));
         }
-        // Equal examples of different classes are charged as though they could be told apart.
-        split.map_or(Some(self.floor(&table.counts)), |split| self.score_with(table, split, limit))
+        // Identical examples of different classes cannot be split, so they get the lower bound as their score.
+        split.map_or(Some(self.lower_bound(&table.counts)), |split| self.score_with(table, split, limit))
     }
 
-    /// What no tree for these examples can score less than. It is exact for one class, and lets a trial stop early.
-    fn floor(&self, counts: &[u32]) -> f64 {
+    /// A lower bound on the score of any tree for these examples, which lets a trial stop early. It is exact for one
+    /// class.
+    fn lower_bound(&self, counts: &[u32]) -> f64 {
         match self.metric {
             Metric::Tests if !is_mixed(counts) => 0.0,
             Metric::Tests => self.information.bits(counts).floor().max(f64::from(counts.iter().sum::<u32>())),

@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use crate::learn::Examples;
 
-/// Gain ratio loves to peel off a few examples, which on noisy labels makes a tree as deep as the examples are many.
-/// So a test must send one in this many each way, unless none can.
+/// Gain ratio favours tests that split off a few examples, which on noisy labels makes a very deep tree. So a test must
+/// send at least one example in this many to each side, unless no test can.
 const LEAST_SIDE: usize = 32;
 
-/// Information is counted in these parts of a bit. Whole numbers keep equal gains equal in any order of adding.
+/// Information is counted in fixed point, with this many units to a bit. Integer sums do not depend on the order of
+/// adding, so equal gains stay equal.
 const BIT: f64 = (1 << 24) as f64;
 
 /// `n log2 n` for every count up to the number of examples.
@@ -19,7 +20,7 @@ impl Information {
         Self((0..=examples).map(|n| (n as f64 * (n.max(1) as f64).log2() * BIT).round() as i64).collect())
     }
 
-    /// The bits that it takes to name the class of each of these examples.
+    /// The entropy of these class counts in bits, times the number of examples.
     pub fn bits(&self, counts: &[u32]) -> f64 {
         let total: u32 = counts.iter().sum();
         (self.0[total as usize] - counts.iter().map(|&count| self.0[count as usize]).sum::<i64>()) as f64 / BIT
@@ -73,7 +74,7 @@ impl Part {
 }
 
 impl Table {
-    /// The most examples that tags can number.
+    /// The most examples, since a tag has 24 bits for an example's number.
     pub const CAPACITY: usize = 1 << 24;
 
     pub fn new(examples: &Examples) -> Self {
@@ -135,7 +136,8 @@ impl Table {
     /// A table of `part` alone, with only those columns.
     pub fn select_columns(&self, part: &Part, columns: impl ExactSizeIterator<Item = usize>) -> Self {
         let len = part.counts.iter().sum::<u32>() as usize;
-        // Every entry is written and only members are kept, which needs one to spare but no branch.
+        // Branchless filtering: every entry is written, and the position advances only for members. That needs one
+        // spare entry.
         let mut entries = vec![Entry::default(); len * columns.len() + 1];
         let mut kept = 0;
         for column in columns {
@@ -157,7 +159,7 @@ impl Table {
     }
 
     /// The best test of all. A tie goes to the first column and the lowest threshold.
-    pub fn best_cut(&self, information: &Information) -> Option<Split> {
+    pub fn best_split(&self, information: &Information) -> Option<Split> {
         self.scan(information, true).pop()
     }
 
@@ -185,10 +187,11 @@ impl Table {
     }
 }
 
-/// Moves a threshold along a column.
+/// Finds a column's best threshold in one sweep.
 ///
-/// A test's gain is its split information less what it takes to name each example's side once its class is known.
-/// That loss is a sum over the classes, and each example that the threshold passes changes one term.
+/// The information gain is H(side) - H(side | class), where H(side) is the split information. The conditional entropy,
+/// called the loss here, is a sum over the classes, and each example that the threshold passes changes only its own
+/// class's term.
 struct Scan {
     /// Class by class, what passing its first, second, ... example adds to the loss.
     steps: Vec<i64>,

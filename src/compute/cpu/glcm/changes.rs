@@ -1,8 +1,10 @@
-//! One distance's counts in an equalized window, from those in a window to its left.
+//! Incremental update of the four GLCMs of one distance, from one equalized window to the next on its right.
 //!
-//! Only pixels that enter, leave or change level alter them. Take those in order, column by column: a pixel's earlier
-//! neighbours then have their new levels and its later ones their old levels, whatever else changes. One comparison
-//! marks the levels of its neighbours at all four angles, and the marks are added to the row of its own level.
+//! Only pixels that enter the window, leave it or change level alter the counts. They are updated one at a time in
+//! column order, so a pixel's earlier neighbours already have their new levels and its later ones still have their old
+//! levels. One SIMD comparison one-hot encodes the neighbours' levels at all four angles. The result is added to 8-bit
+//! counters, called marks, in the row of the pixel's own level. The marks are flushed to the 16-bit counts before they
+//! overflow.
 
 use fearless_simd::{mask32x8, prelude::*, u8x16, u8x32, u16x16, u32x8};
 use fearless_simd_macros::simd;
@@ -13,38 +15,39 @@ use crate::compute::cpu::math::Aligned;
 use crate::limits::LEVELS;
 use crate::texture::ANGLES;
 
-/// The neighbours' levels that one vector marks.
+/// The grey levels that one vector of marks covers. More levels take several such groups.
 pub const GROUP: usize = 8;
-/// The most marks that a byte holds.
+/// The most increments that an 8-bit mark can take between flushes.
 const MOST_MARKS: usize = u8::MAX as usize;
-/// Pixels in a row often have one level, and a load waits long for the store before it. So they take turns among this
-/// many copies of the marks.
+/// Consecutive pixels often have the same level, and each increment would then wait for the store before it. So they
+/// rotate among this many copies of the marks.
 const BANKS: usize = 4;
 
-/// A word for each of a group: 16 bits for angles 0 and 2, and then the same for angles 1 and 3.
+/// The 16-bit counts of one group of levels: angles 0 and 2 packed in a word for each level, and then angles 1 and 3.
 pub type Words = [[u32; GROUP]; 2];
 /// A byte for each level of a neighbour and each angle, which wraps around.
 type Marks = [u8; 32];
 /// For one level of a pixel: by group, or by bank where there is one group, the pairs gained and the pairs lost.
 type Row = [[Marks; 2]; *LEVELS.end() / GROUP];
 
-/// Ordered pairs. Only a cell's sum with its mirror image has meaning, and that wraps around.
+/// Counts of ordered pairs of levels. A pair may be added as (i, j) and removed as (j, i), so only the wrapping sum of
+/// those two cells is a true count.
 pub struct Ordered {
     /// By a pixel's level, then its neighbour's.
     pub counts: Aligned<Words>,
     pub groups: usize,
     /// A row for every byte, so that invalid pixels need no test.
     marks: Aligned<[Row; 256]>,
-    /// Laid out as `counts`: the marks that it has taken.
-    taken: Aligned<[Marks; 2]>,
+    /// The values of the marks at the last flush, laid out as `counts`. Keeping them saves clearing the marks.
+    flushed: Aligned<[Marks; 2]>,
     differences: Differences,
 }
 
 impl Ordered {
     pub fn new(levels: usize, window: usize) -> Self {
         let groups = levels.div_ceil(GROUP);
-        let (counts, taken) = (Aligned::zeros(levels * groups), Aligned::zeros(levels * groups));
-        Self { counts, groups, marks: Aligned::zeros(1), taken, differences: Differences::new(2 * window * window) }
+        let (counts, flushed) = (Aligned::zeros(levels * groups), Aligned::zeros(levels * groups));
+        Self { counts, groups, marks: Aligned::zeros(1), flushed, differences: Differences::new(2 * window * window) }
     }
 
     /// Goes from the counts of `old` to those of `new`, which lies `shift` columns to its right.
@@ -59,7 +62,7 @@ impl Ordered {
     }
 }
 
-/// `USUAL` is distance 1 with one group of levels.
+/// `USUAL` selects a faster specialization for distance 1 and at most 8 levels.
 #[simd]
 fn update<S: Simd, const USUAL: bool>(
     simd: S,
@@ -70,27 +73,29 @@ fn update<S: Simd, const USUAL: bool>(
     shift: Option<usize>,
 ) {
     let Levels { window, stride, .. } = *new;
-    let (counts, taken) = (&mut *ordered.counts, &mut *ordered.taken);
+    let (counts, flushed) = (&mut *ordered.counts, &mut *ordered.flushed);
     let mut marks = Marker::<USUAL> { rows: &mut ordered.marks[0], groups: ordered.groups };
     let (new, old) = (Side::<false>::new(new, distance), Side::<true>::new(old, distance));
-    // Exchanging a column takes about as long as adding two.
+    // Replacing a column costs about as much as counting two, so after a shift of over half the window it is counted
+    // afresh.
     let kept = shift.filter(|shift| 2 * shift <= window).map_or(0, |shift| window - shift);
     let (length, shifted) = (kept * stride, (window - kept) * stride);
     let changed: &[[u32; BANKS]] = if kept == 0 {
         counts.fill([[0; GROUP]; 2]);
         &[]
     } else {
-        // The pixel below the first column is invalid, so it fills the last batch to no effect.
+        // The last batch is padded with the position below the first column. That pixel is invalid, so it changes no
+        // count.
         ordered.differences.find(simd, [new.own(0), old.own(shifted)], length, window as u32)
     };
-    let mut room = MOST_MARKS;
+    let mut until_flush = MOST_MARKS;
     for col in kept..window {
         for top in (0..window).step_by(CHUNK) {
             let rows = CHUNK.min(window - top);
-            if room < rows {
-                room = marks.flush(simd, taken, counts);
+            if until_flush < rows {
+                until_flush = marks.flush(simd, flushed, counts);
             }
-            room -= rows;
+            until_flush -= rows;
             let (entering, earlier) = new.chunk(simd, col * stride + top, rows);
             let (leaving, later) = old.chunk(simd, (col - kept) * stride + top, if kept == 0 { 0 } else { rows });
             for (eighth, (&to, &from)) in entering.iter().zip(&leaving).take(rows.div_ceil(8)).enumerate() {
@@ -104,10 +109,10 @@ fn update<S: Simd, const USUAL: bool>(
     }
     let (new, old) = (new.pixels::<USUAL>(0, length), old.pixels::<USUAL>(shifted, length));
     for batch in changed {
-        if room < 2 * BANKS {
-            room = marks.flush(simd, taken, counts);
+        if until_flush < 2 * BANKS {
+            until_flush = marks.flush(simd, flushed, counts);
         }
-        room -= 2 * BANKS;
+        until_flush -= 2 * BANKS;
         // Levels are read ahead: many processors hold a load back until all earlier stores have their addresses.
         let mut levels = [[None; 2]; BANKS];
         for (levels, &at) in levels.iter_mut().zip(batch) {
@@ -117,7 +122,7 @@ fn update<S: Simd, const USUAL: bool>(
             marks.mark(simd, bank, &[new.around(simd, at as usize), old.around(simd, at as usize)], levels[bank]);
         }
     }
-    marks.flush(simd, taken, counts);
+    marks.flush(simd, flushed, counts);
 }
 
 /// A window's levels, and where each pixel's earlier or `LATER` neighbours lie.
@@ -143,7 +148,8 @@ impl<'a, const LATER: bool> Side<'a, LATER> {
         &self.pixels[self.origin + start..]
     }
 
-    /// The levels of so many `rows`, eight to a word with invalid ones after them, and those of each one's neighbours as a word.
+    /// Loads `rows` pixels of a column. Returns their levels, eight to a word and padded with invalid ones, and for
+    /// each pixel a word with the levels of its four neighbours.
     #[inline(always)]
     fn chunk<S: Simd>(&self, simd: S, start: usize, rows: usize) -> ([u64; CHUNK / 8], [u32; CHUNK]) {
         let (mut angles, mut words) = ([u8x32::splat(simd, 0); ANGLES.len()], [0; CHUNK]);
@@ -174,10 +180,11 @@ impl<'a, const LATER: bool> Side<'a, LATER> {
     }
 }
 
-/// Slices of one length, so that one check of an index serves for all.
+/// A window's levels and its neighbours' levels, as slices of equal length, so that one bounds check covers them all.
 struct Pixels<'a, const USUAL: bool, const LATER: bool> {
     own: &'a [u8],
-    /// By angle. For `USUAL`: from the pixel above in the column beside, and from a word before that in its own.
+    /// The neighbours at each angle. With `USUAL` only two slices are needed: the adjacent column from one row up, and
+    /// the pixel's own column from five rows up, which puts its vertical neighbours in the second word.
     neighbours: [&'a [u8]; ANGLES.len()],
 }
 
@@ -187,7 +194,7 @@ impl<const USUAL: bool, const LATER: bool> Pixels<'_, USUAL, LATER> {
         self.own[at..at + 16][0]
     }
 
-    /// In every word, the levels at a pixel's four angles.
+    /// The levels of a pixel's neighbours at the four angles, repeated in every word of a vector.
     #[inline(always)]
     fn around<S: Simd>(&self, simd: S, at: usize) -> u8x32<S> {
         let [a, b, c, d] = self.neighbours;
@@ -209,12 +216,13 @@ struct Marker<'a, const USUAL: bool> {
 }
 
 impl<const USUAL: bool> Marker<'_, USUAL> {
-    /// Marks a pixel's pairs with some neighbours as gained by one level, and as lost by another.
+    /// Counts a pixel's pairs with `neighbours` as gained by its new level `own[0]`, and as lost by its old level
+    /// `own[1]`.
     #[inline(always)]
     fn mark<S: Simd>(&mut self, simd: S, bank: usize, neighbours: &[u8x32<S>], own: [Option<u8>; 2]) {
         let mut levels = u8x32::from_fn(simd, |lane| (lane / ANGLES.len()) as u8);
         for slot in if USUAL { bank..bank + 1 } else { 0..self.groups.min(self.rows[0].len()) } {
-            // A match is -1.
+            // A SIMD comparison gives -1 for a match, so subtracting `matches` increments the marks.
             let mut matches = u8x32::splat(simd, 0);
             for neighbours in neighbours {
                 matches += neighbours.simd_eq(levels).to_vector().cast_unsigned();
@@ -228,21 +236,21 @@ impl<const USUAL: bool> Marker<'_, USUAL> {
         }
     }
 
-    /// Adds the marks that are not yet `taken` to the counts. Returns how many more there is room for.
+    /// Adds the marks since the last flush to the counts. Returns how many increments can follow before the next flush.
     #[inline(always)]
-    fn flush<S: Simd>(&self, simd: S, taken: &mut [[Marks; 2]], counts: &mut [Words]) -> usize {
+    fn flush<S: Simd>(&self, simd: S, flushed: &mut [[Marks; 2]], counts: &mut [Words]) -> usize {
         let (groups, banks) = if USUAL || self.groups == 1 { (1, BANKS) } else { (self.groups, 1) };
-        let rows = self.rows.iter().zip(taken.chunks_exact_mut(groups)).zip(counts.chunks_exact_mut(groups));
-        for ((row, taken), counts) in rows {
-            for ((banks, taken), counts) in row.chunks_exact(banks).zip(taken).zip(counts) {
+        let rows = self.rows.iter().zip(flushed.chunks_exact_mut(groups)).zip(counts.chunks_exact_mut(groups));
+        for ((row, flushed), counts) in rows {
+            for ((banks, flushed), counts) in row.chunks_exact(banks).zip(flushed).zip(counts) {
                 let mut fresh = [u16x16::splat(simd, 0); 2];
                 for side in 0..2 {
                     let mut all = u8x32::splat(simd, 0);
                     for bank in banks {
                         all += u8x32::load_array_ref(simd, &bank[side]);
                     }
-                    fresh[side] = (all - u8x32::load_array_ref(simd, &taken[side])).bitcast();
-                    all.store_array(&mut taken[side]);
+                    fresh[side] = (all - u8x32::load_array_ref(simd, &flushed[side])).bitcast();
+                    all.store_array(&mut flushed[side]);
                 }
                 let [gained, lost] = fresh;
                 for (counts, &change) in

@@ -1,7 +1,8 @@
-//! Counts for windows that are each equalized on their own.
+//! GLCMs of windows that are each histogram-equalized on their own.
 //!
-//! `thresholds` finds where each window's levels start, `requantize` gives its pixels their levels, and `changes` counts the
-//! pairs that differ from the window before. Eight windows at a time are then turned into lanes.
+//! `thresholds` finds each window's quantization thresholds, `requantize` applies them to its pixels, and `changes`
+//! updates the counts from those of the window before. The counts of eight windows at a time are then transposed, so
+//! that each window has one SIMD lane.
 
 use std::ops::Range;
 
@@ -26,7 +27,7 @@ pub struct Equalized<'a> {
     window: usize,
     levels: usize,
     margin: usize,
-    /// The distance of each four pairings. First-order features come last, at distance 0.
+    /// The distance of each group of four pairings. First-order features come last, at distance 0.
     distances: Vec<usize>,
     values: Values,
     columns: Columns,
@@ -42,10 +43,10 @@ pub struct Equalized<'a> {
 
 /// Counts one distance along a run.
 struct Counter {
-    /// The window in hand, and the one before.
+    /// The levels of the current window and of the one before.
     windows: [Levels; 2],
     ordered: Ordered,
-    /// Copies of the ordered counts for a group of windows, by window. Then the same as lanes.
+    /// The ordered counts of eight windows, and then their transpose, with one window to a lane.
     copies: Aligned<Words>,
     lanes: Aligned<Words>,
     /// For each cell of each line, the two ordered cells that add up to it. One past the last is always 0.
@@ -64,7 +65,7 @@ impl<'a> Equalized<'a> {
         tile: &'a Tile,
     ) -> Self {
         let (window, levels) = (glcm.matrices.window, glcm.matrices.levels);
-        // No pair is as wide as the window, so any larger distance comes to the same.
+        // No pair fits at a distance of the window's side or more, so larger distances are clamped to that.
         let distances: Vec<usize> = glcm.matrices.distances.iter().map(|&it| it.min(window)).chain([0]).collect();
         let reach = distances.iter().copied().max().unwrap_or(0);
         let ordered = Ordered::new(levels, window);
@@ -103,7 +104,7 @@ impl<'a> Equalized<'a> {
 
 impl Windows for Equalized<'_> {
     fn block_size(&self) -> (usize, usize) {
-        // Wide values take a bin for each pixel of the block, so their blocks are lower.
+        // Values of over 8 bits may need a histogram bin for each pixel of the block, so their blocks have fewer rows.
         (if matches!(self.tile.bands, Bands::U8(_)) { 128 } else { 32 }, RUN)
     }
 
@@ -162,7 +163,7 @@ fn count<S: Simd>(
     }
 }
 
-/// Turns the copies into the lanes from `first` on.
+/// Transposes the counts of eight windows into the lanes from `first` on, and adds each cell to its mirror image.
 #[inline(always)]
 fn write_lines<S: Simd>(
     simd: S,

@@ -1,4 +1,4 @@
-//! Features as they are: of every pixel, or of training windows.
+//! Extracts GLCM features without classifying them: for every pixel of a tile, or for chosen training windows.
 
 use std::collections::BTreeMap;
 
@@ -28,16 +28,16 @@ impl Kernel<Array3<f32>> for Extractor {
 pub fn extract(instruction_set: InstructionSet, extraction: &Extraction, tile: &Tile) -> Array3<f32> {
     let (Extraction { glcm, average, step }, core) = (extraction, tile.core());
     let GlcmFeatures { matrices, set, .. } = glcm;
-    let (alone, per_matrix) = (set.first_order().len(), set.per_matrix(matrices));
+    let (first_order, per_matrix) = (set.first_order().len(), set.per_matrix(matrices));
     let angles = if *average && !matrices.pooled { ANGLES.len() } else { 1 };
     let rows: Vec<usize> = core.rows().step_by(*step).collect();
     let (features, height, width) =
-        (alone + matrices.count() / angles * per_matrix, rows.len(), core.width.div_ceil(*step));
+        (first_order + matrices.count() / angles * per_matrix, rows.len(), core.width.div_ceil(*step));
     let mut out = vec![0.0; features * height * width];
 
     let (mut measurer, parts) = (Measurer::new(instruction_set, glcm, tile, core), Part::all(glcm));
-    let (missing, mut room, mut means) =
-        (vec![f32::NAN; set.len(matrices)], Part::room(&parts), vec![ZEROS; per_matrix]);
+    let (missing, mut scratch, mut means) =
+        (vec![f32::NAN; set.len(matrices)], Part::scratch(&parts), vec![ZEROS; per_matrix]);
     measurer.walk(&rows, core.cols(), |measurer, place| {
         let (row, col) = ((place.row - tile.halo) / step, place.col - tile.halo);
         let cols = col.div_ceil(*step)..(col + place.count).div_ceil(*step);
@@ -53,13 +53,13 @@ pub fn extract(instruction_set: InstructionSet, extraction: &Extraction, tile: &
         };
         let mut angle = 0;
         for part in &parts {
-            let runs = &mut room[..part.features.len()];
+            let runs = &mut scratch[..part.features.len()];
             measurer.measure(part, &missing, runs);
-            if angles == 1 || part.features.start < alone {
+            if angles == 1 || part.features.start < first_order {
                 write(runs);
                 continue;
             }
-            dispatch!(instruction_set, simd => gather(simd, &mut means, runs, 1.0 / angles as f32, angle == 0));
+            dispatch!(instruction_set, simd => accumulate(simd, &mut means, runs, 1.0 / angles as f32, angle == 0));
             angle = (angle + 1) % angles;
             if angle == 0 {
                 write(&means);
@@ -69,13 +69,13 @@ pub fn extract(instruction_set: InstructionSet, extraction: &Extraction, tile: &
     Array3::from_shape_vec((features, height, width), out).expect("one value for each feature of each pixel")
 }
 
-/// Adds a share of each of `runs` to `sums`, or starts them from it.
+/// Adds `weight` times each of `runs` to `sums`. With `start`, the sums begin at 0.
 #[simd]
-fn gather<S: Simd>(simd: S, sums: &mut [Run], runs: &[Run], share: f32, start: bool) {
+fn accumulate<S: Simd>(simd: S, sums: &mut [Run], runs: &[Run], weight: f32, start: bool) {
     for (sum, run) in sums.iter_mut().zip(runs) {
         for at in vectors::<S>() {
             let before = if start { S::f32s::splat(simd, 0.0) } else { sum.load(simd, at) };
-            sum.store::<S>(at, run.load(simd, at).mul_add(share, before));
+            sum.store::<S>(at, run.load(simd, at).mul_add(weight, before));
         }
     }
 }
@@ -143,14 +143,14 @@ fn measure_cluster(
     let mut by_row = cluster.chunk_by(|a, b| a.0 == b.0);
     let rows: Vec<usize> = by_row.clone().map(|row| row[0].0).collect();
     let cols = cluster.iter().fold(cluster[0].1..0, |cols, &(_, col, _)| cols.start.min(col)..cols.end.max(col + 1));
-    let mut room = Part::room(parts);
+    let mut scratch = Part::scratch(parts);
     measurer.walk(&rows, cols, |measurer, place| {
         let wanted = by_row.next().expect("each row is one run");
         measurer.want_only(wanted.iter().map(|&(_, col, _)| col - place.col));
         for part in parts {
-            measurer.measure(part, missing, &mut room[..part.features.len()]);
+            measurer.measure(part, missing, &mut scratch[..part.features.len()]);
             for &(_, col, index) in wanted {
-                for (out, run) in out[index * missing.len()..][part.features.clone()].iter_mut().zip(&room) {
+                for (out, run) in out[index * missing.len()..][part.features.clone()].iter_mut().zip(&scratch) {
                     *out = run.0[(col - place.col) % RUN];
                 }
             }

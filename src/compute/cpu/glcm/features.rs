@@ -1,4 +1,4 @@
-//! From the counts of a run of windows to their features.
+//! Computes the features of a run of windows from their GLCM counts.
 
 use std::ops::Range;
 
@@ -28,16 +28,17 @@ pub struct Part {
 impl Part {
     /// All of a window's, in order.
     pub fn all(GlcmFeatures { matrices, set, .. }: &GlcmFeatures) -> Vec<Self> {
-        let (alone, length) = (set.first_order().len(), set.per_matrix(matrices));
+        let (first_order_count, length) = (set.first_order().len(), set.per_matrix(matrices));
         let (angles, last) = (if matrices.pooled { ANGLES.len() } else { 1 }, ANGLES.len() * matrices.distances.len());
+        // The GLCM of each pixel with itself has the window's histogram on its diagonal.
         let of_diagonal = |first: &FirstOrder| match first {
             FirstOrder::Mean => Measure::Statistic(Statistic::Mean),
             FirstOrder::Variance => Measure::Statistic(Statistic::Variance),
         };
         let measures = set.first_order().iter().map(of_diagonal).collect();
-        let first_order = Self { features: 0..alone, pairings: last..last + 1, measures };
+        let first_order = Self { features: 0..first_order_count, pairings: last..last + 1, measures };
         let of_matrix = |index: usize| Self {
-            features: alone + index * length..alone + (index + 1) * length,
+            features: first_order_count + index * length..first_order_count + (index + 1) * length,
             pairings: index * angles..(index + 1) * angles,
             measures: set.measures().to_vec(),
         };
@@ -45,8 +46,8 @@ impl Part {
         parts.filter(|part| !part.features.is_empty()).collect()
     }
 
-    /// Room for the features of any one of `parts`.
-    pub fn room(parts: &[Self]) -> Vec<Run> {
+    /// A buffer that holds the features of any one of `parts`.
+    pub fn scratch(parts: &[Self]) -> Vec<Run> {
         vec![ZEROS; parts.iter().map(|part| part.features.len()).max().unwrap_or(0)]
     }
 }
@@ -56,7 +57,7 @@ pub struct Measurer<'a> {
     instruction_set: InstructionSet,
     tile: &'a Tile,
     windows: Box<dyn Windows + 'a>,
-    /// The run in hand, counted along the block's row, with a bit for each of its windows that matters.
+    /// The current run, counted along the block's row, and a bit mask of its windows whose features are needed.
     run: usize,
     wanted: u64,
     matrix: Matrix,
@@ -77,7 +78,8 @@ impl<'a> Measurer<'a> {
         Self { instruction_set, tile, windows, run: 0, wanted: 0, matrix, summary }
     }
 
-    /// Calls `visit` at each run of `cols` in each of `rows`, which rise. Every call must read each matrix once.
+    /// Calls `visit` at each run of `cols` in each of `rows`, which are in ascending order. Reading a GLCM is what
+    /// slides it down, so every call must read each one exactly once.
     pub fn walk(&mut self, rows: &[usize], cols: Range<usize>, mut visit: impl FnMut(&mut Self, Place)) {
         let (height, width) = self.windows.block_size();
         let mut rest = rows;
@@ -107,7 +109,7 @@ impl<'a> Measurer<'a> {
         valid.contains(&0).then_some(valid)
     }
 
-    /// Says that only these windows of the run matter.
+    /// Limits the current run to these windows, so that the others can be skipped.
     pub fn want_only(&mut self, lanes: impl Iterator<Item = usize>) {
         self.wanted &= lanes.fold(0, |bits, lane| bits | 1 << lane);
     }
@@ -117,38 +119,38 @@ impl<'a> Measurer<'a> {
         self.windows.matrix(self.run, self.wanted, pairing)
     }
 
-    /// Writes one part's features. Those among `fallbacks` stand in where its matrix has no pair.
+    /// Writes one part's features. Where its GLCM has no valid pair, they are taken from `fallbacks`.
     pub fn measure(&mut self, part: &Part, fallbacks: &[f32], out: &mut [Run]) {
         let Self { instruction_set, run, wanted, ref mut windows, ref mut matrix, ref mut summary, .. } = *self;
         let fallbacks = &fallbacks[part.features.clone()];
         if part.pairings.len() == 1 && part.measures == [Measure::Tdf] {
             let packed = windows.matrix(run, wanted, part.pairings.start);
-            return dispatch!(instruction_set, simd => distribute(simd, packed, &matrix.order, fallbacks, out));
+            return dispatch!(instruction_set, simd => normalize(simd, packed, &matrix.order, fallbacks, out));
         }
         for pairing in part.pairings.clone() {
             let packed = windows.matrix(run, wanted, pairing);
             match pairing == part.pairings.start {
-                true => dispatch!(instruction_set, simd => matrix::take::<_, false>(simd, matrix, packed)),
-                false => dispatch!(instruction_set, simd => matrix::take::<_, true>(simd, matrix, packed)),
+                true => dispatch!(instruction_set, simd => matrix::unpack::<_, false>(simd, matrix, packed)),
+                false => dispatch!(instruction_set, simd => matrix::unpack::<_, true>(simd, matrix, packed)),
             }
         }
         dispatch!(instruction_set, simd => measure(simd, matrix, &part.measures, summary, fallbacks, out));
     }
 }
 
-/// A triangular distribution straight from the counts, which saves a pass.
+/// Normalizes packed counts to a triangular distribution directly, which saves unpacking them first.
 #[simd]
-fn distribute<S: Simd>(simd: S, packed: Packed, order: &[usize], fallbacks: &[f32], out: &mut [Run]) {
-    let shares = shares(simd, packed.total);
+fn normalize<S: Simd>(simd: S, packed: Packed, order: &[usize], fallbacks: &[f32], out: &mut [Run]) {
+    let reciprocals = reciprocals(simd, packed.total);
     for (line, cells) in packed.lines.iter().zip(order.chunks(2)) {
         for half in 0..2 {
             let Some(out) = cells.get(half).map(|&cell| &mut out[cell]) else { break };
             for at in vectors::<S>() {
-                out.store::<S>(at, line.cells(simd, at)[half] * shares.load(simd, at));
+                out.store::<S>(at, line.cells(simd, at)[half] * reciprocals.load(simd, at));
             }
         }
     }
-    stand_in(simd, packed.total, fallbacks, out);
+    impute(simd, packed.total, fallbacks, out);
 }
 
 #[simd]
@@ -169,29 +171,29 @@ fn measure<S: Simd>(
             summary.statistic(simd, matrix, statistic, features.next().expect("each feature has room"));
             continue;
         }
-        let shares = shares(simd, &matrix.total);
+        let reciprocals = reciprocals(simd, &matrix.total);
         for (counts, out) in matrix.cells.iter().zip(&mut features) {
             for at in vectors::<S>() {
-                out.store::<S>(at, counts.load(simd, at) * shares.load(simd, at));
+                out.store::<S>(at, counts.load(simd, at) * reciprocals.load(simd, at));
             }
         }
     }
-    stand_in(simd, &matrix.total, fallbacks, out);
+    impute(simd, &matrix.total, fallbacks, out);
 }
 
 /// One over each total, or 1 where that is 0.
 #[inline(always)]
-pub fn shares<S: Simd>(simd: S, total: &Run) -> Run {
-    let mut shares = ZEROS;
+pub fn reciprocals<S: Simd>(simd: S, total: &Run) -> Run {
+    let mut reciprocals = ZEROS;
     for at in vectors::<S>() {
-        shares.store::<S>(at, total.load(simd, at).max(1.0).recip());
+        reciprocals.store::<S>(at, total.load(simd, at).max(1.0).recip());
     }
-    shares
+    reciprocals
 }
 
 /// Writes `fallbacks` where the total is 0.
 #[inline(always)]
-fn stand_in<S: Simd>(simd: S, total: &Run, fallbacks: &[f32], out: &mut [Run]) {
+fn impute<S: Simd>(simd: S, total: &Run, fallbacks: &[f32], out: &mut [Run]) {
     for at in vectors::<S>() {
         let empty = total.load(simd, at).simd_eq(0.0);
         if empty.any_true() {

@@ -1,12 +1,12 @@
-//! A network's first layer on packed counts, two cells to a multiplication.
+//! A network's first layer on packed GLCM counts, with weights quantized to 16 bits.
 //!
-//! Weights are rounded to 16 bits of a scale that few cells share, so classes differ from those of float weights only
-//! at near ties.
+//! One integer multiply-add then handles two cells. Each small group of cells has its own scale, so the classes differ
+//! from those of float weights only at near ties.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::features::shares;
+use super::features::reciprocals;
 use super::windows::{Packed, by_diagonal};
 use crate::compute::FirstLayer;
 use crate::compute::cpu::math::{RUN, Run};
@@ -19,24 +19,24 @@ const VECTORS: usize = 2;
 const LINES: usize = 6;
 
 /// One matrix's weights for a few units and lines, as 16-bit multiples of a scale.
-struct Patch {
+struct WeightTile {
     /// By line and unit, laid out as a line's cells are.
     weights: Vec<[u32; UNITS]>,
     scales: [f32; UNITS],
     /// What these cells add to each unit's sum where the matrix has no pair.
-    usual: [f32; UNITS],
+    imputed: [f32; UNITS],
 }
 
 /// The first layer on triangular distributions.
 pub struct PackedLayer {
     /// By matrix, then a few units, then a few lines.
-    patches: Vec<Vec<Vec<Patch>>>,
-    /// They make up for the rounding of the weights at the mean of each feature.
+    tiles: Vec<Vec<Vec<WeightTile>>>,
+    /// The biases, corrected so that quantization causes no error at the features' means.
     pub biases: Vec<f32>,
 }
 
 impl PackedLayer {
-    /// `None` where a count may not fit a signed 16 bits, or where pooling first is less work.
+    /// `None` if a count could overflow an `i16`, or if angles are pooled, where adding the GLCMs first is less work.
     pub fn new(layer: &FirstLayer, matrices: &GlcmSpec, means: &[f32]) -> Option<Self> {
         if matrices.pooled || matrices.window.pow(2) > i16::MAX as usize {
             return None;
@@ -46,43 +46,43 @@ impl PackedLayer {
             let feature = |(high, low)| matrix * matrices.cells() + triangle_index(high, low);
             let features: Vec<usize> = by_diagonal(matrices.levels).map(feature).collect();
             let of_units = |(weights, biases): (&[f32], &mut [f32])| {
-                features.chunks(2 * LINES).map(|features| Patch::new(weights, biases, features, means)).collect()
+                features.chunks(2 * LINES).map(|features| WeightTile::new(weights, biases, features, means)).collect()
             };
             layer.weights.chunks(UNITS * means.len()).zip(biases.chunks_mut(UNITS)).map(of_units).collect()
         };
-        Some(Self { patches: (0..matrices.count()).map(&mut of_matrix).collect(), biases })
+        Some(Self { tiles: (0..matrices.count()).map(&mut of_matrix).collect(), biases })
     }
 }
 
-impl Patch {
+impl WeightTile {
     fn new(units: &[f32], biases: &mut [f32], features: &[usize], means: &[f32]) -> Self {
-        let mut patch =
-            Self { weights: vec![[0; UNITS]; features.len().div_ceil(2)], scales: [0.0; UNITS], usual: [0.0; UNITS] };
+        let mut tile =
+            Self { weights: vec![[0; UNITS]; features.len().div_ceil(2)], scales: [0.0; UNITS], imputed: [0.0; UNITS] };
         for (unit, weights) in units.chunks(means.len()).enumerate() {
             let largest = features.iter().map(|&feature| weights[feature].abs()).fold(1e-20, f32::max);
             let scale = largest / f32::from(i16::MAX);
-            patch.scales[unit] = scale;
+            tile.scales[unit] = scale;
             for (cell, &feature) in features.iter().enumerate() {
                 let rounded = (weights[feature] / scale).round();
-                patch.weights[cell / 2][unit] |= u32::from(rounded as i16 as u16) << (cell % 2 * 16);
-                patch.usual[unit] += rounded * scale * means[feature];
+                tile.weights[cell / 2][unit] |= u32::from(rounded as i16 as u16) << (cell % 2 * 16);
+                tile.imputed[unit] += rounded * scale * means[feature];
                 biases[unit] += (weights[feature] - rounded * scale) * means[feature];
             }
         }
-        patch
+        tile
     }
 }
 
 /// Adds one matrix's part to each unit's sum.
 #[simd]
 pub fn add_matrix<S: Simd>(simd: S, layer: &PackedLayer, matrix: usize, packed: Packed, sums: &mut [Run]) {
-    let (lanes, shares) = (S::i32s::LEN, shares(simd, packed.total));
+    let (lanes, reciprocals) = (S::i32s::LEN, reciprocals(simd, packed.total));
     let some_empty = packed.total.0.iter().fold(false, |some, &total| some | (total == 0.0));
-    for (patches, sums) in layer.patches[matrix].iter().zip(sums.chunks_mut(UNITS)) {
-        for (patch, lines) in patches.iter().zip(packed.lines.chunks(LINES)) {
+    for (tiles, sums) in layer.tiles[matrix].iter().zip(sums.chunks_mut(UNITS)) {
+        for (tile, lines) in tiles.iter().zip(packed.lines.chunks(LINES)) {
             for start in (0..RUN / (VECTORS * lanes)).map(|step| step * VECTORS * lanes) {
                 let mut products = [[S::i32s::splat(simd, 0); VECTORS]; UNITS];
-                for (line, weights) in lines.iter().zip(&patch.weights) {
+                for (line, weights) in lines.iter().zip(&tile.weights) {
                     for (products, &weights) in products.iter_mut().zip(weights) {
                         let weights: S::i16s = S::u32s::splat(simd, weights).bitcast();
                         for (vector, product) in products.iter_mut().enumerate() {
@@ -91,17 +91,17 @@ pub fn add_matrix<S: Simd>(simd: S, layer: &PackedLayer, matrix: usize, packed: 
                         }
                     }
                 }
-                for ((sum, products), scale) in sums.iter_mut().zip(products).zip(patch.scales) {
+                for ((sum, products), scale) in sums.iter_mut().zip(products).zip(tile.scales) {
                     for (at, product) in (start..).step_by(lanes).zip(products) {
                         let product = product.to_float::<S::f32s>() * scale;
-                        sum.store::<S>(at, product.mul_add(shares.load(simd, at), sum.load(simd, at)));
+                        sum.store::<S>(at, product.mul_add(reciprocals.load(simd, at), sum.load(simd, at)));
                     }
                 }
             }
             if some_empty {
-                for (sum, usual) in sums.iter_mut().zip(patch.usual) {
+                for (sum, imputed) in sums.iter_mut().zip(tile.imputed) {
                     for (sum, &total) in sum.0.iter_mut().zip(&packed.total.0) {
-                        *sum += if total == 0.0 { usual } else { 0.0 };
+                        *sum += if total == 0.0 { imputed } else { 0.0 };
                     }
                 }
             }

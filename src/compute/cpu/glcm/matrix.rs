@@ -1,4 +1,4 @@
-//! A run of matrices as floats, with the sums that are cheapest to take while unpacking them.
+//! Unpacks a run of GLCMs to floats, and takes the sums that the statistics need in the same pass.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -24,7 +24,7 @@ pub struct Matrix {
     pub squares: Run,
     /// The histogram of `|i - j|`.
     pub differences: Vec<Run>,
-    /// The sums of `i + j` and of its square, as whole words.
+    /// The sums of `i + j` and of its square, as 32-bit integers.
     pub moments: [Line; 2],
 }
 
@@ -46,11 +46,12 @@ impl Matrix {
     }
 }
 
-/// Starts a matrix from a pairing's counts, or with `POOL` adds them to it.
+/// Unpacks a pairing's counts into `matrix`. With `POOL` they are added to those already there.
 #[simd]
-pub fn take<S: Simd, const POOL: bool>(simd: S, matrix: &mut Matrix, packed: Packed) {
+pub fn unpack<S: Simd, const POOL: bool>(simd: S, matrix: &mut Matrix, packed: Packed) {
     let (lanes, levels, zero) = (S::f32s::LEN, matrix.differences.len(), S::f32s::splat(simd, 0.0));
-    // Products are signed, so counts go in with this taken off.
+    // The 16-bit multiply-add is signed, so this is subtracted from each count, and its effect is added back through
+    // `offsets`.
     const OFFSET: u32 = 0x8000;
     let mut offsets = [0_u32; 2];
     for powers in &matrix.powers {

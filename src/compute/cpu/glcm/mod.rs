@@ -1,7 +1,11 @@
-//! The counts family: every pixel's real matrices, their features, and any classifier on those.
+//! Grey-level co-occurrence matrices (GLCMs) for every pixel on the CPU, with their features and any classifier on
+//! those.
 //!
-//! Windows go through in runs of neighbours, one to a lane. `sliding` or `equalized` counts their pairs, `features`
-//! measures the matrices, and `export` or `scorer` takes the result.
+//! Windows are processed in runs of horizontal neighbours, one window to a SIMD lane. `sliding` counts their pairs
+//! where grey levels are fixed, and `equalized` where each window has its own. `features` turns the counts into
+//! features, and `export` or `scorer` takes the result.
+//!
+//! A pairing is one distance and angle. Its GLCM is symmetric, so only the lower triangle is kept, as 16-bit cells.
 
 mod changes;
 mod differences;

@@ -1,4 +1,4 @@
-//! The cell of each pair, for levels that are the same in every window.
+//! Finds the GLCM cell of each pair of pixels, for grey levels that are the same in every window.
 
 use fearless_simd::{Level as InstructionSet, prelude::*, u8x32, u16x16};
 use ndarray::{Array2, Zip, s};
@@ -10,15 +10,16 @@ use crate::compute::cpu::math::RUN;
 use crate::compute::{GlcmFeatures, LevelPlane, Pairing, Tile};
 use crate::texture::Pairs;
 
-/// What pairs are read from. A plane starts with one spare pixel, and ends with enough to read whole runs.
+/// The grey levels under some windows. Each plane is padded with one pixel before it and a whole run after it, so that
+/// vector loads stay in bounds.
 pub struct Planes {
     level_count: u16,
-    /// [`INVALID`] where a pixel is.
+    /// Each pixel's level, or [`INVALID`].
     levels: Vec<u8>,
     /// For anchored pairs: [`INVALID`] at each position that is not usable, and 0 elsewhere.
     unusable: Option<Vec<u8>>,
     pub stride: usize,
-    /// From a pixel's row and column in the tile to its window's first in these planes.
+    /// The offset from a pixel's row and column in the tile to its window's top left corner in these planes.
     shift: (isize, isize),
     pub all_valid: bool,
 }
@@ -82,12 +83,12 @@ impl Planes {
         if anchored && let Some(unusable) = &self.unusable {
             high |= u8x32::from_slice(simd, &unusable[position..][..32]);
         }
-        // Even and odd bytes are widened where they lie, which takes no shuffle.
+        // Even and odd bytes are widened to 16 bits in place, by a mask and a shift, which needs no shuffle.
         let (lows, differences): (u16x16<S>, u16x16<S>) = (low.bitcast(), (high - low).bitcast());
         let mut cells = [(lows & 0xff, differences & 0xff), (lows >> 8, differences >> 8)];
         for (cell, difference) in &mut cells {
-            let nearer = (*difference * (u16x16::splat(simd, 2 * self.level_count + 1) - *difference)) >> 1;
-            *cell = (nearer + *cell - first).min(0xff);
+            let diagonal_start = (*difference * (u16x16::splat(simd, 2 * self.level_count + 1) - *difference)) >> 1;
+            *cell = (diagonal_start + *cell - first).min(0xff);
         }
         (cells[0].0 | (cells[1].0 << 8)).bitcast::<u8x32<S>>() | high.simd_eq(INVALID).to_vector().cast_unsigned()
     }

@@ -1,4 +1,4 @@
-//! The levels of one window under its own thresholds.
+//! Quantizes one window's pixels by its own thresholds.
 
 use fearless_simd::{i8x32, i16x32, i32x16, prelude::*, u8x32};
 use fearless_simd_macros::simd;
@@ -10,7 +10,7 @@ use crate::compute::cpu::math::{Aligned, RUN};
 /// The pixels of a column that are handled together.
 pub const CHUNK: usize = 32;
 /// The thresholds that stay in registers.
-const HELD: usize = 7;
+const IN_REGISTERS: usize = 7;
 
 /// One window's levels, column by column. Around them lie invalid pixels, as far as any pair reaches.
 pub struct Levels {
@@ -37,7 +37,7 @@ impl Levels {
 #[derive(Default)]
 pub struct Columns {
     values: Narrowed,
-    /// [`INVALID`] where a pixel is, and 0 elsewhere.
+    /// [`INVALID`] for an invalid pixel, and 0 for a valid one.
     invalid: Vec<u8>,
     stride: usize,
 }
@@ -77,7 +77,7 @@ impl Columns {
     }
 }
 
-/// A value, moved down into a signed type because those compare fastest.
+/// A value that is shifted into a signed type, because x86 SIMD before AVX-512 compares only signed integers.
 trait Narrow: Copy {
     /// Values that are too large become the largest.
     fn of(value: u32) -> Self;
@@ -141,14 +141,14 @@ pub fn requantize<S: Simd>(
     out: &mut Levels,
 ) {
     match &block.values {
-        Narrowed::Bytes(values) => cut(simd, block, values, thresholds, corner, out),
-        Narrowed::Halves(values) => cut(simd, block, values, thresholds, corner, out),
-        Narrowed::Words(values) => cut(simd, block, values, thresholds, corner, out),
+        Narrowed::Bytes(values) => quantize(simd, block, values, thresholds, corner, out),
+        Narrowed::Halves(values) => quantize(simd, block, values, thresholds, corner, out),
+        Narrowed::Words(values) => quantize(simd, block, values, thresholds, corner, out),
     }
 }
 
 #[simd]
-fn cut<S: Simd, T: Narrow>(
+fn quantize<S: Simd, T: Narrow>(
     simd: S,
     block: &Columns,
     values: &[T],
@@ -156,21 +156,24 @@ fn cut<S: Simd, T: Narrow>(
     (top, left): (usize, usize),
     out: &mut Levels,
 ) {
-    // A value reaches a cut when it exceeds the number before. All reach a cut of 0, whose bound none exceeds.
+    // `value >= threshold` is tested as `value > threshold - 1`. For a threshold of 0 that bound wraps around and
+    // nothing exceeds it, so those thresholds are counted in `lowest` instead.
     let left = left % RUN;
     let bound = |thresholds: &[u32; RUN]| T::of(thresholds[left].wrapping_sub(1));
-    let mut held = [T::of(u32::MAX); HELD];
-    for (cut, held) in held.iter_mut().enumerate() {
-        *held = thresholds.get(cut).map_or(*held, bound);
+    let mut first_bounds = [T::of(u32::MAX); IN_REGISTERS];
+    for (index, first_bounds) in first_bounds.iter_mut().enumerate() {
+        *first_bounds = thresholds.get(index).map_or(*first_bounds, bound);
     }
-    let (mut room, others) = ([T::of(0); *crate::limits::LEVELS.end()], thresholds.get(HELD..).unwrap_or_default());
-    room.iter_mut().zip(others).for_each(|(room, thresholds)| *room = bound(thresholds));
-    let others = &room[..others.len()];
+    let (mut other_bounds, others) =
+        ([T::of(0); *crate::limits::LEVELS.end()], thresholds.get(IN_REGISTERS..).unwrap_or_default());
+    other_bounds.iter_mut().zip(others).for_each(|(slot, thresholds)| *slot = bound(thresholds));
+    let others = &other_bounds[..others.len()];
     let (mut lowest, window) = (0, out.window);
     while thresholds.get(lowest).is_some_and(|thresholds| thresholds[left] == 0) {
         lowest += 1;
     }
-    // The last chunk of a column runs over into the next, so it goes first.
+    // A column's last chunk spills into the next column, so chunks are written last to first and the spill is
+    // overwritten.
     for row in (0..window.div_ceil(CHUNK)).rev().map(|chunk| chunk * CHUNK) {
         let (beyond, first) = (invalid_from(simd, window - row), left * block.stride + top + row);
         let (values, invalid) =
@@ -178,7 +181,7 @@ fn cut<S: Simd, T: Narrow>(
         let (mut pixels, stride) = (&mut out.pixels[out.origin + row..], out.stride);
         for (values, invalid) in values.chunks_exact(block.stride).zip(invalid.chunks_exact(block.stride)) {
             let (values, mut levels) = (&values[..CHUNK], i8x32::splat(simd, lowest as i8));
-            for &bound in &held {
+            for &bound in &first_bounds {
                 levels -= T::exceed(simd, values, bound);
             }
             for &bound in others {

@@ -1,4 +1,4 @@
-//! From the features of real matrices to classes and probabilities.
+//! Classifies pixels by their GLCM features, and gives classes and probabilities.
 
 use std::sync::Arc;
 
@@ -23,12 +23,12 @@ pub struct GlcmScorer {
 }
 
 impl GlcmScorer {
-    /// `means` stand in for the features of a matrix with no pair.
+    /// `means` are imputed for the features of a GLCM with no valid pair.
     pub fn new(glcm: &GlcmFeatures, means: Arc<[f32]>, classifier: Arc<dyn Classify>) -> Self {
         Self { glcm: glcm.clone(), parts: Part::all(glcm), means, classifier }
     }
 
-    /// Scores `area`, which must lie the features' reach inside the tile.
+    /// Scores `area`. The tile must extend at least [`GlcmFeatures::reach`] beyond it on every side.
     pub fn score(&self, instruction_set: InstructionSet, tile: &Tile, area: Rect, scores: &mut Scores) {
         let measurer = Measurer::new(instruction_set, &self.glcm, tile, area);
         match self.classifier.network() {
@@ -37,7 +37,8 @@ impl GlcmScorer {
         }
     }
 
-    /// A network takes each matrix's features as they come, so that they never leave the cache.
+    /// Fuses the network's first layer with the features: each GLCM's features are multiplied in while they are still
+    /// in cache.
     fn by_network(
         &self,
         instruction_set: InstructionSet,
@@ -50,7 +51,7 @@ impl GlcmScorer {
         let GlcmFeatures { matrices, set, .. } = &self.glcm;
         let packed = set.is_tdf().then(|| PackedLayer::new(&layer, matrices, &self.means)).flatten();
         let biases = packed.as_ref().map_or(&layer.biases, |packed| &packed.biases);
-        let mut room = Part::room(&self.parts);
+        let mut scratch = Part::scratch(&self.parts);
         measurer.walk(&Vec::from_iter(area.rows()), area.cols(), |measurer, place| {
             let sums = head.layer(0);
             dispatch!(instruction_set, _ => start_from(biases, sums));
@@ -60,10 +61,10 @@ impl GlcmScorer {
                     dispatch!(instruction_set, simd => add_matrix(simd, layer, index, packed, sums));
                     continue;
                 }
-                measurer.measure(part, &self.means, &mut room[..part.features.len()]);
+                measurer.measure(part, &self.means, &mut scratch[..part.features.len()]);
                 let sizes = Sizes { rows: sums.len(), inner: part.features.len(), columns: RUN };
                 let weights = Rows { values: &layer.weights[part.features.start..], stride: self.means.len() };
-                let features = Rows::of_runs(&room);
+                let features = Rows::of_runs(&scratch);
                 dispatch!(instruction_set, simd => add_product(simd, sizes, weights, features, bytemuck::cast_slice_mut(sums), RUN));
             }
             head.score(instruction_set, scores, within(area, place));

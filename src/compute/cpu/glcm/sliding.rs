@@ -1,8 +1,8 @@
-//! Counts for levels that are the same in every window, at a cost that does not depend on the window.
+//! Sliding-window GLCMs for fixed grey levels, at a cost for each pixel that does not depend on the window's size.
 //!
-//! Moving down a row changes a window's counts. That change differs from the change on its left by four pairs, one at
-//! each corner, so a running sum along the row gives it for every window. Pairs are compared with four cells at a
-//! time, each in a byte of its window's lane, so nothing is scattered.
+//! Moving a window down adds one row of pairs and removes another. That change differs from the change of the window on
+//! its left by only four pairs, one at each corner, so a prefix sum along the row gives it for every window. Pairs are
+//! one-hot encoded by SIMD comparison with four cell numbers at a time, which avoids scattered increments.
 
 use std::ops::Range;
 
@@ -17,15 +17,16 @@ use crate::compute::cpu::transpose::within_halves;
 use crate::compute::{GlcmFeatures, LevelPlane, Pairing, Tile};
 use crate::texture::ANGLES;
 
-/// The bytes of counts that stay in a core's own cache.
+/// The bytes of counts in one block of windows, chosen to fit a core's L2 cache.
 const CACHE: usize = 160 << 10;
 /// The windows in a vector.
 const LANES: usize = 8;
-/// A running sum over this many windows fits a byte.
-const STRETCH: usize = 32;
-/// Sums start from the middle of a byte, so they widen without a sign.
-const MIDDLE: u8 = 128;
-/// The cells that a byte tells apart, in fours. Its largest value stands for any other.
+/// The windows in one prefix sum, called a segment. Over this many, the sum fits in a byte.
+const SEGMENT: usize = 32;
+/// Prefix sums are biased by this, so that negative ones can be widened as unsigned bytes.
+const BIAS: u8 = 128;
+/// Cell numbers are bytes, so cells are handled in pages of this many groups of four. 255 means a cell outside the
+/// page.
 const PAGE: usize = 63;
 
 pub struct Sliding {
@@ -37,7 +38,7 @@ pub struct Sliding {
     /// The rows still to come, the next one last.
     rows: Vec<usize>,
     step: Step,
-    room: Box<Room>,
+    scratch: Box<Scratch>,
 }
 
 /// A move down to a row of windows.
@@ -64,17 +65,17 @@ struct Counter {
     changes: [Vec<[u16; 4]>; 2],
 }
 
-/// Four vectors with four bytes for each window of a stretch.
-type Stretch = [[u8; 32]; 4];
+/// Four bytes for each window of a segment, in four vectors.
+type Segment = [[u8; 32]; 4];
 
-/// Room for one stretch.
+/// Buffers for one segment.
 #[repr(align(64))]
-struct Room {
+struct Scratch {
     /// The cell of each corner's pair, in all four bytes. The first vector has the windows 0, 8, 16, 24, 4, 12, 20 and
     /// 28, and the next their neighbours.
-    corners: [Stretch; 4],
-    /// For each four cells, how each window's change differs from that left of the stretch, counted from [`MIDDLE`].
-    sums: [Stretch; PAGE],
+    corners: [Segment; 4],
+    /// For each group of four cells: each window's change minus that of the window left of the segment, plus [`BIAS`].
+    sums: [Segment; PAGE],
 }
 
 impl Sliding {
@@ -105,7 +106,7 @@ impl Sliding {
             width: runs * RUN,
             rows: Vec::new(),
             step: Step::default(),
-            room: Box::new(Room { corners: [[[0; 32]; 4]; 4], sums: [[[0; 32]; 4]; PAGE] }),
+            scratch: Box::new(Scratch { corners: [[[0; 32]; 4]; 4], sums: [[[0; 32]; 4]; PAGE] }),
         }
     }
 }
@@ -127,7 +128,7 @@ impl Windows for Sliding {
 
     fn matrix(&mut self, run: usize, _wanted: u64, pairing: usize) -> Packed<'_> {
         let counter = &mut self.counters[pairing];
-        dispatch!(self.instruction_set, simd => descend(simd, counter, &self.planes, self.step, run, &mut self.room));
+        dispatch!(self.instruction_set, simd => slide_down(simd, counter, &self.planes, self.step, run, &mut self.scratch));
         let lines = counter.counts[run * counter.changes[0].len()..].as_flattened();
         Packed { lines: &lines[..counter.lines], total: &counter.total }
     }
@@ -135,7 +136,7 @@ impl Windows for Sliding {
 
 /// Moves one run of a counter's windows down.
 #[simd]
-fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step, run: usize, room: &mut Room) {
+fn slide_down<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step, run: usize, scratch: &mut Scratch) {
     let Counter { ref pairing, anchored, ref mut counts, ref mut total, changes: [ref mut left, ref mut last], .. } =
         *counter;
     let counts = &mut counts[run * left.len()..][..left.len()];
@@ -153,31 +154,33 @@ fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step,
     std::mem::swap(left, last);
     last.fill([0; 4]);
     let width = pairing.width;
-    // Each stage goes through memory: as one loop, they wait on each other and take longer.
+    // Each stage is its own loop, with its results in memory. Fused into one loop, their dependency chains make them
+    // slower.
     for offset in (0..rows).map(|row| row * planes.stride + run * RUN) {
         let (new, old) = (entering + offset, leaving.map(|old| old + offset));
         for (page, (counts, left)) in counts.chunks_mut(PAGE).zip(left.chunks_mut(PAGE)).enumerate() {
             let first = (4 * page * PAGE) as u16;
-            // Only the first run has no neighbour to hand it the change on its left.
-            for col in (0..if run == 0 { width } else { 0 }).step_by(STRETCH) {
-                tally(planes.cells(simd, pairing, anchored, new + col, first), width - col, 1, left);
+            // Other runs start their prefix sums from the run on their left. The first has to count its starting change
+            // directly.
+            for col in (0..if run == 0 { width } else { 0 }).step_by(SEGMENT) {
+                add_to_cells(planes.cells(simd, pairing, anchored, new + col, first), width - col, 1, left);
                 if let Some(old) = old {
-                    tally(planes.cells(simd, pairing, anchored, old + col, first), width - col, -1, left);
+                    add_to_cells(planes.cells(simd, pairing, anchored, old + col, first), width - col, -1, left);
                 }
             }
-            for start in (0..RUN).step_by(STRETCH) {
-                let [new_right, new_left, old_left, old_right] = &mut room.corners;
+            for start in (0..RUN).step_by(SEGMENT) {
+                let [new_right, new_left, old_left, old_right] = &mut scratch.corners;
                 spread(planes.cells(simd, pairing, anchored, new + start + width, first), new_right);
                 spread(planes.cells(simd, pairing, anchored, new + start, first), new_left);
                 if let Some(old) = old {
                     spread(planes.cells(simd, pairing, anchored, old + start, first), old_left);
                     spread(planes.cells(simd, pairing, anchored, old + start + width, first), old_right);
                 } else {
-                    // Equal corners cancel.
+                    // No row leaves, so make the two leaving corners equal, and they cancel.
                     *old_left = *old_right;
                 }
-                running_sums(simd, &room.corners, &mut room.sums[..counts.len()]);
-                add_changes(simd, &room.sums, left, counts, start / STRETCH);
+                prefix_sums(simd, &scratch.corners, &mut scratch.sums[..counts.len()]);
+                add_changes(simd, &scratch.sums, left, counts, start / SEGMENT);
             }
         }
         for (last, left) in last.as_flattened_mut().iter_mut().zip(left.as_flattened_mut()) {
@@ -191,7 +194,7 @@ fn descend<S: Simd>(simd: S, counter: &mut Counter, planes: &Planes, step: Step,
 
 /// Adds `change` to each of the first `count` cells.
 #[inline(always)]
-fn tally<S: Simd>(cells: u8x32<S>, count: usize, change: i16, counts: &mut [[u16; 4]]) {
+fn add_to_cells<S: Simd>(cells: u8x32<S>, count: usize, change: i16, counts: &mut [[u16; 4]]) {
     for &cell in cells.as_array().iter().take(count) {
         if let Some(count) = counts.as_flattened_mut().get_mut(usize::from(cell)) {
             *count = count.wrapping_add_signed(change);
@@ -200,7 +203,7 @@ fn tally<S: Simd>(cells: u8x32<S>, count: usize, change: i16, counts: &mut [[u16
 }
 
 #[inline(always)]
-fn spread<S: Simd>(cells: u8x32<S>, corner: &mut Stretch) {
+fn spread<S: Simd>(cells: u8x32<S>, corner: &mut Segment) {
     let fours: u32x8<S> = cells.bitcast();
     let fours: u8x32<S> = u32x8::from_fn(cells.simd, |lane| fours[lane % 4 * 2 + lane / 4]).bitcast();
     for (window, vector) in corner.iter_mut().enumerate() {
@@ -209,14 +212,16 @@ fn spread<S: Simd>(cells: u8x32<S>, corner: &mut Stretch) {
     }
 }
 
-/// Of the `corners`, the first and the third add to a window's change, and the others take from it.
+/// The prefix sums of the corners' one-hot encodings. The first and third corners are added, and the others subtracted.
 #[inline(always)]
-fn running_sums<S: Simd>(simd: S, corners: &[Stretch; 4], out: &mut [Stretch]) {
+fn prefix_sums<S: Simd>(simd: S, corners: &[Segment; 4], out: &mut [Segment]) {
     let zero = u8x32::splat(simd, 0);
-    // A lane's even bytes go to the first line.
+    // The four cells are ordered so that masking a lane's even bytes gives the first [`Line`], and its odd bytes the
+    // second.
     let mut cells: u8x32<S> = u32x8::splat(simd, u32::from_le_bytes([0, 2, 1, 3])).bitcast();
     for out in out {
-        // A lane has four windows, one in each vector, so these sums need no shuffle. A match is -1.
+        // Each lane has four consecutive windows, one in each vector, so their prefix sum needs no shuffle. A match
+        // compares as -1.
         let (mut sums, mut within) = ([zero; 4], zero);
         for (window, sum) in sums.iter_mut().enumerate() {
             let mut matches = [zero; 4];
@@ -231,7 +236,7 @@ fn running_sums<S: Simd>(simd: S, corners: &[Stretch; 4], out: &mut [Stretch]) {
         let mut pairs = within + high.combine(low);
         pairs += zero.slide_within_blocks::<12>(pairs);
         pairs += zero.slide_within_blocks::<8>(pairs);
-        let before = zero.slide_within_blocks::<12>(pairs) + (zero.split().0.combine(low) + MIDDLE);
+        let before = zero.slide_within_blocks::<12>(pairs) + (zero.split().0.combine(low) + BIAS);
         let mut rows = [u32x8::splat(simd, 0); 4];
         for (row, &sums) in rows.iter_mut().zip(&sums) {
             *row = (sums + before).bitcast();
@@ -243,20 +248,20 @@ fn running_sums<S: Simd>(simd: S, corners: &[Stretch; 4], out: &mut [Stretch]) {
     }
 }
 
-/// Changes the counts of one stretch, and moves the change on the `left` to the stretch's last window.
+/// Adds one segment's changes to its counts, and sets `left` to the change of its last window.
 #[inline(always)]
-fn add_changes<S: Simd>(simd: S, sums: &[Stretch], left: &mut [[u16; 4]], counts: &mut [[Line; 2]], stretch: usize) {
-    assert!(stretch < RUN / STRETCH);
+fn add_changes<S: Simd>(simd: S, sums: &[Segment], left: &mut [[u16; 4]], counts: &mut [[Line; 2]], segment: usize) {
+    assert!(segment < RUN / SEGMENT);
     for ((sums, left), lines) in sums.iter().zip(left).zip(counts) {
         let [first, second]: [u32; 2] = bytemuck::cast(*left);
-        let first = u32x8::splat(simd, first).bitcast::<u16x16<S>>() - u16::from(MIDDLE);
-        let second = u32x8::splat(simd, second).bitcast::<u16x16<S>>() - u16::from(MIDDLE);
+        let first = u32x8::splat(simd, first).bitcast::<u16x16<S>>() - u16::from(BIAS);
+        let second = u32x8::splat(simd, second).bitcast::<u16x16<S>>() - u16::from(BIAS);
         let mut changes = [first, second];
         for (vector, bytes) in sums.iter().enumerate() {
             let bytes: u16x16<S> = u8x32::load_array_ref(simd, bytes).bitcast();
             changes = [(bytes & 0xff) + first, (bytes >> 8) + second];
-            add(&mut lines[0], stretch * STRETCH + vector * LANES, changes[0]);
-            add(&mut lines[1], stretch * STRETCH + vector * LANES, changes[1]);
+            add(&mut lines[0], segment * SEGMENT + vector * LANES, changes[0]);
+            add(&mut lines[1], segment * SEGMENT + vector * LANES, changes[1]);
         }
         *left = [changes[0][14], changes[0][15], changes[1][14], changes[1][15]];
     }

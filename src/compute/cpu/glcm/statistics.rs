@@ -1,7 +1,7 @@
-//! The statistics of a run of matrices.
+//! Haralick's statistics of a run of GLCMs.
 //!
-//! Most need only the histograms of `i + j` and `|i - j|`. Moments are taken about the mean, and sums are divided
-//! last, so that nothing cancels in windows that are nearly flat and flat ones come out exact.
+//! Most need only the histograms of `i + j` and `|i - j|`. Moments are taken about the mean, and sums are divided last.
+//! That avoids catastrophic cancellation in nearly flat windows, and makes flat ones exact.
 
 use std::f32::consts::LN_2;
 use std::mem::replace;
@@ -13,34 +13,35 @@ use super::matrix::Matrix;
 use crate::compute::cpu::math::{RUN, Run, ZEROS, exp, vectors};
 use crate::texture::{Statistic, triangle_index};
 
-/// One odd pair among the most that a window holds gives a variance well above this, and rounding one well below.
+/// A window whose variance is below this counts as flat. One differing pair in the largest window gives far more, and
+/// rounding error far less.
 const FLAT: f32 = 1e-7;
 
 /// `log2(1 + x) / x` from 0 to 1, highest power first. The logarithm is within 3 millionths.
 const SERIES: [f32; 6] = [-0.026457768, 0.12345231, -0.2795389, 0.45827112, -0.718282, 1.4425532];
 
-/// What the statistics of a matrix share.
+/// Intermediate results that several statistics of a GLCM share.
 pub struct Summary {
     levels: usize,
-    /// Which of the rest have been worked out.
+    /// Which of the fields that are computed on demand are up to date.
     known: Known,
     /// The histogram of `i + j`.
     sums: Vec<Run>,
     /// The histogram of `i`, which counts both pixels of a pair.
-    singles: Vec<Run>,
+    marginal: Vec<Run>,
     sum_mean: Run,
     sum_variance: Run,
     inertia: Run,
     /// The entropy of `(i, j)`, and that of `i`.
     joint_entropy: Run,
-    single_entropy: Run,
+    marginal_entropy: Run,
 }
 
 #[derive(Default)]
 struct Known {
     sums: bool,
     joint_entropy: bool,
-    single_entropy: bool,
+    marginal_entropy: bool,
 }
 
 /// Sets a run to an expression of vectors.
@@ -60,12 +61,12 @@ impl Summary {
             levels,
             known: Known::default(),
             sums: vec![ZEROS; 2 * levels - 1],
-            singles: vec![ZEROS; levels],
+            marginal: vec![ZEROS; levels],
             sum_mean: ZEROS,
             sum_variance: ZEROS,
             inertia: ZEROS,
             joint_entropy: ZEROS,
-            single_entropy: ZEROS,
+            marginal_entropy: ZEROS,
         }
     }
 
@@ -77,13 +78,14 @@ impl Summary {
         for at in vectors::<S>() {
             let (total, sum) = (total.load(simd, at), sum.load(simd, at).cast_signed());
             let mean = sum.to_float::<S::f32s>() / total;
-            // In whole numbers, both sums move to the one nearest the mean.
+            // Centre both sums on the integer nearest the mean, in exact integer arithmetic, so that the variance does
+            // not suffer cancellation.
             let centre: S::i32s = (mean + 0.5).to_int();
             let rest = sum - centre * total.to_int::<S::i32s>();
             let square: S::f32s = (square.load(simd, at).cast_signed() - centre * (sum + rest)).to_float();
-            let (rest, share) = (rest.to_float::<S::f32s>(), total.recip());
+            let (rest, reciprocal) = (rest.to_float::<S::f32s>(), total.recip());
             self.sum_mean.store::<S>(at, mean);
-            self.sum_variance.store::<S>(at, (square - rest * rest * share) * share);
+            self.sum_variance.store::<S>(at, (square - rest * rest * reciprocal) * reciprocal);
         }
     }
 
@@ -95,7 +97,7 @@ impl Summary {
             self.find_sums(simd, matrix);
         }
         match statistic {
-            // A cell off the diagonal stands for two of half its count.
+            // An off-diagonal cell of the triangle is two cells of the symmetric GLCM, each with half its count.
             Statistic::Energy => set!(out; simd, sum = matrix.squares, total = total => sum * 0.5 / (total * total)),
             Statistic::Inertia => set!(out; simd, inertia = self.inertia => inertia),
             Statistic::Correlation => set!(out; simd, along = self.sum_variance, across = self.inertia => {
@@ -124,14 +126,14 @@ impl Summary {
             }
             Statistic::Information1 | Statistic::Information2 => {
                 self.find_joint_entropy(simd, matrix);
-                self.find_single_entropy(simd, matrix);
-                set!(out; simd, joint = self.joint_entropy, single = self.single_entropy => {
-                    let shared = (single * 2.0 - joint).max(0.0);
+                self.find_marginal_entropy(simd, matrix);
+                set!(out; simd, joint = self.joint_entropy, marginal = self.marginal_entropy => {
+                    let mutual_information = (marginal * 2.0 - joint).max(0.0);
                     let measure = match statistic {
-                        Statistic::Information1 => (-shared / single).max(-1.0),
-                        _ => (one - exp::<S>(shared * -2.0)).max(0.0).sqrt(),
+                        Statistic::Information1 => (-mutual_information / marginal).max(-1.0),
+                        _ => (one - exp::<S>(mutual_information * -2.0)).max(0.0).sqrt(),
                     };
-                    shared.simd_gt(0.0).select(measure, zero)
+                    mutual_information.simd_gt(0.0).select(measure, zero)
                 });
             }
         }
@@ -151,7 +153,8 @@ impl Summary {
     fn find_joint_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total, differences, .. }: &Matrix) {
         if !replace(&mut self.known.joint_entropy, true) {
             entropy(simd, cells, total, &mut self.joint_entropy);
-            // A cell off the diagonal stands for two cells of the symmetric matrix, which adds a bit.
+            // An off-diagonal cell is two equal cells of the symmetric GLCM, so each pair in one adds ln 2 to the
+            // entropy.
             set!(self.joint_entropy; simd, entropy = self.joint_entropy, equal = differences[0], total = total => {
                 ((total - equal) / total).mul_add(LN_2, entropy)
             });
@@ -159,15 +162,15 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn find_single_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total, .. }: &Matrix) {
-        if !replace(&mut self.known.single_entropy, true) {
-            for (level, out) in self.singles.iter_mut().enumerate() {
+    fn find_marginal_entropy<S: Simd>(&mut self, simd: S, Matrix { cells, total, .. }: &Matrix) {
+        if !replace(&mut self.known.marginal_entropy, true) {
+            for (level, out) in self.marginal.iter_mut().enumerate() {
                 let others = (0..self.levels).chain([level]);
                 add_up(simd, others.map(|other| &cells[triangle_index(level, other)]), out);
             }
             let mut twice = ZEROS;
             set!(twice; simd, total = total => total + total);
-            entropy(simd, &self.singles, &twice, &mut self.single_entropy);
+            entropy(simd, &self.marginal, &twice, &mut self.marginal_entropy);
         }
     }
 }
@@ -227,7 +230,7 @@ fn moment<S: Simd, const POWER: usize>(simd: S, histogram: &[Run], centre: &Run,
 
 #[simd]
 fn entropy<S: Simd>(simd: S, histogram: &[Run], total: &Run, out: &mut Run) {
-    // More vectors than these at a time would not leave the series in registers.
+    // Two vectors at a time leave enough registers for the logarithm's coefficients.
     for start in (0..RUN / (2 * S::f32s::LEN)).map(|step| step * 2 * S::f32s::LEN) {
         let (places, mut sums) = ([start, start + S::f32s::LEN], [S::f32s::splat(simd, 0.0); 2]);
         for counts in histogram {
@@ -242,7 +245,8 @@ fn entropy<S: Simd>(simd: S, histogram: &[Run], total: &Run, out: &mut Run) {
     }
 }
 
-/// Finite for 0, so an empty bin adds nothing. This is most of the work for most sets, so it does not divide.
+/// A polynomial approximation of log2, with no division, since entropy is most of the work for most sets. It is finite
+/// for 0, so an empty bin adds nothing.
 #[inline(always)]
 fn log2<S: Simd>(count: S::f32s) -> S::f32s {
     const ONE: u32 = 1f32.to_bits();

@@ -1,9 +1,9 @@
-//! The values under a block of windows that are equalized.
+//! Reads the grey values under a block of windows that are equalized, and maps them to a small range of integers.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::thresholds::FEW;
+use super::thresholds::UNROLL;
 use crate::Rect;
 use crate::compute::cpu::box_sum::row_of;
 use crate::compute::cpu::levels::{channel_row, valid_in};
@@ -19,9 +19,9 @@ pub const WIDEST_SPAN: u32 = 2048;
 #[derive(Default)]
 pub struct Values {
     pub height: usize,
-    /// How far apart the rows are, with room for a whole run of windows.
+    /// How far apart the rows are, with padding for a whole run of windows.
     stride: usize,
-    /// Counted from the least, or ranks.
+    /// Each pixel's value minus the block's least, or its rank.
     values: Vec<u32>,
     /// One more than the largest.
     pub span: u32,
@@ -33,7 +33,7 @@ impl Values {
         &self.values[row * self.stride..][..self.stride]
     }
 
-    /// Replaces each value by its place among the distinct ones.
+    /// Replaces each value by its dense rank.
     fn rank(&mut self) {
         let valid = self.values.iter().zip(0..).filter(|(value, _)| **value != NO_VALUE);
         let mut sorted = Vec::from_iter(valid.map(|(&value, pixel)| u64::from(value) << 32 | pixel));
@@ -49,7 +49,7 @@ impl Values {
 /// Reads `area`, which holds windows of side `side`, margins included.
 #[simd]
 pub fn read<S: Simd>(simd: S, block: &mut Values, tile: &Tile, channel: &Channel, area: Rect, side: usize) {
-    (block.height, block.stride) = (area.height, RUN + side + FEW);
+    (block.height, block.stride) = (area.height, RUN + side + UNROLL);
     block.values.clear();
     block.values.resize(block.height * block.stride, NO_VALUE);
     let (valid, mut narrow) = (valid_in(tile, area), vec![0; area.width]);

@@ -1,4 +1,4 @@
-//! What the two ways of counting share.
+//! The packed form of GLCM counts, and the interface that `sliding` and `equalized` both implement.
 
 use std::ops::Range;
 
@@ -31,7 +31,7 @@ impl Line {
     }
 }
 
-/// One pairing's matrix for each window of a run, as it is counted.
+/// One pairing's GLCM for each window of a run, as packed 16-bit counts.
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
     /// The cells in the order of [`by_diagonal`].
@@ -41,7 +41,7 @@ pub struct Packed<'a> {
 }
 
 /// The higher and the lower level of each cell, from the diagonal outwards. Cells that are next to each other in this
-/// order hold counts of a like size.
+/// order hold counts of a similar size.
 pub fn by_diagonal(levels: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..levels).flat_map(move |difference| (0..levels - difference).map(move |low| (low + difference, low)))
 }
