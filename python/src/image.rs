@@ -6,7 +6,7 @@ use numpy::ndarray::{ArrayView2, ArrayView3, CowArray};
 use numpy::{PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 use texseg::geo::{Affine, Crs, Georef};
-use texseg::raster::{ArraySource, Info, OpenOptions, Pixels, Sample, Source};
+use texseg::raster::{ArraySource, BandMetadata, Info, OpenOptions, Pixels, Sample, Source};
 use texseg::{Rect, Result};
 
 /// The fields of `texseg._job.Raster`.
@@ -22,6 +22,8 @@ pub struct Raster<'py> {
     control_points: Vec<[f64; 6]>,
     crs: Option<String>,
     name: String,
+    /// The name, scale and offset of each band, or of none.
+    bands: Vec<(Option<String>, f64, f64)>,
     /// For a chunk of a larger image: its first row and column there, and that image's rows and columns.
     chunk: Option<(isize, isize, usize, usize)>,
 }
@@ -41,7 +43,7 @@ macro_rules! samples {
             }
 
             /// A copy of its array, since labels must own their data. Nodata pixels are left valid: the labels' legend
-/// decides what they mean.
+            /// decides what they mean.
             pub fn copied(&self) -> Option<Result<Box<dyn Source>>> {
                 let valid = self.valid().map(|valid| valid.to_owned().into());
                 Some(match self.samples.as_ref()? {
@@ -82,6 +84,8 @@ impl Raster<'_> {
         let georef = Georef { transform: self.transform.map(Affine), crs, control_points: self.control_points.clone() };
         let source =
             ArraySource::new(&self.name, samples)?.with_nodata(self.nodata.filter(|_| is_imagery)).with_georef(georef);
+        let band = |(name, scale, offset)| BandMetadata { name, scale, offset, ..BandMetadata::default() };
+        let source = source.with_band_metadata(self.bands.iter().cloned().map(band));
         let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
         Ok(match self.chunk {
             None if is_imagery => Box::new(source.surveyed(self.keep_collar)?),

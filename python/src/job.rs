@@ -33,6 +33,8 @@ pub struct Job<'py> {
     window: Option<(isize, isize, usize, usize)>,
     /// The whole image's histogram from [`merge_histograms`], where the grey levels depend on it.
     histogram: Option<String>,
+    /// The whole image's stretch from [`Grid`]. With it the image is not sampled and checked again.
+    stretch: Option<String>,
 }
 
 impl Job<'_> {
@@ -41,7 +43,7 @@ impl Job<'_> {
     }
 
     fn histogram(&self) -> PyResult<Option<Histogram>> {
-        Ok(self.histogram.as_deref().map(read_histogram).transpose()?.map(HistogramAccumulator::histogram))
+        Ok(self.histogram.as_deref().map(from_json).transpose()?.map(HistogramAccumulator::histogram))
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
@@ -54,8 +56,9 @@ impl Job<'_> {
         let model = self.histogram()?.map_or(Cow::Borrowed(model), |histogram| Cow::Owned(model.fitted(&histogram)));
         let ((image, files), window) = (self.image.open().map_err(exception)?, self.window());
         let mut provenance = self.provenance(files);
+        let stretch = self.stretch.as_deref().map(from_json).transpose()?;
         self.engine.get().run(self.engine.py(), |engine| {
-            let mut segmentation = Segmentation::new(engine, &model, image, options)?;
+            let mut segmentation = Segmentation::with_stretch(engine, &model, image, options, stretch)?;
             segmentation.limit_to(&region, &mut provenance)?;
             work(&segmentation, window.unwrap_or(segmentation.area()), provenance)
         })
@@ -84,6 +87,8 @@ pub struct Grid {
     needs_geotiff: bool,
     halo: usize,
     needs_histogram: bool,
+    stretch: Option<String>,
+    sample_patches: Option<(usize, usize)>,
     names: Vec<String>,
     files: Vec<PathBuf>,
 }
@@ -110,6 +115,8 @@ impl Grid {
             crs,
             halo,
             needs_histogram: awaited.is_some(),
+            stretch: None,
+            sample_patches: None,
             names,
             files,
         }
@@ -125,7 +132,11 @@ pub fn grid(job: Job) -> PyResult<Grid> {
     }
     job.segment(|run, area, from| {
         let names = run.classes().iter().map(|class| class.name.clone()).collect();
-        Ok(Grid::new(run.grid(), area, run.reach()?, run.awaited_histogram()?, names, from.files))
+        Ok(Grid {
+            stretch: Some(serde_json::to_string(run.stretch()).expect("a stretch is plain data")),
+            sample_patches: run.sample_patches(),
+            ..Grid::new(run.grid(), area, run.reach()?, run.awaited_histogram()?, names, from.files)
+        })
     })
 }
 
@@ -149,13 +160,13 @@ pub fn histogram(job: Job) -> PyResult<String> {
 #[pyfunction]
 pub fn merge_histograms(py: Python, parts: Vec<String>) -> PyResult<String> {
     py.detach(|| {
-        let parts = parts.iter().map(|part| read_histogram(part)).collect::<PyResult<Vec<_>>>()?;
+        let parts = parts.iter().map(|part| from_json(part)).collect::<PyResult<Vec<HistogramAccumulator>>>()?;
         let all = parts.into_iter().reduce(|mut all, part| (all.merge(part), all).1);
         all.as_ref().map(write_histogram).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
     })
 }
 
-fn read_histogram(json: &str) -> PyResult<HistogramAccumulator> {
+fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
     serde_json::from_str(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 

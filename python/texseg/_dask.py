@@ -13,10 +13,12 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap_internal
 from numpy.typing import NDArray
 
 from . import _native
-from ._job import Job, Product, Raster
+from ._job import Grid, Job, Product, Raster
 
 # How many partial histograms one task adds up.
 FAN_IN = 8
+# A stretch that changes nothing, so that a placeholder's values are not checked.
+NO_STRETCH = "[]"
 
 
 class Axis(NamedTuple):
@@ -37,7 +39,7 @@ def lazy_job(model: Any, image: Raster, samples: Any, keywords: Mapping[str, Any
         raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")
     image = replace(image, chunk=(0, 0, samples.shape[-2], samples.shape[-1]))
     pixel = np.zeros((*samples.shape[:-2], 1, 1), samples.dtype)
-    return Job.of(model, image.with_samples(pixel), {"threads": 1, **keywords})
+    return replace(Job.of(model, image.with_samples(pixel), {"threads": 1, **keywords}), stretch=NO_STRETCH)
 
 
 def split_axis(chunks: tuple[int, ...], result_length: int, result_halo: int) -> Axis:
@@ -64,28 +66,54 @@ def chunk_histogram(*chunk: Any) -> str:
     return _native.histogram(chunk_job(*chunk))
 
 
-def with_histogram(job: Job, parts: list[Any]) -> Any:
-    """The job, delayed until these partial histograms are added up into that of the whole image."""
+def patch_spans(length: int, side: int, most: int) -> list[slice]:
+    """Up to `most` evenly spread spans of `side` pixels along an axis, placed as the library places them."""
+    places = math.ceil(length / side)
+    count = min(places, most)
+    starts = [(2 * index + 1) * places // (2 * count) * side for index in range(count)]
+    return [slice(start, start + side) for start in starts]
+
+
+def _checked(job: Job, patches: NDArray[Any]) -> Job:
+    # The patches are an image of their own, whose pixels are as large as those of the whole image.
+    image = replace(job.image, chunk=(0, 0, *patches.shape[1:])).with_samples(patches)
+    return replace(job, stretch=replace(job, image=image, stretch=None).grid().stretch)
+
+
+def with_stretch(job: Job, grid: Grid, samples: Any) -> Any:
+    """The job, delayed until a sample of the whole image has been checked against the model's training scene."""
+    shared = dask.delayed(job, traverse=False)
+    if grid.sample_patches is None:
+        return shared
+    side, most = grid.sample_patches
+    for axis, result_length in ((1, grid.height), (2, grid.width)):
+        length = samples.shape[axis]
+        spans = patch_spans(length, round(side * length / result_length), most)
+        samples = da.concatenate([samples[:, span] if axis == 1 else samples[:, :, span] for span in spans], axis)
+    return dask.delayed(_checked)(shared, samples)
+
+
+def with_histogram(job: Any, parts: list[Any]) -> Any:
+    """The delayed job, delayed further until these partial histograms are added up into that of the whole image."""
     while len(parts) > 1:
         groups = [parts[start : start + FAN_IN] for start in range(0, len(parts), FAN_IN)]
         parts = [dask.delayed(_native.merge_histograms)(group) for group in groups]
-    return dask.delayed(replace)(dask.delayed(job, traverse=False), histogram=parts[0])
+    return dask.delayed(replace)(job, histogram=parts[0])
 
 
-def produce(product: Product, job: Job, samples: Any) -> Any:
+def produce(product: Product, job: Job, grid: Grid, samples: Any) -> Any:
     """A Dask array of the results."""
-    grid = job.grid()
     samples = samples if samples.ndim == 3 else samples[None]
     rows = split_axis(samples.chunks[1], grid.height, grid.halo)
     columns = split_axis(samples.chunks[2], grid.width, grid.halo)
     blocks = overlap_internal(samples.rechunk((-1, rows.chunks, columns.chunks)), {1: rows.halo, 2: columns.halo})
     # One task holds the job, so that the model travels to each worker once.
-    shared = dask.delayed(job, traverse=False)
+    shared = with_stretch(job, grid, samples)
     if grid.needs_histogram:
         axes = [dask.delayed(axis, traverse=False) for axis in (rows, columns)]
         chunks = np.ndenumerate(blocks.to_delayed())
         parts = [dask.delayed(chunk_histogram)(shared, chunk, *axes, index) for index, chunk in chunks]
-        shared = with_histogram(job, parts)
+        shared = with_histogram(shared, parts)
 
     def compute(samples: NDArray[Any], job: Job, block_id: tuple[int, ...]) -> NDArray[Any]:
         result = product.compute(chunk_job(job, samples, rows, columns, block_id))

@@ -35,6 +35,8 @@ class Raster:
     control_points: list[ControlPoint] = field(default_factory=list)
     crs: str | None = None
     name: str = "the array"
+    # The name, scale and offset of each band, if the array states any.
+    bands: list[tuple[str | None, float, float]] = field(default_factory=list)
     # If the samples are one chunk of a larger image: its first row and column there, and the size of the whole.
     chunk: Window | None = None
 
@@ -92,6 +94,10 @@ class Grid:
     halo: int
     # Whether the grey levels depend on a histogram of the whole image.
     needs_histogram: bool
+    # The contrast stretch that a model reads the image through, as JSON.
+    stretch: str | None
+    # The side of the patches that a model samples to find that stretch, and the most of them down and across.
+    sample_patches: tuple[int, int] | None
     # The names of the classes or features.
     names: list[str]
     files: list[os.PathLike[str]]
@@ -111,6 +117,8 @@ class Job:
     keywords: str
     window: Window | None = None
     histogram: str | None = None
+    # From the grid of the whole image. With it the image is not sampled and checked again.
+    stretch: str | None = None
 
     @classmethod
     def of(cls, model: Any, image: Raster, keywords: Mapping[str, Any]) -> Self:

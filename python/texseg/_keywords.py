@@ -85,6 +85,8 @@ class Segmenting(Reading, total=False):
 
     smooth: str
     min_confidence: float
+    match_range: bool
+    as_is: bool
     resolution: float | Literal["native"]
     region: tuple[float, float, float, float] | Path
     layer: str

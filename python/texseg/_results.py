@@ -1,12 +1,13 @@
 """Runs a job, and gives its results in the form that the image had."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ._inputs import eager_job, is_data_array
-from ._job import Job, Product, Raster
+from ._job import Grid, Product, Raster
 
 
 def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any]) -> Any:
@@ -16,11 +17,12 @@ def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any
 
         if image.chunks is None:
             job = eager_job(model, image, keywords)
-            values = product.compute(job)
+            grid = job.grid()
+            values = product.compute(replace(job, stretch=grid.stretch))
         else:
             raster = _xarray.describe(image, Raster.read_as(keywords))
-            job, values = _lazily(product, model, raster, _xarray.bands_first(image).data, keywords)
-        return _xarray.wrap(values, product, job.grid(), image)
+            grid, values = _lazily(product, model, raster, _xarray.bands_first(image).data, keywords)
+        return _xarray.wrap(values, product, grid, image)
     if hasattr(image, "dask"):
         return _lazily(product, model, Raster.read_as(keywords), image, keywords)[1]
     result = product.compute(eager_job(model, image, keywords))
@@ -30,8 +32,11 @@ def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any
     return np.ma.masked_array(result, invalid, fill_value=product.nodata)
 
 
-def _lazily(product: Product, model: Any, raster: Raster, samples: Any, keywords: Mapping[str, Any]) -> tuple[Job, Any]:
+def _lazily(
+    product: Product, model: Any, raster: Raster, samples: Any, keywords: Mapping[str, Any]
+) -> tuple[Grid, Any]:
     from . import _dask
 
     job = _dask.lazy_job(model, raster, samples, keywords)
-    return job, _dask.produce(product, job, samples)
+    grid = job.grid()
+    return grid, _dask.produce(product, job, grid, samples)

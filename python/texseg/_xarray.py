@@ -25,6 +25,28 @@ def bands_first(image: Any) -> Any:
     return image.transpose(..., *axes(image))
 
 
+def band_metadata(image: Any) -> list[tuple[str | None, float, float]]:
+    """Each band's name, scale and offset, from its coordinate and the attributes that rioxarray reads from a file."""
+    others = [dim for dim in image.dims if dim not in axes(image)]
+    labels = image[others[0]].values.tolist() if others else [image.coords.get("band", np.array(1)).item()]
+
+    def stated(key: str, default: Any) -> list[Any]:
+        # Attributes stay in the file's order when bands are selected, but the coordinate keeps each band's number.
+        value = image.attrs.get(key)
+        is_numbered = not others or others[0] in image.coords
+        if isinstance(value, tuple | list) and is_numbered and all(own in range(1, len(value) + 1) for own in labels):
+            return [value[int(own) - 1] for own in labels]
+        return [default] * len(labels)
+
+    names = labels if all(isinstance(own, str) for own in labels) else stated("long_name", None)
+    # Attributes outlive arithmetic, so floats may well have been scaled already.
+    if image.dtype.kind == "f":
+        return [(name, 1.0, 0.0) for name in names]
+    scales = stated("scales", image.attrs.get("scale_factor", 1.0))
+    offsets = stated("offsets", image.attrs.get("add_offset", 0.0))
+    return [(name, scale or 1.0, offset) for name, scale, offset in zip(names, scales, offsets, strict=True)]
+
+
 def describe(image: Any, blank: Raster) -> Raster:
     """Adds everything about the image except its samples to `blank`, which says how to read it."""
     rows, columns = axes(image)
@@ -40,6 +62,7 @@ def describe(image: Any, blank: Raster) -> Raster:
         control_points=[(point.col, point.row, 0, point.x, point.y, point.z or 0) for point in points],
         crs=rio.crs.to_wkt() if rio.crs else None,
         name=str(image.name or "the DataArray"),
+        bands=band_metadata(image),
     )
 
 

@@ -56,7 +56,7 @@ def _write_pieces(client: Client, job: Job, pieces: dict[Path, Window], needs_hi
     missing = {path: window for path, window in pieces.items() if not path.exists()}
     shared = dask.delayed(job, traverse=False)
     if needs_histogram and missing:
-        shared = _dask.with_histogram(job, [dask.delayed(_piece_histogram)(shared, own) for own in pieces.values()])
+        shared = _dask.with_histogram(shared, [dask.delayed(_piece_histogram)(shared, own) for own in pieces.values()])
     tasks = [dask.delayed(_write_piece)(shared, window, path) for path, window in missing.items()]
     for done, future in enumerate(as_completed(client.compute(tasks, retries=RETRIES)), 1):
         future.result()
@@ -90,7 +90,9 @@ def segment(
         raise ValueError("a cluster segments whole images; for a region, use the model's own segment")
     output = Path(output).absolute()
     job = eager_job(model, [os.path.abspath(path) for path in as_list(image)], keywords)
-    grid, is_vrt, stored = job.grid(), output.suffix.lower() == ".vrt", Pieces.find(output, job, piece)
+    grid = job.grid()
+    job = replace(job, stretch=grid.stretch)
+    is_vrt, stored = output.suffix.lower() == ".vrt", Pieces.find(output, job, piece)
     if is_vrt and grid.needs_geotiff:
         raise ValueError(f"{output}: a VRT cannot state this image's projection or control points; write a .tif")
     # A VRT is only a list of its pieces, so running the same job again mends it and loses nothing.
@@ -118,7 +120,7 @@ def main() -> None:
     parser.add_argument("--output", "-o", required=True, metavar="OUT", help="a .tif or a .vrt")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="without it, a cluster starts on this machine")
     parser.add_argument("--piece", type=int, default=PIECE, metavar="PIXELS", help="the side of a piece")
-    for switch in ("stack", "overwrite", "json", "quiet"):
+    for switch in ("stack", "match-range", "as-is", "overwrite", "json", "quiet"):
         parser.add_argument(f"--{switch}", action="store_true")
     types: dict[str, Any] = {"min-confidence": float, "device": str.lower, "threads": int}
     for flag in ("smooth", "min-confidence", "resolution", "device", "threads", "memory"):

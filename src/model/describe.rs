@@ -2,7 +2,8 @@
 
 use super::feature_spec::Term;
 use super::input::metres;
-use super::{Features, Model};
+use super::range_check::span;
+use super::{Features, Model, Scene};
 
 /// A label and its value, in words.
 pub type Fact = (String, String);
@@ -29,7 +30,21 @@ impl Model {
             ("Smallest patch", format!("about {patch} pixels{} across", ground.unwrap_or_default())),
             ("Examples", self.record().examples.iter().sum::<usize>().to_string()),
         ];
-        facts.map(|(label, value)| (label.to_owned(), value)).into_iter().chain(self.record().choices.clone()).collect()
+        let mut facts = Vec::from(facts.map(|(label, value)| (label.to_owned(), value)));
+        if let Some(scene) = &input.scene {
+            facts.insert(1, ("Values".into(), scene.words()));
+        }
+        facts.extend(self.record().choices.clone());
+        facts
+    }
+}
+
+impl Scene {
+    fn words(&self) -> String {
+        let range = span(self.bands.iter().map(|band| band.range));
+        let scaling = self.bands[0].scaling.filter(|&first| self.bands.iter().all(|band| band.scaling == Some(first)));
+        let scaling = scaling.map(|(scale, offset)| format!(", with a scale of {scale} and an offset of {offset}"));
+        range + &scaling.unwrap_or_default()
     }
 }
 

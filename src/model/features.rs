@@ -12,7 +12,7 @@ use crate::texture::Texture;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Features {
-    /// The matrices of one grey window, as in the papers.
+    /// The GLCMs of one grey window, as in the papers.
     Texture(Texture),
     /// The default model's pairs and histograms.
     #[serde(rename = "spec", alias = "recipe")]
@@ -41,6 +41,15 @@ impl Features {
         match self {
             Self::Texture(texture) => vec![texture.matrices.window],
             Self::FeatureSpec(spec) => spec.windows.iter().map(|window| window * spec.cell).collect(),
+        }
+    }
+
+    /// Which of an image's `bands` they are computed from, counted from 0.
+    pub(super) fn bands_used(&self, bands: usize) -> std::ops::Range<usize> {
+        match self {
+            Self::Texture(Texture { band: Some(band), .. }) => band - 1..*band,
+            Self::Texture(_) => 0..if bands < 3 { 1 } else { 3 },
+            Self::FeatureSpec(_) => 0..bands,
         }
     }
 

@@ -1,12 +1,13 @@
-//! The kind of image that a model takes, and bringing another to its ground scale.
+//! The kind of image that a model takes, and how another image is brought to its bands, units and pixel size.
 
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::{RangePolicy, Scene};
 use crate::limits::within;
 use crate::message::{Message, message, option};
-use crate::raster::{Averaged, Info, SampleType, Source};
+use crate::raster::{Averaged, Info, SampleType, SelectedBands, Source};
 use crate::{Engine, Error, Result, limits};
 
 /// Pixel sizes within this factor count as the same, so flights at slightly different heights keep their own grids.
@@ -14,7 +15,7 @@ const SAME_SCALE: f64 = 1.1;
 /// Pixels larger than the model's by this factor show other textures than it learnt.
 const MUCH_COARSER: f64 = 1.5;
 
-/// The ground scale to work at.
+/// The pixel size to work at.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Resolution {
     /// The model's. For training, that of the coarsest image.
@@ -48,17 +49,21 @@ impl FromStr for Resolution {
 pub struct Input {
     /// Their bands, alpha aside.
     pub bands: usize,
-    /// Their samples.
+    /// Their sample type.
     pub sample_type: SampleType,
     /// The height and width of a pixel on the ground, if known.
     pub pixel_metres: Option<(f64, f64)>,
+    /// The names, units and ranges of their bands. A model of format 1 has none, and takes an image's bands as its file
+    /// tags them and its values as they are stored.
+    #[serde(default)]
+    pub scene: Option<Scene>,
 }
 
 impl Input {
     /// What `image` is like.
     pub fn of(image: &Info) -> Self {
         let pixel_metres = image.georef.pixel_metres(image.height, image.width);
-        Self { bands: image.bands, sample_type: image.sample_type, pixel_metres }
+        Self { bands: image.bands, sample_type: image.sample_type, pixel_metres, scene: Some(Scene::of(image)) }
     }
 
     /// Such as `3 bands of u8`.
@@ -67,8 +72,47 @@ impl Input {
         format!("{} band{plural} of {}", self.bands, format!("{:?}", self.sample_type).to_lowercase())
     }
 
-    /// `image` at the scale that `resolution` asks for. It is refused if its bands, type or scale do not fit.
-    pub fn adapt<'a>(
+    /// `image` with these bands in this order, under this scale and offset. It is refused if its bands do not fit.
+    pub(crate) fn align_bands<'a>(&self, image: impl Source + 'a, policy: RangePolicy) -> Result<Box<dyn Source + 'a>> {
+        let mut image = match &self.scene {
+            Some(scene) => scene.select_bands(image)?,
+            None if policy == RangePolicy::Match => {
+                return Err(Error::usage(message!(
+                    "{} needs the training scene's range, which a model of format 1 does not hold; train it again",
+                    option("match_range").on()
+                )));
+            }
+            None => Box::new(SelectedBands::as_tagged(image)),
+        };
+        let bands_fit = image.info().bands == self.bands;
+        if let Some(scene) = self.scene.as_ref().filter(|_| bands_fit) {
+            image = scene.convert_units(image, self.sample_type, policy == RangePolicy::Check)?;
+        }
+        // A stretch also converts the sample type.
+        if !(bands_fit && policy == RangePolicy::Match) {
+            self.check_kind(image.info())?;
+        }
+        Ok(image)
+    }
+
+    /// Refuses an image with another number of bands or another sample type.
+    fn check_kind(&self, image: &Info) -> Result<()> {
+        if (image.bands, image.sample_type) == (self.bands, self.sample_type) {
+            return Ok(());
+        }
+        let cause = format!("it has {}, but the model is for {}", Self::of(image).kind(), self.kind());
+        Err(Error::in_file(
+            &image.name,
+            if image.bands == self.bands && self.scene.is_some() {
+                message!("{cause}; add {} to stretch its values to the training scene's", option("match_range").on())
+            } else {
+                cause.into()
+            },
+        ))
+    }
+
+    /// `image` averaged down to the pixel size that `resolution` asks for. It is refused if it is much coarser.
+    pub(crate) fn resample<'a>(
         &self,
         engine: &Engine,
         image: impl Source + 'a,
@@ -76,18 +120,24 @@ impl Input {
     ) -> Result<Box<dyn Source + 'a>> {
         let (own, name) = (Self::of(image.info()), &image.info().name);
         let refuse = |cause: Message| Err(Error::in_file(name, cause));
-        if (own.bands, own.sample_type) != (self.bands, self.sample_type) {
-            return refuse(message!("it has {}, but the model is for {}", own.kind(), self.kind()));
-        }
+        let averages = self.scene.as_ref().is_some_and(|scene| scene.averaged);
         let (wanted, size, tolerance) = match (resolution, self.pixel_metres, own.pixel_metres) {
             (Resolution::Metres(_), _, None) => {
                 return refuse(message!("{} needs its pixel size, but it is not georeferenced", option("resolution")));
             }
             (Resolution::Metres(metres), _, Some(size)) => ((metres, metres), size, 1.01),
             (Resolution::Auto, Some(wanted), Some(size)) => (wanted, size, SAME_SCALE),
+            (Resolution::Auto, Some(wanted), None) if averages => {
+                let wanted = metres(wanted);
+                return refuse(message!(
+                    "the model averages images down to pixels of {wanted}, but this one's pixel size is unknown; \
+                    georeference it, or add {} if its pixels are that size already",
+                    option("resolution").set_to("native")
+                ));
+            }
             _ => return Ok(Box::new(image)),
         };
-        // A model trained at a given resolution has square pixels, and an image in degrees has not.
+        // Each axis has its own factor, because the pixels of an image in degrees are not square on the ground.
         let factors = [wanted.0 / size.0, wanted.1 / size.1]
             .map(|factor| if (factor / factor.round() - 1.0).abs() < 0.01 { factor.round() } else { factor });
         let coarseness = 1.0 / (factors[0] * factors[1]).sqrt();
@@ -105,6 +155,9 @@ impl Input {
 
     pub(super) fn validate(&self) -> Result<()> {
         within("the number of bands", self.bands, 1..=limits::BANDS)?;
+        if self.scene.as_ref().is_some_and(|scene| !scene.is_valid(self.bands)) {
+            return Err(Error::input("its training scene does not fit its bands"));
+        }
         match self.pixel_metres {
             Some((height, width)) if !(height > 0.0 && width > 0.0) => Err(Error::input("its pixels have no size")),
             _ => Ok(()),

@@ -4,6 +4,8 @@ mod describe;
 pub(crate) mod feature_spec;
 mod features;
 mod input;
+mod range_check;
+mod scene;
 mod smoothing;
 
 use std::path::Path;
@@ -15,6 +17,9 @@ pub use self::describe::Fact;
 use self::feature_spec::FeatureSpec;
 pub use self::features::Features;
 pub use self::input::{Input, Resolution};
+pub use self::range_check::Stretch;
+pub(crate) use self::range_check::{MATCH_PATCHES, RangePolicy, TAIL};
+pub use self::scene::{Scene, SceneBand};
 pub use self::smoothing::Smoothing;
 use crate::class::Class;
 use crate::compute::{Folded, GlcmLevels, Layers, Plan, Scorer};
@@ -39,7 +44,7 @@ const FORMAT: u64 = 2;
 #[derive(Clone, Debug)]
 pub struct Model {
     parts: Parts,
-    /// A recipe's tables, made on first use.
+    /// The lookup tables of a feature specification, made on first use.
     folded: OnceLock<Arc<Folded>>,
 }
 
@@ -51,7 +56,7 @@ pub(crate) struct Parts {
     pub input: Input,
     pub smoothing: Smoothing,
     pub features: Features,
-    /// Each feature's training mean, which stands in where a window has no pair.
+    /// Each feature's training mean, which is imputed where a window has no valid pair.
     pub means: Arc<[f32]>,
     pub classifier: Arc<Classifier>,
     pub record: Record,
@@ -64,11 +69,11 @@ pub struct Record {
     pub examples: Vec<usize>,
     /// What was chosen and why, in words.
     pub choices: Vec<Fact>,
-    /// How a network learnt.
+    /// A network's learning curve.
     pub curve: Option<Curve>,
-    /// How its examples were classified, before any smoothing.
+    /// The confusion matrix of the training examples, before any smoothing.
     pub training: Option<Confusion>,
-    /// How labelled pixels were classified while they were held out, smoothing included.
+    /// The cross-validated confusion matrix of the labelled pixels, after smoothing.
     pub held_out: Option<Confusion>,
 }
 
@@ -156,7 +161,7 @@ impl Model {
         &self.parts.classifier
     }
 
-    /// Each feature's training mean, which stands in where a window has no pair.
+    /// Each feature's training mean, which is imputed where a window has no valid pair.
     pub(crate) fn means(&self) -> &[f32] {
         &self.parts.means
     }
@@ -171,7 +176,7 @@ impl Model {
         &self.parts.record
     }
 
-    /// The grey values whose histogram over the whole of `image` its levels wait for, if they do.
+    /// If the model's grey levels are fitted to each image's histogram: the grey values that the histogram counts.
     pub fn awaited_histogram(&self, image: &Info) -> Result<Option<Grey>> {
         match self.features() {
             Features::Texture(texture) if texture.needs_histogram() => Grey::of(image, texture.band).map(Some),
@@ -179,7 +184,8 @@ impl Model {
         }
     }
 
-    /// The model for one image, whose grey values have this histogram. Pieces of it then need no second pass.
+    /// A copy with its grey levels fitted to one image's histogram, so that pieces of that image can be segmented
+    /// apart.
     pub fn fitted(&self, histogram: &Histogram) -> Self {
         match self.features() {
             Features::Texture(texture) => self.with_texture(texture.fitted(histogram)),
@@ -187,7 +193,7 @@ impl Model {
         }
     }
 
-    /// With its own texture under other levels.
+    /// A copy with another texture, which may differ only in its grey levels.
     pub(crate) fn with_texture(&self, texture: Texture) -> Self {
         Self { parts: Parts { features: Features::Texture(texture), ..self.parts.clone() }, folded: OnceLock::new() }
     }
@@ -197,7 +203,7 @@ impl Model {
         Ok(smoothing.unwrap_or(self.smoothing()).plan(scorer, self.classes().len(), layers))
     }
 
-    /// What the host and the kernels each do to `image`. No histogram may be awaited.
+    /// The preprocessor and the kernels' scorer for `image`. The grey levels must be [fitted](Self::fitted) already.
     pub(crate) fn scorer(&self, image: &Info) -> Result<(Preprocessor, Scorer)> {
         let Parts { features, means, classifier, .. } = &self.parts;
         let fold = |spec: &FeatureSpec, network: &Network| Arc::new(spec.histogram_terms().fold(network, means));
@@ -205,7 +211,7 @@ impl Model {
             (Features::FeatureSpec(spec), Classifier::Network(network)) => {
                 Ok((spec.preprocessor(image)?, Scorer::Folded(self.folded.get_or_init(|| fold(spec, network)).clone())))
             }
-            (Features::FeatureSpec(_), _) => unreachable!("a recipe is only valid with a network"),
+            (Features::FeatureSpec(_), _) => unreachable!("a feature specification is only valid with a network"),
             (Features::Texture(texture), _) => {
                 let (preprocessor, glcm) = Preprocessor::for_texture(texture, image)?;
                 let folds = texture.matrices.pairs == Pairs::Anchored && texture.set.is_tdf();

@@ -4,7 +4,9 @@
 
 mod accumulator;
 mod grey;
+mod rescaled;
 pub(crate) mod sampling;
+mod value_sample;
 
 use ndarray::{Array2, Array3, Axis};
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 pub use self::accumulator::HistogramAccumulator;
 pub use self::grey::Grey;
+pub(crate) use self::rescaled::{Linear, rescaled};
+pub(crate) use self::value_sample::{PATCH, ValueSample};
 use crate::compute::{Bands, Channel, GlcmFeatures, GlcmLevels, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
 use crate::message::{message, option};
 use crate::raster::{Info, Pixels, SampleType, Samples};
@@ -55,28 +59,31 @@ fn is_narrow(sample_type: SampleType) -> bool {
 pub(crate) fn local_rule(window: usize, levels: usize, span: f64) -> LevelRule {
     let normal = Normal::standard();
     let thresholds = (1..levels).map(|level| normal.inverse_cdf(level as f64 / levels as f64) as f32).collect();
-    // About one grey value of an 8-bit image.
+    // Added to the deviation, so that noise in flat areas is not amplified: about one grey value of an 8-bit
+    // image.
     let floor = (f64::from(LOCAL_SCALE) * span / 255.0).ceil().max(1.0) as i32;
     LevelRule::Local { window, floor, thresholds }
 }
 
-/// What happens to an image's pixels on the host.
+/// The conversion that is done on the CPU before a tile goes to the kernels.
 #[derive(Clone, Debug)]
 pub(crate) enum Preprocessor {
-    /// Nothing.
+    /// The samples go as they are.
     Raw,
-    /// Grey becomes levels by these thresholds.
-    Cut(Grey, Vec<f64>),
-    /// Grey is checked to be one of this many levels already. The name is the image's.
+    /// Grey values are quantized by these thresholds.
+    Quantized(Grey, Vec<f64>),
+    /// Grey values are already levels, and are checked to be below this number. The image's name is for the error
+    /// message.
     Given(Grey, usize, String),
-    /// Grey becomes ranks.
+    /// Grey values are replaced by their ranks, which is all that equalization needs.
     Ranked(Grey),
     /// Each of these becomes a band in fixed point.
     Fixed(Vec<(Grey, FixedPoint)>),
 }
 
 impl Preprocessor {
-    /// What the host and the kernels each do to measure `texture`, which needs no histogram, on `image`.
+    /// The preprocessor and the kernels' GLCM features for `texture` on `image`. Its grey levels must be fitted
+    /// already.
     pub fn for_texture(texture: &Texture, image: &Info) -> Result<(Self, GlcmFeatures)> {
         let grey = Grey::of(image, texture.band)?;
         let count = texture.matrices.levels;
@@ -102,7 +109,7 @@ impl Preprocessor {
             (_, Some(thresholds), _) if narrow => {
                 (Self::Raw, fixed(raw, LevelRule::Value { thresholds: whole_thresholds(&thresholds) }))
             }
-            (_, Some(thresholds), _) => (Self::Cut(grey, thresholds), as_given()),
+            (_, Some(thresholds), _) => (Self::Quantized(grey, thresholds), as_given()),
             _ => return Err(Error::input("the levels need a histogram of the image")),
         };
         Ok((preprocessor, GlcmFeatures { levels, matrices: texture.matrices.clone(), set: texture.set.clone() }))
@@ -117,7 +124,7 @@ impl Preprocessor {
     pub fn pixel_bytes(&self) -> usize {
         match self {
             Self::Raw => 0,
-            Self::Cut(..) => 1,
+            Self::Quantized(..) => 1,
             Self::Given(..) => 9,
             Self::Ranked(_) => 28,
             Self::Fixed(bands) => 2 * bands.len() + 2,
@@ -131,10 +138,10 @@ impl Preprocessor {
             (Self::Raw, _) => match pixels.samples {
                 Samples::U8(bands) => Bands::U8(bands),
                 Samples::U16(bands) => Bands::U16(bands),
-                _ => unreachable!("wide samples are never fed raw"),
+                _ => unreachable!("wide samples are always converted"),
             },
-            (Self::Cut(grey, thresholds), _) => {
-                one_band(map_rows(grey, &pixels, |values, levels| cut(thresholds, values, levels)))
+            (Self::Quantized(grey, thresholds), _) => {
+                one_band(map_rows(grey, &pixels, |values, levels| quantize(thresholds, values, levels)))
             }
             (Self::Given(grey, count, name), _) => one_band(given_levels(grey, &pixels, *count, name)?),
             (Self::Ranked(grey), Samples::F32(_)) if grey.bands.len() == 1 => {
@@ -145,7 +152,8 @@ impl Preprocessor {
                 let (_, height, width) = pixels.samples.dim();
                 let mut bands = Array3::zeros((points.len(), height, width));
                 for ((grey, point), mut band) in points.iter().zip(bands.outer_iter_mut()) {
-                    // The low bits of this sum are the value, rounded.
+                    // Adding 2^52 leaves the rounded value in the low bits of the float, which vectorizes better than a
+                    // cast.
                     band.assign(&map(grey, &pixels, |value| {
                         (point.apply(value) + (1_u64 << 52) as f64).to_bits() as u16
                     }));
@@ -157,9 +165,9 @@ impl Preprocessor {
     }
 }
 
-/// The least whole number that reaches each cut.
+/// The thresholds for integer samples: each rounded up.
 pub(crate) fn whole_thresholds(thresholds: &[f64]) -> Vec<u32> {
-    thresholds.iter().map(|cut| cut.ceil() as u32).collect()
+    thresholds.iter().map(|threshold| threshold.ceil() as u32).collect()
 }
 
 fn map_rows<T: Clone + Default>(grey: &Grey, pixels: &Pixels, mut convert: impl FnMut(&[f64], &mut [T])) -> Array2<T> {
@@ -176,8 +184,8 @@ fn map<T: Clone + Default>(grey: &Grey, pixels: &Pixels, convert: impl Fn(f64) -
     map_rows(grey, pixels, |values, out| out.iter_mut().zip(values).for_each(|(out, &value)| *out = convert(value)))
 }
 
-/// A binary search without branches: the same few steps for every value.
-fn cut(thresholds: &[f64], values: &[f64], levels: &mut [u8]) {
+/// Quantizes values by a branchless binary search of the thresholds, which vectorizes.
+fn quantize(thresholds: &[f64], values: &[f64], levels: &mut [u8]) {
     let mut padded = [f64::INFINITY; 64];
     padded[..thresholds.len()].copy_from_slice(thresholds);
     for step in (0..=thresholds.len().ilog2()).rev().map(|power| 1_u8 << power) {
@@ -211,7 +219,7 @@ fn float_order(value: f64) -> u32 {
     if bits >> 31 == 0 { bits | 1 << 31 } else { !bits }
 }
 
-/// Each value's place among the distinct ones.
+/// The dense rank of each value.
 fn ranks(values: &Array2<f64>) -> Array2<u32> {
     let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));

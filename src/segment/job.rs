@@ -1,4 +1,4 @@
-//! One model on one image.
+//! Applies one model to one image.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use super::{Layers, Map, Predictor, Provenance, RegionOptions, SegmentOptions};
 use crate::class::Class;
 use crate::compute::ALIGNMENT;
 use crate::labels::Region;
+use crate::model::Stretch;
 use crate::preprocess::{Grey, HistogramAccumulator};
 use crate::raster::{Info, Source};
 use crate::streaming::{accumulate_histogram, histogram};
@@ -20,25 +21,53 @@ pub struct Segmentation<'a> {
     pub(super) model: &'a Model,
     pub(super) image: Arc<dyn Source + 'a>,
     pub(super) options: SegmentOptions,
+    stretch: Stretch,
     region: Option<Arc<Region>>,
     prepared: Mutex<Prepared<'a>>,
 }
 
-/// What is worked out on first use, and kept.
+/// What is computed on first use, and then cached.
 #[derive(Default)]
 struct Prepared<'a> {
-    /// The model with its levels fitted to the whole image, if it waits for that.
+    /// The model with its grey levels fitted to the whole image's histogram, if it needs that.
     fitted: Option<Model>,
     predictors: HashMap<Layers, Arc<Predictor<'a>>>,
 }
 
 impl<'a> Segmentation<'a> {
-    /// Checks that the model suits the image, and brings the image to the model's scale. It reads no pixel.
+    /// Brings the image to the model's bands, units and pixel size, and checks a small sample of its values against
+    /// the training scene's.
     pub fn new(engine: &'a Engine, model: &'a Model, image: impl Source + 'a, options: SegmentOptions) -> Result<Self> {
+        Self::with_stretch(engine, model, image, options, None)
+    }
+
+    /// As [`new`](Self::new), but a given `stretch` takes the place of the sample and its check. Pieces of one image that
+    /// are segmented apart all take the whole image's [`stretch`](Self::stretch), so that they join without seams.
+    pub fn with_stretch(
+        engine: &'a Engine,
+        model: &'a Model,
+        image: impl Source + 'a,
+        options: SegmentOptions,
+        stretch: Option<Stretch>,
+    ) -> Result<Self> {
         options.check()?;
         image.info().warnings.iter().for_each(|warning| engine.warn(warning));
-        let image = model.input().adapt(engine, image, options.resolution)?;
-        Ok(Self { engine, model, image: image.into(), options, region: None, prepared: Mutex::default() })
+        let (input, policy) = (model.input(), options.range_policy());
+        let image = input.resample(engine, input.align_bands(image, policy)?, options.resolution)?;
+        let stretch = stretch.map_or_else(|| model.stretch_for(engine, &*image, policy), Ok)?;
+        let image = model.stretched(image, &stretch).into();
+        Ok(Self { engine, model, image, options, stretch, region: None, prepared: Mutex::default() })
+    }
+
+    /// The contrast stretch that the image is read through. It changes nothing unless the image needed one.
+    pub fn stretch(&self) -> &Stretch {
+        &self.stretch
+    }
+
+    /// The side of the square patches that the image is sampled in, and the most of them down and across. They are
+    /// evenly spread. A caller that holds the image in chunks need gather only these. `None` if no sample is taken.
+    pub fn sample_patches(&self) -> Option<(usize, usize)> {
+        self.model.sample_patches(self.options.range_policy())
     }
 
     /// The grid that results lie on: the image's, unless that was averaged down.

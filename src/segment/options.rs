@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::message::{message, option};
-use crate::model::{Resolution, Smoothing};
+use crate::model::{RangePolicy, Resolution, Smoothing};
 use crate::{Error, Result, lenient};
 
 /// How to segment.
@@ -17,6 +17,10 @@ pub struct SegmentOptions {
     /// The pixel size to work at. A finer image is averaged down to it.
     #[serde(deserialize_with = "lenient::parsed")]
     pub resolution: Resolution,
+    /// Stretches each band linearly, so that its 0.5 and 99.5 percentiles become the training scene's.
+    pub match_range: bool,
+    /// Maps the image even if its values are nothing like the training scene's.
+    pub as_is: bool,
 }
 
 impl SegmentOptions {
@@ -25,7 +29,22 @@ impl SegmentOptions {
         if let Some(least) = self.min_confidence.filter(|least| !(0.0..=1.0).contains(least)) {
             return Err(Error::usage(message!("{} must be from 0 to 1, not {least}", option("min_confidence"))));
         }
+        if self.match_range && self.as_is {
+            return Err(Error::usage(message!(
+                "give {} or {}, not both",
+                option("match_range").on(),
+                option("as_is").on()
+            )));
+        }
         self.smooth.map(Smoothing::checked).transpose().map(drop)
+    }
+
+    pub(crate) fn range_policy(&self) -> RangePolicy {
+        match self {
+            Self { match_range: true, .. } => RangePolicy::Match,
+            Self { as_is: true, .. } => RangePolicy::AsIs,
+            _ => RangePolicy::Check,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
 /// The classes that have pixels, with the background among them, and the new index of each label.
-pub fn settle(
+pub fn select(
     engine: &Engine,
     labels: &Labels,
     blocks: &[LabelBlock],
@@ -24,7 +24,7 @@ pub fn settle(
         let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
         match named.map(|(class, _)| class.clone()) {
             _ if name.is_empty() => return Err(Error::usage(message!("{} needs a name", option("background")))),
-            // In a mask of 0 and one other value, the unlabelled ground is already a class.
+            // In a binary mask the zeros are already a class, so it only takes the background's name.
             None if labels.zero == Zero::Background => {
                 labelled
                     .iter_mut()

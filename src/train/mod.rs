@@ -6,6 +6,7 @@ mod label_counts;
 mod measure;
 mod options;
 mod presets;
+mod scene;
 mod set;
 mod sites;
 mod survey;
@@ -32,7 +33,7 @@ pub fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Resu
     }
 }
 
-/// A number that looks random but depends on nothing except `parts`, so choices do not depend on the order of work.
+/// A hash of `parts`. Random choices use it in place of a generator, so that they do not depend on the order of work.
 fn hash(parts: [u64; 4]) -> u64 {
     parts.into_iter().fold(0, |state, part| fastrand::Rng::with_seed(state ^ part).u64(..))
 }

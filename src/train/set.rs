@@ -1,4 +1,4 @@
-//! Images on one ground scale, with their labels.
+//! Training images at one pixel size, with their labels.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,8 +9,8 @@ use super::survey::{LabelBlock, survey};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::message::{Message, message, option};
-use crate::model::{Input, Resolution};
-use crate::raster::{Image, Info, OpenOptions, Source};
+use crate::model::{Input, RangePolicy, Resolution, Scene};
+use crate::raster::{Image, Info, OpenOptions, SelectedBands, Source};
 use crate::streaming::OVERHEAD;
 use crate::{Engine, Error, Rect, Result, lenient, workers};
 
@@ -107,9 +107,10 @@ impl<'a> TrainingSet<'a> {
         reading: &Reading,
     ) -> Result<Self> {
         images.iter().flat_map(|image| &image.info().warnings).for_each(|warning| engine.warn(warning));
+        let images = align_bands(images)?;
         let native = Vec::from_iter(images.iter().map(|image| image.info().clone()));
         let wanted = common_input(&native)?;
-        let images = images.into_iter().map(|image| wanted.adapt(engine, image, reading.resolution));
+        let images = images.into_iter().map(|image| wanted.resample(engine, image, reading.resolution));
         let images = images.collect::<Result<Vec<_>>>()?;
         let grids = Vec::from_iter(images.iter().map(|image| image.info()));
         let input = common_input(&Vec::from_iter(grids.iter().copied().cloned()))?;
@@ -125,11 +126,14 @@ impl<'a> TrainingSet<'a> {
         };
         labels.set_cache(engine.memory() / 8);
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
-        let (classes, index) = super::classes::settle(engine, &labels, &blocks, reading.background.as_deref())?;
+        let (classes, index) = super::classes::select(engine, &labels, &blocks, reading.background.as_deref())?;
         for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
             *class = index[usize::from(*class)];
         }
-        Ok(Self { files: labels.files().to_vec(), images, labels, input, blocks, classes, index })
+        let scene = Scene { averaged, ..Scene::of(images[0].info()) };
+        let mut set = Self { files: labels.files().to_vec(), images, labels, input, blocks, classes, index };
+        set.input.scene = Some(super::scene::with_ranges(engine, &set, scene)?);
+        Ok(set)
     }
 
     /// The classes that fall on the images, sorted by code.
@@ -171,8 +175,8 @@ impl<'a> TrainingSet<'a> {
         Ok(tile)
     }
 
-    /// Runs `work` on each task, which reads the image that `image_of` names. Tasks should be in the order of their
-    /// images: then only a few images hold decoded blocks at a time, however many there are.
+    /// Runs `work` on each task in parallel, within the memory budget. `image_of` gives the image that a task reads.
+    /// Tasks should be sorted by image, so that only a few images cache decoded blocks at a time.
     pub(super) fn visit<T: Sync, R: Send>(
         &self,
         engine: &Engine,
@@ -220,14 +224,26 @@ impl<'a> TrainingSet<'a> {
     }
 }
 
-/// The bands and type that all the images share, and the pixel size of the coarsest.
+/// The images with the first one's bands, in its order and under its scale and offset.
+fn align_bands<'a>(images: Vec<impl Source + 'a>) -> Result<Vec<Box<dyn Source + 'a>>> {
+    let images = Vec::from_iter(images.into_iter().map(SelectedBands::non_empty));
+    let Some(first) = images.first().map(|image| image.info().clone()) else { return Ok(Vec::new()) };
+    let input = Input::of(&first);
+    let align = |(index, image): (usize, SelectedBands<_>)| -> Result<Box<dyn Source + 'a>> {
+        let (info, kind) = (image.info(), input.kind());
+        let (own, is_declared) =
+            (Input::of(info).kind(), info.band_metadata.iter().any(|band| band.scaling().is_some()));
+        if own != kind && (info.bands != first.bands || !is_declared) {
+            return Err(Error::in_file(&info.name, format!("it has {own}, but {} has {kind}", first.name)));
+        }
+        if index == 0 { Ok(Box::new(image)) } else { input.align_bands(image, RangePolicy::Check) }
+    };
+    images.into_iter().enumerate().map(align).collect()
+}
+
+/// The first image's bands and type, with the pixel size of the coarsest image.
 fn common_input(images: &[Info]) -> Result<Input> {
     let first = images.first().ok_or_else(|| Error::usage("there are no images to learn from"))?;
-    let kind = Input::of(first).kind();
-    if let Some(other) = images.iter().find(|image| Input::of(image).kind() != kind) {
-        let own = Input::of(other).kind();
-        return Err(Error::input(format!("{}: it has {own}, but {} has {kind}", other.name, first.name)));
-    }
     let sizes = images.iter().filter_map(|image| Input::of(image).pixel_metres);
     Ok(Input { pixel_metres: sizes.max_by(|a, b| (a.0 * a.1).total_cmp(&(b.0 * b.1))), ..Input::of(first) })
 }

@@ -15,6 +15,12 @@ pub struct SegmentFlags {
     /// The pixel size to work at; a finer image is averaged down [default: the model's]
     #[arg(long, value_name = "METRES|native", value_parser = parse::<Resolution>)]
     resolution: Option<Resolution>,
+    /// Stretch an image of another brightness or range of values to the training scene's
+    #[arg(long, conflicts_with = "as_is")]
+    match_range: bool,
+    /// Map the image even if its values are nothing like the training scene's
+    #[arg(long)]
+    as_is: bool,
 }
 
 impl From<SegmentFlags> for SegmentOptions {
@@ -23,6 +29,8 @@ impl From<SegmentFlags> for SegmentOptions {
             smooth: flags.smooth,
             min_confidence: flags.min_confidence,
             resolution: flags.resolution.unwrap_or_default(),
+            match_range: flags.match_range,
+            as_is: flags.as_is,
         }
     }
 }

@@ -12,3 +12,4 @@ mod predictor;
 mod reading;
 mod real;
 mod scene;
+mod training_scene;

@@ -1,35 +1,44 @@
 //! Stored models, whole and damaged.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use texseg::Model;
+use texseg::raster::{Image, OpenOptions, Source};
 use texseg::segment::{Layers, Segmentation};
 
 use super::scene::*;
 
-/// Trained on `Desk::new`'s scene. They stand for users' files, so they are never made again.
-fn stored() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models/1");
-    let names = ["auto", "network", "folded", "tree", "bayes", "knn", "constraints"];
-    names.into_iter().map(move |name| (name, std::fs::read(folder.join(name).with_extension("json")).unwrap()))
+fn fixture(name: &str, extension: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models/1").join(name).with_extension(extension)
 }
 
+/// Models of format 1, trained on `Desk::new`'s scene. They stand for users' files, so they are never made again.
+fn stored() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
+    let names = ["auto", "network", "folded", "tree", "bayes", "knn", "constraints"];
+    names.into_iter().map(|name| (name, std::fs::read(fixture(name, "json")).unwrap()))
+}
+
+/// Beside each model is the map that texseg 0.1.0 made with it of `image.png`, as class codes.
 #[test]
-fn models_of_format_1_open_whole_and_segment() {
-    let classes = squares(200, 300);
+fn models_of_format_1_give_the_maps_that_they_gave() {
+    let open = |name| Image::open(&[fixture(name, "png")], &OpenOptions::default()).unwrap();
     for (name, json) in stored() {
         let model = Model::from_json(&json).unwrap();
-        assert!(model.to_json().as_bytes() == json.trim_ascii(), "{name}");
-        let recall = worst_recall(&classify(&model, source(&paint(&classes, 9))), &classes);
-        assert!(recall > 0.7, "{name}: {recall}");
+        let (map, old) = (classify(&model, open("image")), open(name));
+        let old = old.read(old.info().rect()).unwrap().samples.to_f64();
+        let changed = map.iter().zip(&old).filter(|&(&class, &code)| f64::from(class + 1) != code).count();
+        // Instruction sets may break a tie between two classes differently.
+        assert!(map.len() == old.len() && changed <= 5, "{name}: {changed}");
+        let saved_again = Model::from_json(model.to_json().as_bytes()).unwrap();
+        assert_eq!(classify(&saved_again, open("image")), map, "{name}");
     }
 }
 
 #[test]
 fn a_newer_format_is_named_as_such() {
     let error = Model::from_json(br#"{"format_version": 3, "classes": "of another shape"}"#).unwrap_err().to_string();
-    assert!(error.contains("version 2 is newer"), "{error}");
+    assert!(error.contains("version 3 is newer"), "{error}");
 }
 
 /// Every number in a document, but only the first few of a long list.
@@ -61,7 +70,9 @@ fn damaged_models_are_refused_or_run() {
         "-1e300",
     ];
     let (mut refused, mut ran) = (0, 0);
-    for (_, json) in stored() {
+    let classes = squares(200, 300);
+    let current = learn(&paint(&classes, 1), &classes, "--preset classic --quantize training --set csf").to_json();
+    for json in stored().map(|(_, json)| json).chain([current.into_bytes()]) {
         let document: Value = serde_json::from_slice(&json).unwrap();
         for round in 0..200 {
             let (mut damaged, at) = (json.clone(), random.usize(..json.len()));
