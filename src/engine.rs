@@ -7,6 +7,7 @@ use crate::compute::Backend;
 use crate::compute::cpu::Cpu;
 use crate::compute::fallback::{Guarded, OnFault};
 use crate::compute::gpu::{Adapter, Gpu};
+use crate::memory::MemoryShares;
 use crate::message::option;
 use crate::{Device, Error, Mention, Message, Resources, Result, limits};
 
@@ -83,7 +84,11 @@ impl Engine {
         self.resources.memory
     }
 
-    /// Whom jobs report to.
+    pub(crate) fn memory_shares(&self) -> MemoryShares {
+        MemoryShares(self.memory())
+    }
+
+    /// The observer that jobs report to.
     pub(crate) fn observer(&self) -> &dyn Observer {
         &*self.observer
     }

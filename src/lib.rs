@@ -83,6 +83,7 @@ pub mod labels;
 pub mod learn;
 mod lenient;
 pub mod limits;
+mod memory;
 mod message;
 pub mod model;
 pub mod network;

@@ -15,5 +15,5 @@ pub use score::{EvaluateOptions, Evaluation, ScoredClass, evaluate, evaluate_wit
 fn workers(engine: &crate::Engine, tile_pixels: usize) -> usize {
     /// The most that a thread holds for each pixel: labels, objects, and a map of doubles.
     const BYTES_PER_PIXEL: usize = 24;
-    (engine.memory() / 2 / (tile_pixels * BYTES_PER_PIXEL)).clamp(1, engine.threads())
+    (engine.memory_shares().working() / (tile_pixels * BYTES_PER_PIXEL)).clamp(1, engine.threads())
 }

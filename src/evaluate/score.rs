@@ -186,7 +186,7 @@ fn drop_unscored_zero(matching: &Matching, pairs: &mut Vec<Pair>, engine: &Engin
 fn count(map: &ClassRaster, labels: &Labels, image: usize, background: Option<u8>, engine: &Engine) -> Result<Counts> {
     let (height, width) = tile_size(map.info(), 1);
     let rasters = || labels.raster(image).into_iter().chain([map]);
-    rasters().for_each(|raster| raster.set_cache(engine.memory() / 8));
+    rasters().for_each(|raster| raster.set_cache(engine.memory_shares().small_cache()));
     // A mask's unlabelled 0 is counted under the next index, until it is known whether a map has that class.
     let (zero_class, counts) = (labels.classes().len() as u8, Mutex::default());
     let tiles = Vec::from_iter(map.info().rect().tiles(height, width));

@@ -68,7 +68,7 @@ pub(super) fn strata(map: &ClassRaster, draw: Draw, engine: &Engine) -> Result<B
     let (height, width) = tile_size(info, CELL);
     let all = Mutex::new(BTreeMap::<i64, Stratum>::new());
     engine.observer().begin("Reading the map", info.rect().area() as u64);
-    map.set_cache(engine.memory() / 8);
+    map.set_cache(engine.memory_shares().small_cache());
     workers::map(super::workers(engine, height * width), &Vec::from_iter(info.rect().tiles(height, width)), |&tile| {
         let pixels = map.read(tile)?;
         let mut found = vec![Stratum::default(); 256];

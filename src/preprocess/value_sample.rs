@@ -46,7 +46,7 @@ impl ValueSample {
     ///
     /// A patch that cannot be read is left out. The job reports it if it needs those pixels, and keeps its progress.
     fn of_patches(engine: &Engine, image: &dyn Source, patches: &[Rect], pixels: usize) -> Result<Self> {
-        let (info, least, budget) = (image.info(), image.least_cache(PATCH), engine.memory() / 8);
+        let (info, least, budget) = (image.info(), image.least_cache(PATCH), engine.memory_shares().small_cache());
         engine.check_memory(&info.name, least)?;
         let row_of_blocks = (PATCH + info.block.0) * info.width * info.pixel_bytes();
         image.set_cache(least.max((2 * row_of_blocks).min(budget)));

@@ -8,4 +8,4 @@ mod tiling;
 pub(crate) use histogram::{accumulate_histogram, fitted, histogram};
 pub use provenance::Provenance;
 pub(crate) use rasters::Rasters;
-pub(crate) use tiling::{Demand, OVERHEAD, Tiling};
+pub(crate) use tiling::{Demand, Tiling};

@@ -1,11 +1,10 @@
 //! How an image is cut into tiles that fit the memory budget, and the order that they are read in.
 
 use crate::kernels::IN_FLIGHT;
+use crate::memory::OVERHEAD;
 use crate::raster::{Source, Writer};
 use crate::{Engine, Error, Rect, Result, workers};
 
-/// What the program takes before any job.
-pub(crate) const OVERHEAD: usize = 12 << 20;
 /// Tiles of a tiled file are read in panels about this wide, so that the row of blocks above is still cached.
 const PANEL: usize = 8192;
 const UNIT: usize = Writer::BLOCK;
@@ -43,11 +42,10 @@ pub struct Tiling {
 impl Tiling {
     /// Cuts `area` into whole blocks of a [`Writer`], and gives `image` the memory that the tiles leave.
     pub fn new(engine: &Engine, image: &dyn Source, area: Rect, demand: Demand) -> Result<Self> {
-        let (info, on_gpu) = (image.info(), demand.gpu_tile.is_some());
+        let (info, on_gpu, budget) = (image.info(), demand.gpu_tile.is_some(), engine.memory_shares().streaming());
         // Strips that are wider than a panel, as in wide JPEGs side by side, would be decoded again for each panel.
         // They are read across the whole width if that fits in memory, and otherwise in panels of their own width.
-        let fits_across =
-            (UNIT + 2 * (demand.halo + info.block.0)) * info.width * info.pixel_bytes() < engine.memory() / 2;
+        let fits_across = (UNIT + 2 * (demand.halo + info.block.0)) * info.width * info.pixel_bytes() < budget / 2;
         let stripped = info.block.1 > 1 && (info.block.1 >= info.width || (info.block.1 > PANEL && fits_across));
         let read = |(height, width): (usize, usize)| {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
@@ -66,8 +64,6 @@ impl Tiling {
         let count = |(height, width)| area.height.div_ceil(height) * area.width.div_ceil(width);
         engine.check_memory(&info.name, OVERHEAD + tiles_bytes((UNIT, UNIT), 1) + least_cache(UNIT))?;
 
-        // The allocator holds on to some of what was freed.
-        let budget = (engine.memory() - OVERHEAD) / 8 * 7;
         let mut workers = if on_gpu { IN_FLIGHT } else { engine.threads() };
         let side = (20 * demand.halo).next_multiple_of(UNIT).clamp(1024, 2048);
         let mut size = demand.gpu_tile.unwrap_or((side, side));

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::survey::{LabelBlock, survey};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
+use crate::memory::OVERHEAD;
 use crate::message::{Message, message, option};
 use crate::model::{Input, RangePolicy, Resolution, Scene};
 use crate::raster::{Image, Info, OpenOptions, SelectedBands, Source};
-use crate::streaming::OVERHEAD;
 use crate::{Engine, Error, Rect, Result, lenient, workers};
 
 /// The most rows that training reads at a time, and the bytes that one such task may hold.
@@ -124,7 +124,7 @@ impl<'a> TrainingSet<'a> {
             Labelling::Sources(sources) => Labels::new(engine, sources, &grids, &options)?,
             Labelling::Images(classes) => classes.on(&grids)?,
         };
-        labels.set_cache(engine.memory() / 8);
+        labels.set_cache(engine.memory_shares().small_cache());
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
         let (classes, index) = super::classes::select(engine, &labels, &blocks, reading.background.as_deref())?;
         for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
@@ -185,8 +185,8 @@ impl<'a> TrainingSet<'a> {
         image_of: impl Fn(&T) -> usize + Sync,
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let share = engine.memory() / 4;
-        let workers = engine.threads().min(share * 2 / TASK_BYTES).max(1);
+        let share = engine.memory_shares().image_cache();
+        let workers = engine.threads().min(engine.memory_shares().working() / TASK_BYTES).max(1);
         let all_fit = self.image_bytes() <= share;
         let left = Vec::from_iter(self.images.iter().map(|_| AtomicUsize::new(0)));
         for task in tasks {

@@ -48,7 +48,7 @@ pub(super) fn labels(
     let resamplers: Vec<Resampler> = resamplers.collect::<Result<_>>()?;
     let files = rasters.iter().flat_map(ClassRaster::files).cloned().collect();
     engine.observer().begin("Reading labels", rasters.iter().map(|raster| raster.info().rect().area() as u64).sum());
-    let cache = engine.memory() / 8;
+    let cache = engine.memory_shares().small_cache();
     let survey = |raster: ClassRaster| {
         raster.set_cache(cache / images.len().min(engine.threads()));
         let survey = Survey::of(&raster, engine)?;
