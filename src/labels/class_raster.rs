@@ -103,7 +103,7 @@ impl ClassRaster {
 
     /// Whether a value is the declared nodata.
     pub(crate) fn is_nodata(&self, value: i64) -> bool {
-        let declared = self.legend.nodata.and_then(whole);
+        let declared = self.legend.nodata.and_then(whole_number);
         let grey = declared.and_then(|code| u8::try_from(code).ok()).map(|level| pack_colour([level; 3]));
         value == NOT_A_CODE || Some(value) == if self.is_rgb() { grey } else { declared }
     }
@@ -175,7 +175,7 @@ impl ClassRaster {
     fn code(&self, value: f64) -> Result<i64> {
         // A file of floats may declare its nodata with more digits than they hold, or with fewer.
         let is_nodata = self.legend.nodata.is_some_and(|nodata| (value / nodata - 1.0).abs() < 1e-5);
-        whole(value).or(is_nodata.then_some(NOT_A_CODE)).ok_or_else(|| {
+        whole_number(value).or(is_nodata.then_some(NOT_A_CODE)).ok_or_else(|| {
             self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits"))
         })
     }
@@ -186,7 +186,7 @@ fn is_jpeg(path: &Path) -> bool {
 }
 
 /// `value` as a code, if it is one.
-fn whole(value: f64) -> Option<i64> {
+pub(super) fn whole_number(value: f64) -> Option<i64> {
     (value.fract() == 0.0 && value.abs() <= LARGEST_CODE).then_some(value as i64)
 }
 

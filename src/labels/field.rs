@@ -13,6 +13,8 @@ use crate::{Engine, Result, limits};
 pub(crate) const CLASS_FIELD: &str = "class";
 /// What GIS programs call a column of row numbers.
 const ROW_NUMBERS: &[&str] = &["id", "fid", "gid", "ogc_fid", "objectid", "oid", "uuid", "globalid", ""];
+/// How R, pandas, databases, spreadsheets and people write a missing number.
+const MISSING: &[&str] = &["NA", "N/A", "NaN", "<NA>", "NULL", "None", "-", "?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!"];
 /// In a layer with more features than this, a field whose values are all different holds ids, not classes.
 const FEW_FEATURES: usize = 20;
 /// How many values of each field a message shows.
@@ -33,6 +35,17 @@ fn spelling(value: &Value) -> Option<String> {
     // Fixed-width exports pad with NUL.
     Some(value.to_string().trim_matches(|c: char| c.is_whitespace() || c == '\0').to_owned())
         .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
+}
+
+/// Each feature's value of a field as text. Among whole numbers, a mark for a missing number counts as empty.
+fn column(layer: &Layer, field: usize) -> Vec<Option<String>> {
+    let mut column = Vec::from_iter(layer.features().iter().map(|feature| spelling(feature.value(field))));
+    let is_missing = |text: &str| MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(text));
+    let mut others = column.iter().flatten().filter(|text| !is_missing(text)).peekable();
+    if others.peek().is_some() && others.all(|text| parse_code(text).is_some()) {
+        column.iter_mut().for_each(|cell| drop(cell.take_if(|text| is_missing(text))));
+    }
+    column
 }
 
 /// The form in which class values are compared, so that `07` matches `7` and `Oak` matches `oak`.
@@ -70,7 +83,7 @@ impl Classes {
         let (list, naming) = classes(found.into_values().collect());
         if let Some((layer, stray)) = layers.first().zip(stray_among_codes(&list)) {
             engine.warn(message!(
-                "{}: {stray:?} is no whole number, so the other classes lose their codes and all are numbered from 1. \
+                "{}: {stray:?} is not a whole number like the other classes, and is taken as one more class. \
                  If it means no class, pass it to {}",
                 &layer.name,
                 option("unlabelled")
@@ -83,19 +96,22 @@ impl Classes {
     }
 }
 
-/// Whole numbers are their own codes. Other names are numbered in natural order.
-fn classes(mut names: Vec<String>) -> (Vec<Class>, Naming) {
-    let Some(mut codes) = names.iter().map(|name| parse_code(name)).collect::<Option<Vec<i64>>>() else {
-        names.sort_by(|a, b| natural_order(a, b));
-        return (Class::numbered(names), Naming::Names);
-    };
+/// Whole numbers are their own codes. Other names are numbered in natural order, from 1 or after the largest code.
+fn classes(spellings: Vec<String>) -> (Vec<Class>, Naming) {
+    let mut codes = Vec::from_iter(spellings.iter().filter_map(|spelling| parse_code(spelling)));
+    let mut names = Vec::from_iter(spellings.into_iter().filter(|spelling| parse_code(spelling).is_none()));
     codes.sort_unstable();
-    let class =
-        |(index, code): (usize, i64)| Class { code, name: code.to_string(), colour: Class::default_colour(index) };
-    (codes.into_iter().enumerate().map(class).collect(), Naming::Codes)
+    names.sort_by(|a, b| natural_order(a, b));
+    let naming = if names.is_empty() { Naming::Codes } else { Naming::Names };
+    let largest = codes.last().map_or(0, |&code| code.clamp(0, i64::MAX - limits::CLASSES as i64));
+    let unused = (largest..=i64::MAX).skip(1).chain(1..).filter(|code| !codes.contains(code));
+    let mut all = Vec::from_iter(codes.iter().map(|&code| (code, code.to_string())).chain(unused.zip(names)));
+    all.sort_unstable();
+    let class = |(index, (code, name))| Class { code, name, colour: Class::default_colour(index) };
+    (all.into_iter().enumerate().map(class).collect(), naming)
 }
 
-/// A class whose name is text though others' are whole numbers, as when R writes `NA` in a column of codes.
+/// A class whose name is text though others' are whole numbers, which is often a slip in typing.
 fn stray_among_codes(classes: &[Class]) -> Option<&str> {
     let is_code = |class: &Class| parse_code(&class.name).is_some();
     let stray = classes.iter().find(|class| !is_code(class))?;
@@ -119,8 +135,7 @@ fn spellings(layer: &Layer, wanted: Option<&str>) -> Result<(String, Vec<Option<
         return Ok((stem.clone(), vec![Some(stem); layer.features().len()]));
     };
     let name = layer.fields()[field].name.clone();
-    let spellings: Vec<_> = layer.features().iter().map(|feature| spelling(feature.value(field))).collect();
-    Ok((name, spellings))
+    Ok((name, column(layer, field)))
 }
 
 /// Counts the features that lack a value in the class field `name`, or a geometry, and warns of them.
@@ -147,7 +162,7 @@ struct FieldSummary {
 impl FieldSummary {
     fn of(layer: &Layer, field: usize) -> Self {
         let (mut summary, mut seen) = (Self { different: Vec::new(), filled: 0 }, std::collections::HashSet::new());
-        for spelling in layer.features().iter().filter_map(|feature| spelling(feature.value(field))) {
+        for spelling in column(layer, field).into_iter().flatten() {
             summary.filled += 1;
             if seen.len() <= limits::CLASSES && seen.insert(identity(&spelling)) {
                 summary.different.push(spelling);

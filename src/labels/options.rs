@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::class::parse_colour;
+use super::class_raster::whole_number;
+use crate::class::{folded, parse_colour};
 use crate::lenient;
 use crate::raster::Info;
 
@@ -45,9 +46,13 @@ impl FromStr for Unlabelled {
     }
 }
 
-/// The whole number that `text` spells, as `7`, `+07`, `7.0` and `7,0` all do. `7,000` is refused, as it may mean 7000.
+/// The whole number that `text` spells, as `7`, `+07`, `7.0`, `7,0` and `7.0e+00` all do. `7,000` is refused, as it may
+/// mean 7000, and `7E1` as it may be a name.
 pub(super) fn parse_code(text: &str) -> Option<i64> {
-    let text = text.trim();
+    let text = &*folded(text);
+    if text.contains("e+") {
+        return whole_number(text.replace(',', ".").parse().ok()?);
+    }
     let whole = text
         .split_once('.')
         .or(text.split_once(',').filter(|(_, decimals)| decimals.len() != 3))

@@ -22,12 +22,14 @@ fn codes_are_kept_and_names_are_numbered() {
     assert_eq!(codes(&zero, 0, &image).row(0).to_vec()[..5], [0, 0, 0, -1, -1]);
     assert!(desk.warnings.take().contains("having no \"class\": 1"));
     let names = classes(&["\"Plot 10\"", "\"plot 2\"", "\" PLOT 10 \"", "\"Été\"", "\"été\"", "7"]);
-    assert_eq!(listed(&names), ["1 7", "2 plot 2", "3 Plot 10", "4 Été"]);
+    assert_eq!(listed(&names), ["7 7", "8 plot 2", "9 Plot 10", "10 Été"]);
     desk.warnings.take();
     assert_eq!(listed(&classes(&["\"oak\\u0000\"", "\"oak\""])), ["1 oak"]);
     assert_eq!(desk.warnings.take(), "");
-    assert_eq!(listed(&classes(&["10", "20", "\"NA\""])), ["1 10", "2 20", "3 NA"]);
-    assert!(desk.warnings.take().contains("\"NA\" is no whole number"));
+    assert_eq!(listed(&classes(&["\"1.0E+01\"", "\"２０\"", "\"NA\"", "\"NaN\""])), ["10 10", "20 20"]);
+    assert!(desk.warnings.take().contains("having no \"class\": 2"));
+    assert_eq!(listed(&classes(&["10", "20", "\"2O\""])), ["10 10", "20 20", "21 2O"]);
+    assert!(desk.warnings.take().contains("\"2O\" is not a whole number"));
 }
 
 #[test]
