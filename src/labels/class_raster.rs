@@ -71,7 +71,7 @@ impl ClassRaster {
         names.retain(|_, name| !name.trim().is_empty());
         let colours = (0..).zip(image.palette().unwrap_or_default()).collect();
         let legend = Legend { names, colours, nodata: image.nodata() };
-        Ok(Self { legend, files, is_lossy: is_jpeg(path), source: Arc::new(image) })
+        Ok(Self { legend, files, is_lossy: image.is_lossy(), source: Arc::new(image) })
     }
 
     /// Its size, type and place.
@@ -179,10 +179,6 @@ impl ClassRaster {
             self.fault(format!("it holds {value:?}, but a class code is a whole number of up to 15 digits"))
         })
     }
-}
-
-fn is_jpeg(path: &Path) -> bool {
-    path.extension().is_some_and(|end| ["jpg", "jpeg"].iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
 /// `value` as a code, if it is one.

@@ -71,6 +71,11 @@ impl Image {
     pub fn class_names(&self) -> &BTreeMap<i64, String> {
         &self.first.description.class_names
     }
+
+    /// Whether its file has JPEG compression, which changes values.
+    pub(crate) fn is_lossy(&self) -> bool {
+        self.first.description.is_lossy
+    }
 }
 
 impl Source for Image {

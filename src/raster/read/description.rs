@@ -28,6 +28,8 @@ pub struct Description {
     pub is_class_map: bool,
     /// Whether samples have fewer than 8 bits, so that long runs of black or white are ordinary data.
     pub has_few_values: bool,
+    /// Whether it has JPEG compression, which changes values.
+    pub is_lossy: bool,
     /// Whether an orientation tag tells picture viewers to turn or mirror it.
     pub is_rotated: bool,
     /// Whether it holds a sensor model, as rational polynomial coefficients.

@@ -42,6 +42,7 @@ pub fn open(input: &RasterFile, cache: &Arc<Cache>) -> Result<Opened> {
     Ok(Opened {
         pages: vec![Blocks::new(input, layout, Box::new(Jpeg(input.clone())), cache)?],
         description: Description {
+            is_lossy: true,
             is_rotated: decoder.exif().is_some_and(|exif| is_rotated(exif)),
             ..Description::default()
         },

@@ -103,6 +103,12 @@ fn a_mask_with_jpeg_ringing_is_refused_in_any_format() {
             assert_fails(desk.open(&desk.path("mask.png"), &image, None), &["mask.png", "stray"]);
         }
     }
+    let script = "import rasterio, numpy as np
+codes = 1 + np.indices((1, 96, 96)).sum(axis=0) // 37 % 3 * 2
+with rasterio.open('mask.tif', 'w', 'GTiff', 96, 96, 1, dtype='uint8', compress='jpeg') as file: file.write(codes)";
+    if desk.python(script, &[]).is_some() {
+        assert_fails(desk.open(&desk.path("mask.tif"), &image, None), &["mask.tif", "its JPEG compression"]);
+    }
     // Flat blocks of 8 x 8 come through JPEG unchanged.
     image::GrayImage::from_fn(96, 96, |x, _| [if x < 48 { 0 } else { 255 }].into())
         .save(desk.path("mask.jpg"))

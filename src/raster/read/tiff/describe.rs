@@ -12,6 +12,8 @@ use crate::raster::tags;
 const RASTER_TYPE: u16 = 1025;
 /// A value of `RESOLUTION_UNIT`.
 const INCH: usize = 2;
+/// A value of `COMPRESSION`.
+const JPEG: usize = 7;
 
 pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
     let mut description =
@@ -22,6 +24,7 @@ pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
     }
     description.has_few_values = layout.packing.bits < 8;
     description.is_rotated = directory.number(tags::ORIENTATION, 1).is_ok_and(|code| (2..=8).contains(&code));
+    description.is_lossy = directory.number(tags::COMPRESSION, 1)? == JPEG;
     description.has_rpcs = directory.has(tags::RPC_COEFFICIENTS);
     if directory.number(tags::RESOLUTION_UNIT, 0).is_ok_and(|unit| unit == INCH) {
         description.pixels_per_inch =
