@@ -40,10 +40,9 @@ class Database:
         for row in self.select("axis", "1 ORDER BY coordinate_system_order"):
             self.axes[row["coordinate_system_auth_name"], row["coordinate_system_code"]].append(row)
         areas = "usage JOIN extent ON extent.auth_name = extent_auth_name AND extent.code = extent_code"
-        self.areas = {
-            (row["object_table_name"], row["object_auth_name"], row["object_code"]): row
-            for row in self.select(areas, "1")
-        }
+        self.areas = defaultdict(list)
+        for row in self.select(areas, "1"):
+            self.areas[row["object_table_name"], row["object_auth_name"], row["object_code"]].append(row)
 
     def select(self, table: str, condition: str = WANTED) -> list[sqlite3.Row]:
         return self.connection.execute(f"SELECT * FROM {table} WHERE {condition}").fetchall()
@@ -92,9 +91,15 @@ def ellipsoids(db: Database) -> Iterator[Cells]:
 
 def datums(db: Database) -> Iterator[Cells]:
     greenwich = greenwich_datums(db)
+    major = {code: size for code, size, _ in ellipsoids(db)}
+    # EPSG has replaced a few datums, such as SAD69, with others of the same name and size. Only those have shifts.
+    live = db.select("geodetic_datum", "auth_name = 'EPSG' AND NOT deprecated")
+    current = {(row["name"], major.get(row["ellipsoid_code"])): row["code"] for row in live}
     for row in db.select("geodetic_datum"):
+        replacement = current.get((row["name"], major.get(row["ellipsoid_code"])))
+        code = replacement if row["deprecated"] and replacement else row["code"]
         names = db.names("geodetic_datum", row, ("ESRI", "ESRI_OLD", "EPSG_OLD", "EPSG", "PROJ"))
-        same = greenwich.get(row["code"], row["code"])
+        same = greenwich.get(code, code)
         yield row["code"], names, row["ellipsoid_code"], row["prime_meridian_code"], same
 
 
@@ -129,7 +134,12 @@ def projected(db: Database) -> Iterator[Cells]:
             directions = {first["orientation"], second["orientation"]}
             # GIS programs put easting first, whatever order EPSG gives. Other axes keep their order.
             axes = first["orientation"][0] + second["orientation"][0] if "west" in directions else "en"
-            yield *head, row["conversion_code"], db.units[first["uom_auth_name"], first["uom_code"]]["conv_factor"], axes
+            yield (
+                *head,
+                row["conversion_code"],
+                db.units[first["uom_auth_name"], first["uom_code"]]["conv_factor"],
+                axes,
+            )
         elif row["text_definition"].startswith("PROJCS") and row["geodetic_crs_code"]:
             yield *head, row["code"], float(re.findall(r'UNIT\["[^"]*",([^\],]*)', row["text_definition"])[1]), "en"
 
@@ -158,7 +168,11 @@ def operations(db: Database) -> Iterator[tuple[str, sqlite3.Row, list[float]]]:
         if row["method_code"] == LONGITUDE_ROTATION:
             steps[row["code"]] = row, [0.0] * 7
         elif row["method_code"] == GEOGRAPHIC_OFFSETS:
-            yield "other_transformation", row, [3600 * db.value(row, f"param{n}_value", f"param{n}_uom") for n in (2, 1)]
+            yield (
+                "other_transformation",
+                row,
+                [3600 * db.value(row, f"param{n}_value", f"param{n}_uom") for n in (2, 1)],
+            )
     for row in db.select("concatenated_operation", ours):
         chain = db.select("concatenated_operation_step", f"operation_code = '{row['code']}' ORDER BY step_number")
         if all(link["step_code"] in steps for link in chain):
@@ -178,16 +192,16 @@ def shifts(db: Database) -> Iterator[Cells]:
     superseded = {row["superseded_code"] for row in replaced}
     for table, row, parameters in operations(db):
         ends = [greenwich.get(datum, datum) for datum in (db.datum(row, "source"), db.datum(row, "target"))]
-        area = db.areas.get((table, row["auth_name"], row["code"]))
-        if row["deprecated"] or row["code"] in superseded or None in ends or ends[0] == ends[1] or not area:
+        if row["deprecated"] or row["code"] in superseded or None in ends or ends[0] == ends[1]:
             continue
-        west, south, east, north = box = [area[name] for name in ("west_lon", "south_lat", "east_lon", "north_lat")]
-        size = ((east - west) % 360 or 360) * (math.sin(math.radians(north)) - math.sin(math.radians(south)))
         accuracy = 999 if row["accuracy"] is None else row["accuracy"]
         numbers = parameters if any(parameters[3:]) else parameters[:3]
-        cells = *ends, accuracy, *(" ".join(f"{round(n, 7) + 0:.11g}" for n in part) for part in (box, numbers))
         age = -row["code"] if isinstance(row["code"], int) else 0
-        found.append((("- offshore" in area["name"], accuracy, any(numbers), size, age), cells))
+        for area in db.areas[table, row["auth_name"], row["code"]]:
+            west, south, east, north = box = [area[name] for name in ("west_lon", "south_lat", "east_lon", "north_lat")]
+            size = ((east - west) % 360 or 360) * (math.sin(math.radians(north)) - math.sin(math.radians(south)))
+            cells = *ends, accuracy, *(" ".join(f"{round(n, 7) + 0:.11g}" for n in part) for part in (box, numbers))
+            found.append((("- offshore" in area["name"], accuracy, any(numbers), size, age), cells))
     yield from dict.fromkeys(cells for _, cells in sorted(found))
 
 
@@ -205,7 +219,7 @@ def main() -> None:
         ("units", "code, metres or radians", [(row["code"], row["conv_factor"]) for row in units]),
         ("meridians", "code, degrees", meridians),
         ("ellipsoids", "code, semi-major axis, inverse flattening", ellipsoids(db)),
-        ("datums", "code, names, ellipsoid, meridian, datum at Greenwich", datums(db)),
+        ("datums", "code, names, ellipsoid, meridian, datum in the table of shifts", datums(db)),
         ("geographic", "code, name, datum, unit", geographic(db)),
         ("conversions", "code, method, parameters in degrees and metres", conversions(db)),
         ("projected", "code, names, geographic system, conversion, metres in its unit, axes", projected(db)),

@@ -83,10 +83,10 @@ pub(super) fn ellipsoid(code: u32) -> Option<Ellipsoid> {
 }
 
 pub(super) fn datum(code: u32) -> Option<Datum> {
-    let [names, ellipsoid_code, meridian_code, at_greenwich] = DATUMS.get(code)?;
+    let [names, ellipsoid_code, meridian_code, shift_code] = DATUMS.get(code)?;
     Some(Datum {
         name: main_name(names),
-        code: at_greenwich.parse().ok(),
+        code: shift_code.parse().ok(),
         ellipsoid: ellipsoid(ellipsoid_code.parse().ok()?)?,
         meridian: meridian(meridian_code.parse().ok()?)?,
         to_wgs84: None,

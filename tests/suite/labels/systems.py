@@ -35,7 +35,7 @@ def spellings(crs: pyproj.CRS) -> dict[str, object]:
     with contextlib.suppress(pyproj.exceptions.CRSError):
         found["OGC WKT"] = crs.to_wkt("WKT1_GDAL")
     for dialect in list(found)[1:]:
-        text = re.sub(r',(ID|AUTHORITY)\[[^]]*\]', "", str(found[dialect]))
+        text = re.sub(r",(ID|AUTHORITY)\[[^]]*\]", "", str(found[dialect]))
         found[f"unnamed {dialect}"] = re.sub(r'^(\w+)\["[^"]*"', r'\1["site"', text)
     with contextlib.suppress(rasterio.errors.CRSError, KeyError):
         found["GeoTIFF keys by parameters"] = geotiff_keys(str(found["unnamed WKT2"]))
@@ -54,7 +54,12 @@ def describe(code: str) -> dict[str, object]:
         side = 100 / metres
         corners = project.transform([x, x + side, x + side, x], [y, y, y - side, y - side], direction="INVERSE")
         area = abs(pyproj.Geod(ellps="WGS84").polygon_area_perimeter(*corners)[0])
-        described["place"] = {"point": [x, y], "metres": metres, "side": side, "area": area if math.isfinite(area) else 0}
+        described["place"] = {
+            "point": [x, y],
+            "metres": metres,
+            "side": side,
+            "area": area if math.isfinite(area) else 0,
+        }
     return described
 
 

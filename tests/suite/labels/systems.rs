@@ -86,7 +86,7 @@ fn check(codes: &str, tolerance: f64) -> Option<Results> {
 #[test]
 fn systems_in_every_spelling_agree_with_proj() {
     let codes = "32633 32707 3857 3395 2953 3067 2263 2227 2154 3035 5070 3577 3413 3031 2193 25832 2048 3375 4326 4269 \
-        27700 28992 2056 31467 26711 26718 4807 29902 23032 7855 6339 31370 2100 5514 3763 31983 \
+        27700 28992 2056 31467 26711 26718 4807 29902 23032 7855 6339 31370 2100 5514 3763 31983 29193 32410 \
         3399 3397 9377 9473 22717 3167 27200 6247 ESRI:54003 ESRI:54009 ESRI:102003";
     let Some(results) = check(codes, 0.1) else { return };
     let faults = Vec::from_iter(results.iter().filter(|(_, (_, faults))| !faults.is_empty()));
