@@ -7,6 +7,9 @@ var<storage> means: array<vec4i>;
 // A layer for each class.
 var<uniform> posteriors_area: Area;
 var<storage, read_write> posteriors: array<f32>;
+// Packed probabilities in fixed point, with CELLS_ACROSS cells each way in a grid cell. The second says "novel".
+var<uniform> novelty_area: Area;
+var<storage> novelty: array<vec4i>;
 var<uniform> classes_area: Area;
 var<storage> classes: array<u32>;
 // Floats as bits, because WGSL cannot make a NaN.
@@ -48,6 +51,21 @@ fn normalize_posteriors(@builtin(global_invocation_id) thread: vec3u) {
             if 4 * quad + lane < CLASSES {
                 posteriors[place(posteriors_area, 4 * quad + lane, at.row, at.col)] = normalized[lane];
             }
+        }
+    }
+}
+
+// Blends the posteriors towards equal ones where the ground is unlike every training example.
+@compute @workgroup_size(32, WORKGROUP_ROWS)
+fn discount_posteriors(@builtin(global_invocation_id) thread: vec3u) {
+    let at = spot(posteriors_area, thread, 1);
+    if at.inside {
+        let middle = vec2(at.row, at.col) * CELLS_ACROSS + CELLS_ACROSS / 2;
+        let novel = unpack_i16x8(novelty[place(novelty_area, 0, middle.x, middle.y)]).first.y;
+        let share = NOVELTY_DISCOUNT * f32(novel) / CERTAIN;
+        for (var layer = 0; layer < CLASSES; layer++) {
+            let own = place(posteriors_area, layer, at.row, at.col);
+            posteriors[own] += share * (1.0 / CLASSES - posteriors[own]);
         }
     }
 }

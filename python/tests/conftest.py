@@ -10,11 +10,11 @@ GRID = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 500_000, 0, -0
 
 
 def scene(height, width, seed):
-    """Squares of stripes across, stripes down and noise, and their classes 1 to 3."""
+    """Squares of narrow stripes across, wide stripes down and noise, and their classes 1 to 3."""
     rows, columns = np.indices((height, width))
     classes = (rows // 96 + columns // 96) % 3
     noise = np.random.default_rng(seed).integers(0, 60, (height, width))
-    grey = 60 + np.choose(classes, [80 * (rows // 2 % 2) + noise, 80 * (columns // 2 % 2) + noise, noise * 7 // 3])
+    grey = 60 + np.choose(classes, [80 * (rows // 2 % 2) + noise, 80 * (columns // 4 % 2) + noise, noise * 7 // 3])
     return grey.astype(np.uint8), (classes + 1).astype(np.uint8)
 
 

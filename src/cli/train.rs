@@ -37,8 +37,8 @@ pub struct Train {
     classifier: Option<ClassifierKind>,
     #[command(flatten)]
     learning: LearningFlags,
-    /// The smoothing that the model stores: none, median:N, majority:N, field or field:N [default: auto chooses; none
-    /// for the other presets]
+    /// The smoothing that the model stores: none, edges[:N], field[:N], median:N or majority:N [default: auto
+    /// chooses; none for the other presets]
     #[arg(long, value_name = "KIND", value_parser = parse::<Smoothing>, help_heading = "Learning")]
     smooth: Option<Smoothing>,
 }
@@ -51,6 +51,7 @@ struct Trained<'a> {
     smoothing: Smoothing,
     smallest_patch: usize,
     held_out_accuracy: Option<f64>,
+    held_out_range: Option<[f64; 2]>,
     held_out_confusion: Option<&'a Confusion>,
     epochs: Option<usize>,
     facts: Vec<Fact>,
@@ -89,6 +90,7 @@ impl Train {
             smoothing: model.smoothing(),
             smallest_patch: model.smallest_patch(),
             held_out_accuracy: record.held_out.as_ref().and_then(Confusion::accuracy),
+            held_out_range: record.held_out_range,
             held_out_confusion: record.held_out.as_ref(),
             epochs: record.curve.as_ref().map(|curve| curve.training.len()),
             facts: model.facts(),
@@ -123,7 +125,10 @@ impl Trained<'_> {
         });
         let mut lines = vec![aligned(&head[..columns], rows)];
         lines.extend(self.left_out.facts().iter().chain(&self.facts).map(|(label, value)| format!("{label}: {value}")));
-        lines.extend(self.held_out_accuracy.map(|share| format!("Held-out accuracy: {}", percent(share))));
+        lines.extend(self.held_out_accuracy.zip(self.held_out_range).map(|(share, [low, high])| {
+            let [share, low, high] = [share, low, high].map(percent);
+            format!("Held-out accuracy: {share} of labelled pixels (95% range: {low} to {high})")
+        }));
         lines.push(String::new());
         for TrainedClass { class, confused_with, .. } in &self.classes {
             lines.extend(confused_with.map(|(other, share)| {

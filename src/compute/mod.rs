@@ -27,7 +27,9 @@ pub use histogram_terms::{HistogramTerm, HistogramTerms};
 pub use levels::{Channel, LOCAL_SCALE, LevelPlane, LevelRule};
 use ndarray::Array3;
 pub use pieces::Strips;
-pub use plan::{CERTAIN, Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, Plan, SCORE_SCALE, Scorer};
+pub use plan::{
+    CERTAIN, Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, NOVELTY_DISCOUNT, Plan, SCORE_SCALE, Scorer,
+};
 pub use stage::{Product, Stage, Step};
 pub use tile::{ALIGNMENT, Bands, Segmented, Tile};
 pub use training::{Batch, Epoch, Learner, Rprop};

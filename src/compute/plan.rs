@@ -20,6 +20,9 @@ use std::sync::Arc;
 use super::{EdgeAware, Folded, GlcmFeatures, GlcmLevels};
 use crate::compute::Classify;
 
+/// The most that novelty blends probabilities towards equal ones. Even on unfamiliar ground a map beats chance.
+pub const NOVELTY_DISCOUNT: f32 = 0.75;
+
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
 pub const CERTAIN: i32 = 32_767;
 
@@ -151,13 +154,26 @@ pub struct Plan {
     pub layers: Layers,
     /// The probabilities in those layers are means of `p` over the valid cells of a window of this odd side, in cells.
     pub posterior_window: usize,
+    /// A network of two classes on the scorer's cells. The probabilities in those layers are blended towards equal ones
+    /// by [`NOVELTY_DISCOUNT`] times the probability of its second class, which says that a cell is unlike every
+    /// training example.
+    pub novelty: Option<Arc<Folded>>,
 }
 
 impl Plan {
     /// The scorer alone: classes, with no smoothing.
     pub fn plain(scorer: Scorer, classes: usize) -> Self {
         let (smoothing, layers) = Default::default();
-        Self { classes, grid: scorer.cell(), scorer, smoothing, filter: None, layers, posterior_window: 1 }
+        Self {
+            classes,
+            grid: scorer.cell(),
+            scorer,
+            smoothing,
+            filter: None,
+            layers,
+            posterior_window: 1,
+            novelty: None,
+        }
     }
 
     /// Whether classes come from the grid, not straight from the scorer.

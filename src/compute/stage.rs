@@ -3,7 +3,9 @@
 //! Both back ends run this list in order. The halo of a tile, the area that each stage computes and the size of the
 //! tiles all follow from the declarations, so a new stage needs no change to tiling.
 
-use super::{EdgeAware, Filter, GridSmoothing, MeanFieldPass, Plan, Scorer};
+use std::sync::Arc;
+
+use super::{EdgeAware, Filter, Folded, GridSmoothing, MeanFieldPass, Plan, Scorer};
 
 /// What stages pass to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub enum Product {
     Classes,
     /// The probabilities that users get: floats on the grid that add up to 1.
     Posteriors,
+    /// For each of the scorer's cells, the probability that it is unlike every training example.
+    Novelty,
     /// For each pixel, the posterior of its class.
     Confidence,
 }
@@ -43,6 +47,10 @@ pub enum Stage<'a> {
     Filter(Filter),
     /// Averages the probabilities over a window, sharpens them and normalizes them.
     Posteriors,
+    /// Runs the network that detects novelty.
+    Novelty(&'a Arc<Folded>),
+    /// Blends the posteriors towards equal ones by the novelty in the middle of each grid cell.
+    Discount,
     /// Looks up the posterior of each pixel's class.
     Confidence,
 }
@@ -61,7 +69,8 @@ impl Stage<'_> {
     pub fn inputs(&self) -> Vec<Product> {
         use Product::*;
         match *self {
-            Self::Score(_) => vec![Bands],
+            Self::Score(_) | Self::Novelty(_) => vec![Bands],
+            Self::Discount => vec![Posteriors, Novelty],
             Self::Pool => vec![CellProbabilities, Bands],
             Self::EdgeAware(_) => vec![Probabilities, Bands],
             Self::MeanField(_) | Self::Posteriors => vec![Probabilities],
@@ -79,7 +88,8 @@ impl Stage<'_> {
             Self::Pool | Self::EdgeAware(_) => &[Probabilities],
             Self::MeanField(_) => &[Scores],
             Self::Decide(_) | Self::Filter(_) => &[Classes],
-            Self::Posteriors => &[Posteriors],
+            Self::Posteriors | Self::Discount => &[Posteriors],
+            Self::Novelty(_) => &[Novelty],
             Self::Confidence => &[Confidence],
         }
     }
@@ -89,13 +99,14 @@ impl Stage<'_> {
         let grid = plan.grid;
         match self {
             Self::Score(scorer) => scorer.reach(),
+            Self::Novelty(network) => network.reach(),
             Self::EdgeAware(filter) => filter.reach() * grid,
             Self::MeanField(passes) => passes.iter().map(|pass| pass.window / 2 * grid).sum(),
             // Bilinear interpolation reads the next cell.
             Self::Decide(_) if grid > 1 => grid,
             Self::Filter(filter) => (filter.window / 2).next_multiple_of(grid),
             Self::Posteriors => plan.posterior_window / 2 * grid,
-            Self::Pool | Self::Decide(_) | Self::Confidence => 0,
+            Self::Pool | Self::Decide(_) | Self::Discount | Self::Confidence => 0,
         }
     }
 
@@ -113,6 +124,8 @@ impl Stage<'_> {
             Self::MeanField(_) => per_class(6, plan.grid),
             Self::Decide(_) | Self::Filter(_) => 2,
             Self::Posteriors => per_class(6, plan.grid),
+            Self::Novelty(network) => 4 / (network.cell * network.cell),
+            Self::Discount => 0,
             Self::Confidence => 4,
         }
     }
@@ -130,6 +143,12 @@ impl Plan {
         });
         stages.extend(self.filter.map(Stage::Filter));
         stages.extend(self.layers.any().then_some(Stage::Posteriors));
+        stages.extend(
+            self.novelty
+                .iter()
+                .filter(|_| self.layers.any())
+                .flat_map(|network| [Stage::Novelty(network), Stage::Discount]),
+        );
         stages.extend(self.layers.confidence.then_some(Stage::Confidence));
         stages
     }

@@ -19,6 +19,7 @@ pub use examples::{Examples, Origin};
 pub use fit::fit;
 pub use folds::{FOLDS, Folds};
 pub use knn::Knn;
+pub(crate) use knn::axes::principal;
 pub use options::{ClassifierKind, Metric, Options};
 pub use tree::Tree;
 

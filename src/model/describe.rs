@@ -9,7 +9,8 @@ use super::{Features, Model, Scene};
 pub type Fact = (String, String);
 
 impl Model {
-    /// About the side, in pixels, of the smallest patch that its windows and its smoothing keep.
+    /// About the side, in pixels, of the smallest object that its windows and its smoothing can find. It is no minimum
+    /// mapping unit: a map can hold smaller patches.
     pub fn smallest_patch(&self) -> usize {
         let window = self.features().windows()[0];
         self.smoothing().smallest_patch().max(window.min(2).max((window * 3).div_ceil(4)))
@@ -22,12 +23,13 @@ impl Model {
         let patch = self.smallest_patch();
         let ground =
             input.pixel_metres.map(|(side, _)| format!(" ({})", metres((side * patch as f64, side * patch as f64))));
+        let plural = if patch == 1 { "" } else { "s" };
         let facts = [
             ("Images", input.kind() + &scale.unwrap_or_default()),
             ("Measures", self.features().words()),
             ("Windows", list(self.features().windows()) + " pixels"),
             ("Smoothing", self.smoothing().to_string()),
-            ("Smallest patch", format!("about {patch} pixels{} across", ground.unwrap_or_default())),
+            ("Finest detail", format!("objects from about {patch} pixel{plural}{} across", ground.unwrap_or_default())),
             ("Examples", self.record().examples.iter().sum::<usize>().to_string()),
         ];
         let mut facts = Vec::from(facts.map(|(label, value)| (label.to_owned(), value)));

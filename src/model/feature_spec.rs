@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::compute::{HistogramTerm, HistogramTerms, LevelPlane, LevelRule, Tap};
-use crate::preprocess::Grey;
-use crate::preprocess::{FixedPoint, LOCAL_WINDOW, Preprocessor};
+use crate::preprocess::{FixedPoint, Grey, LOCAL_WINDOW, Preprocessor, Projection};
 use crate::raster::{Info, SampleType};
 use crate::texture::{ANGLES, GlcmSpec, triangle_index};
 use crate::{Error, Result, limits};
@@ -37,8 +36,11 @@ pub enum Term {
 }
 
 /// The features of the default model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FeatureSpec {
+    /// If present, the planes read these mixes of the bands and not the bands.
+    #[serde(default)]
+    pub projection: Option<Projection>,
     /// For each band, if the samples are wider than the kernels take.
     pub fixed_point: Option<Vec<FixedPoint>>,
     /// The planes of levels.
@@ -56,6 +58,7 @@ impl FeatureSpec {
     pub fn of_matrices(plane: LevelPlane, matrices: &GlcmSpec) -> Self {
         let pairs = |&distance| Term::Pairs { plane: 0, distance, pooled: matrices.pooled };
         Self {
+            projection: None,
             fixed_point: None,
             planes: vec![NamedPlane { name: "grey".into(), plane }],
             terms: matrices.distances.iter().map(pairs).collect(),
@@ -66,9 +69,22 @@ impl FeatureSpec {
 
     /// What the host does to the pixels of `image`.
     pub(crate) fn preprocessor(&self, image: &Info) -> Result<Preprocessor> {
+        if let Some(projection) = &self.projection {
+            return Ok(Preprocessor::Projected(projection.clone()));
+        }
         let Some(points) = &self.fixed_point else { return Ok(Preprocessor::Raw) };
         let bands = (1..).zip(points).map(|(band, &point)| Ok((Grey::of(image, Some(band))?, point)));
         Ok(Preprocessor::Fixed(bands.collect::<Result<_>>()?))
+    }
+
+    /// The number of bands that the kernels get from an image of this many.
+    pub(crate) fn kernel_bands(&self, bands: usize) -> usize {
+        self.projection.as_ref().map_or(bands, Projection::components)
+    }
+
+    /// The same features through the widest window alone.
+    pub(crate) fn widest(&self) -> Self {
+        Self { windows: self.windows[self.windows.len() - 1..].to_vec(), ..self.clone() }
     }
 
     fn levels(&self, plane: usize) -> usize {
@@ -168,7 +184,7 @@ impl FeatureSpec {
         self.windows.iter().flat_map(through).collect()
     }
 
-    /// Checks a recipe that was read from a file, for images of this kind.
+    /// Checks a spec that was read from a file, for images of this kind.
     pub fn validate(&self, bands: usize, sample_type: SampleType) -> Result<()> {
         let is_plane = |plane: &usize| *plane < self.planes.len();
         let term_fits = |term: &Term| match term {
@@ -177,9 +193,13 @@ impl FeatureSpec {
                 (1..=4).contains(&planes.len()) && planes.iter().all(is_plane) && self.size(term).0 <= 4096
             }
         };
+        let projection_fits = self.projection.as_ref().is_none_or(|projection| projection.fits(bands));
+        let (bands, sample_type) =
+            (self.kernel_bands(bands), self.projection.as_ref().map_or(sample_type, |_| SampleType::U16));
         let greatest = if sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
         let is_wide = FixedPoint::for_range(sample_type, [0.0, 1.0]).is_some();
-        let fits = self.fixed_point.as_ref().map(Vec::len) == is_wide.then_some(bands)
+        let fits = projection_fits
+            && self.fixed_point.as_ref().map(Vec::len) == is_wide.then_some(bands)
             && self.planes.len() <= limits::PLANES
             && self.planes.iter().all(|named| plane_fits(&named.plane, bands, greatest))
             && (1..=limits::PLANES).contains(&self.terms.len())

@@ -20,6 +20,7 @@ pub use self::input::{Input, Resolution};
 pub use self::range_check::Stretch;
 pub(crate) use self::range_check::{MATCH_PATCHES, RangePolicy, TAIL};
 pub use self::scene::{Scene, SceneBand};
+pub(crate) use self::smoothing::EdgeGuide;
 pub use self::smoothing::Smoothing;
 use crate::class::Class;
 use crate::compute::{Folded, GlcmLevels, Layers, Plan, Scorer};
@@ -59,6 +60,13 @@ pub(crate) struct Parts {
     /// Each feature's training mean, which is imputed where a window has no valid pair.
     pub means: Arc<[f32]>,
     pub classifier: Arc<Classifier>,
+    /// What edge-aware smoothing needs. Only the default model's features have it.
+    #[serde(default)]
+    pub guide: Option<EdgeGuide>,
+    /// A network on the widest window's features. Its second output is the probability that a window is unlike every
+    /// example, by which confidence is lowered.
+    #[serde(default)]
+    pub novelty: Option<Network>,
     pub record: Record,
 }
 
@@ -75,6 +83,9 @@ pub struct Record {
     pub training: Option<Confusion>,
     /// The cross-validated confusion matrix of the labelled pixels, after smoothing.
     pub held_out: Option<Confusion>,
+    /// The 95% confidence interval of the held-out accuracy, which counts shapes and not pixels.
+    #[serde(default)]
+    pub held_out_range: Option<[f64; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -200,7 +211,16 @@ impl Model {
 
     /// The work for each tile: `scorer`, then `smoothing` or else the model's own, and the `layers`.
     pub(crate) fn plan(&self, scorer: Scorer, smoothing: Option<Smoothing>, layers: Layers) -> Result<Plan> {
-        Ok(smoothing.unwrap_or(self.smoothing()).plan(scorer, self.classes().len(), layers))
+        let Parts { features, means, guide, novelty, .. } = &self.parts;
+        let plan = smoothing.unwrap_or(self.smoothing()).plan(scorer, self.classes().len(), guide.as_ref(), layers)?;
+        let novelty = match (features, novelty) {
+            (Features::FeatureSpec(spec), Some(network)) if layers.any() => {
+                let means = &means[means.len() - spec.window_features()..];
+                Some(Arc::new(spec.widest().histogram_terms().fold(network, means)))
+            }
+            _ => None,
+        };
+        Ok(Plan { novelty, ..plan })
     }
 
     /// The preprocessor and the kernels' scorer for `image`. The grey levels must be [fitted](Self::fitted) already.
@@ -241,6 +261,14 @@ impl Parts {
             (Features::Texture(_), Classifier::Network(network)) => network.shape.first.len() == 1,
             (Features::Texture(_), _) => true,
         };
+        let extras_fit = match &self.features {
+            Features::FeatureSpec(spec) => {
+                self.novelty.iter().try_for_each(|network| network.validate(spec.window_features(), 2))?;
+                self.novelty.iter().all(|network| network.shape.first.len() == 1)
+                    && self.guide.iter().all(|guide| guide.fits(spec.kernel_bands(self.input.bands)))
+            }
+            Features::Texture(_) => self.guide.is_none() && self.novelty.is_none(),
+        };
         let Record { examples, curve, training, held_out, .. } = &self.record;
         let is_square = |confusion: &Confusion| {
             let fits = |row: &Vec<u64>| row.len() == classes && row.iter().all(|&count| count <= limits::IMAGE_PIXELS);
@@ -258,6 +286,8 @@ impl Parts {
             "its means do not fit its features"
         } else if !windows_fit {
             "its classifier does not fit its windows"
+        } else if !extras_fit || (self.guide.is_none() && self.smoothing.unguided().is_err()) {
+            "its smoothing guide or its novelty detector does not fit its features"
         } else if !record_fits {
             "its record of training does not fit it"
         } else {

@@ -4,12 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compute::{Filter, FilterKind, GridSmoothing, Layers, MeanFieldPass, Plan, Scorer};
+use crate::compute::{
+    EdgeAware, EdgeRound, Filter, FilterKind, GridSmoothing, GuideBand, Layers, MeanFieldPass, Plan, Scorer,
+};
 use crate::limits::within;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
-/// How a class map is smoothed, written as on the command line: `none`, `median:25`, `majority:25`, `field:49`.
+/// How a class map is smoothed, written as on the command line: `none`, `edges:62`, `field:49`, `median:25`,
+/// `majority:25`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Smoothing {
@@ -20,8 +23,35 @@ pub enum Smoothing {
     Median(usize),
     /// The commonest class in a window of this side.
     Majority(usize),
-    /// A coarse-to-fine mean field whose widest window has about this side.
+    /// A coarse-to-fine mean-field CRF whose widest window has about this side.
     Field(usize),
+    /// An edge-aware filter, which stops at the image's edges and reaches at most about this many pixels each way.
+    Edges(usize),
+}
+
+/// What a model stores for [`Smoothing::Edges`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct EdgeGuide {
+    /// How each band adds to the image that shows the edges.
+    pub bands: Vec<GuideBand>,
+    /// The power of the smoothed probabilities that makes them a calibrated confidence.
+    pub sharpening: f32,
+}
+
+impl EdgeGuide {
+    /// Whether it is in range for kernels that get this many bands.
+    pub fn fits(&self, bands: usize) -> bool {
+        let in_range = |band: &GuideBand| band.weights.iter().chain([&band.centre]).all(|value| value.abs() <= 1e6);
+        self.bands.len() == bands && self.bands.iter().all(in_range) && (0.1..=10.0).contains(&self.sharpening)
+    }
+
+    /// The filter whose strides double until they would add up to more than `reach` cells.
+    fn filter(&self, reach: usize) -> EdgeAware {
+        // Each round halves the guide's noise, so the next can be twice as sensitive to differences.
+        let round = |stride: usize| EdgeRound { stride, sensitivity: stride as f32 / 2.0 };
+        let rounds = (0..(reach + 1).ilog2().max(1)).map(|power| round(1 << power)).collect();
+        EdgeAware { rounds, guide: self.bands.clone(), sharpening: self.sharpening }
+    }
 }
 
 impl Smoothing {
@@ -29,16 +59,32 @@ impl Smoothing {
     pub(crate) fn checked(self) -> Result<Self> {
         match self {
             Self::None => Ok(self),
+            Self::Edges(reach) => {
+                within(message!("the reach of {}", option("smooth")), reach, 1..=*limits::WINDOW.end()).map(|()| self)
+            }
             Self::Median(side) | Self::Majority(side) | Self::Field(side) => {
                 within(message!("the window of {}", option("smooth")), side, limits::WINDOW).map(|()| self)
             }
         }
     }
 
-    /// About the side of the smallest square of one class that is kept in the midst of another.
+    /// Itself, unless it needs the guide that only the default model's features have.
+    pub(crate) fn unguided(self) -> Result<Self> {
+        if !matches!(self, Self::Edges(_)) {
+            return Ok(self);
+        }
+        Err(Error::usage(message!(
+            "{} needs a network that this version trained with the default features; use {} instead",
+            option("smooth").set_to("edges"),
+            option("smooth").set_to("field")
+        )))
+    }
+
+    /// About the side of the smallest square of one class that survives in the midst of another. Smaller ones can
+    /// still appear in a map. The edge-aware filter keeps anything that differs in colour from its surroundings.
     pub fn smallest_patch(self) -> usize {
         match self {
-            Self::None => 1,
+            Self::None | Self::Edges(_) => 1,
             Self::Median(side) | Self::Majority(side) => (side * 3).div_ceil(4),
             // Measured on squares of one texture in another. A weak field gives way to confident pixels.
             Self::Field(side) if side < 30 => side * 2 / 5,
@@ -47,7 +93,13 @@ impl Smoothing {
     }
 
     /// The work of smoothing what `scorer` finds, and of giving the `layers`.
-    pub(crate) fn plan(self, scorer: Scorer, classes: usize, layers: Layers) -> Plan {
+    pub(crate) fn plan(
+        self,
+        scorer: Scorer,
+        classes: usize,
+        guide: Option<&EdgeGuide>,
+        layers: Layers,
+    ) -> Result<Plan> {
         let filter = match self {
             Self::Median(window) => Some(Filter { kind: FilterKind::Median, window }),
             Self::Majority(window) => Some(Filter { kind: FilterKind::Majority, window }),
@@ -58,13 +110,20 @@ impl Smoothing {
             _ => (scorer.cell(), Vec::new()),
         };
         let finest = field.last().map(|pass| pass.window).or(filter.map(|filter| (filter.window / grid) | 1));
-        let smoothing = if field.is_empty() { GridSmoothing::None } else { GridSmoothing::MeanField(field) };
-        Plan { classes, scorer, grid, smoothing, filter, layers, posterior_window: finest.unwrap_or(1) }
+        let smoothing = match (self, guide) {
+            (Self::Edges(reach), Some(guide)) => GridSmoothing::EdgeAware(guide.filter(reach / grid)),
+            (Self::Field(_), _) => GridSmoothing::MeanField(field),
+            _ => self.unguided().map(|_| GridSmoothing::None)?,
+        };
+        let posterior_window = finest.unwrap_or(1);
+        Ok(Plan { classes, scorer, grid, smoothing, filter, layers, posterior_window, novelty: None })
     }
 }
 
 /// The side of the field that `field` alone means.
 const USUAL_FIELD: usize = 49;
+/// The reach that `edges` alone means.
+const USUAL_REACH: usize = 62;
 
 /// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<MeanFieldPass>) {
@@ -84,7 +143,7 @@ impl std::str::FromStr for Smoothing {
     fn from_str(text: &str) -> Result<Self> {
         let unknown = || {
             Error::usage(message!(
-                "{} takes none, median:N, majority:N, field or field:N, not {text:?}",
+                "{} takes none, edges, edges:N, field, field:N, median:N or majority:N, not {text:?}",
                 option("smooth")
             ))
         };
@@ -94,6 +153,7 @@ impl std::str::FromStr for Smoothing {
             ("none", None) => Ok(Self::None),
             ("median", side) => Ok(Self::Median(side.unwrap_or(25))),
             ("majority", side) => Ok(Self::Majority(side.unwrap_or(25))),
+            ("edges", side) => Ok(Self::Edges(side.unwrap_or(USUAL_REACH))),
             ("field", side) => Ok(Self::Field(side.unwrap_or(USUAL_FIELD))),
             _ => Err(unknown()),
         }?
@@ -107,6 +167,7 @@ impl fmt::Display for Smoothing {
             Self::None => write!(formatter, "none"),
             Self::Median(side) => write!(formatter, "median:{side}"),
             Self::Majority(side) => write!(formatter, "majority:{side}"),
+            Self::Edges(reach) => write!(formatter, "edges:{reach}"),
             Self::Field(side) => write!(formatter, "field:{side}"),
         }
     }

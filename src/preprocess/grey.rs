@@ -33,17 +33,6 @@ impl Grey {
         if self.bands.len() == 1 { Channel::band(self.bands.start) } else { Channel::grey(3) }
     }
 
-    /// One pixel's value, unrounded.
-    pub(crate) fn at(&self, pixels: &Pixels, row: usize, col: usize) -> f64 {
-        let sample = |band: usize| match &pixels.samples {
-            Samples::U8(bands) => bands[(band, row, col)].into(),
-            Samples::U16(bands) => bands[(band, row, col)].into(),
-            Samples::F32(bands) => bands[(band, row, col)].into(),
-            Samples::F64(bands) => bands[(band, row, col)],
-        };
-        self.bands.clone().map(sample).sum::<f64>() / self.bands.len() as f64
-    }
-
     /// Writes one row's values. Those of invalid pixels can be anything.
     pub fn row(&self, pixels: &Pixels, row: usize, values: &mut [f64]) {
         match &pixels.samples {

@@ -4,6 +4,7 @@
 
 mod accumulator;
 mod grey;
+mod projection;
 mod rescaled;
 pub(crate) mod sampling;
 mod value_sample;
@@ -14,6 +15,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 pub use self::accumulator::HistogramAccumulator;
 pub use self::grey::Grey;
+pub use self::projection::Projection;
 pub(crate) use self::rescaled::{Linear, rescaled};
 pub(crate) use self::value_sample::{PATCH, ValueSample};
 use crate::compute::{Bands, Channel, GlcmFeatures, GlcmLevels, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
@@ -79,6 +81,8 @@ pub(crate) enum Preprocessor {
     Ranked(Grey),
     /// Each of these becomes a band in fixed point.
     Fixed(Vec<(Grey, FixedPoint)>),
+    /// The bands are reduced to these mixes of them.
+    Projected(Projection),
 }
 
 impl Preprocessor {
@@ -127,6 +131,7 @@ impl Preprocessor {
             Self::Quantized(..) => 1,
             Self::Given(..) => 9,
             Self::Ranked(_) => 28,
+            Self::Projected(projection) => 2 * projection.components(),
             Self::Fixed(bands) => 2 * bands.len() + 2,
         }
     }
@@ -148,6 +153,7 @@ impl Preprocessor {
                 Bands::Ranks(map(grey, &pixels, float_order))
             }
             (Self::Ranked(grey), _) => Bands::Ranks(ranks(&map(grey, &pixels, |value| value + 0.0))),
+            (Self::Projected(projection), samples) => Bands::U16(projection.apply(samples)),
             (Self::Fixed(points), _) => {
                 let (_, height, width) = pixels.samples.dim();
                 let mut bands = Array3::zeros((points.len(), height, width));

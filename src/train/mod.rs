@@ -12,6 +12,7 @@ mod sites;
 mod survey;
 mod windows;
 
+pub use auto::Retrainer;
 pub use label_counts::LabelCounts;
 pub use options::{Learning, TrainOptions};
 pub(crate) use presets::training_seconds;
@@ -28,7 +29,7 @@ use crate::{Engine, Model, Result};
 pub fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
     options.check()?;
     match options.texture.preset.unwrap_or_default() {
-        Preset::Auto => auto::train(engine, set, options),
+        Preset::Auto => Retrainer::new(options.clone())?.train(engine, set),
         preset => presets::train(engine, set, preset, options),
     }
 }

@@ -53,6 +53,7 @@ impl TrainOptions {
             flags.pairs = flags.pairs.or(Some(Pairs::Anchored));
         }
         self.smooth.map(Smoothing::checked).transpose()?;
+        self.smooth.filter(|_| preset != Preset::Auto).map(Smoothing::unguided).transpose()?;
         self.kind().and(flags.texture(preset)).map(drop)
     }
 

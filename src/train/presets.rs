@@ -52,6 +52,8 @@ pub(super) fn train(engine: &Engine, set: &TrainingSet, preset: Preset, options:
         features: Features::Texture(texture),
         means: means.into(),
         classifier: Arc::new(classifier),
+        guide: None,
+        novelty: None,
         record: Record {
             examples: examples.by_class().iter().map(Vec::len).collect(),
             curve,

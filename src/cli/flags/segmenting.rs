@@ -6,7 +6,7 @@ use crate::segment::{RegionOptions, SegmentOptions};
 
 #[derive(clap::Args)]
 pub struct SegmentFlags {
-    /// How to smooth the map: none, median:N, majority:N, field or field:N [default: the model's own]
+    /// How to smooth the map: none, edges[:N], field[:N], median:N or majority:N [default: the model's own]
     #[arg(long, value_name = "KIND", value_parser = parse::<Smoothing>)]
     smooth: Option<Smoothing>,
     /// Leave pixels unclassified where the confidence is below this, from 0 to 1

@@ -7,7 +7,7 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayView3};
 use super::box_sum::row_of;
 use super::head::put;
 use super::math::{RUN, SATURATION, ZEROS, exp, ln, vectors};
-use crate::compute::CERTAIN;
+use crate::compute::{CERTAIN, NOVELTY_DISCOUNT};
 
 /// Raises fixed-point probabilities to the power `sharpening`, and scales each cell's to add up to 1.
 pub fn normalized(instruction_set: InstructionSet, probabilities: ArrayView3<u16>, sharpening: f32) -> Array3<f32> {
@@ -47,6 +47,13 @@ fn normalize<S: Simd>(simd: S, probabilities: ArrayView3<u16>, sharpening: f32) 
         }
     }
     Array3::from_shape_vec((classes, height, width), out).expect("one value for each class and cell")
+}
+
+/// Blends each cell's posteriors towards equal ones by its `novelty`, which is a probability in fixed point.
+pub fn discount(posteriors: &mut Array3<f32>, novelty: ArrayView2<u16>) {
+    let (equal, novelty) =
+        (1.0 / posteriors.dim().0 as f32, novelty.mapv(|share| NOVELTY_DISCOUNT * f32::from(share) / CERTAIN as f32));
+    posteriors.zip_mut_with(&novelty, |posterior, share| *posterior += share * (equal - *posterior));
 }
 
 /// For each pixel, the posterior of its class in its cell of side `grid`, or NaN if it has no class.

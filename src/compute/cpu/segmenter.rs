@@ -62,7 +62,7 @@ pub fn segment(
     // Every product is centred on the core, so its size says which area it covers.
     let area_of = |rows: usize, side: usize| core.grown((rows * side - core.height) / 2);
     let (mut votes, mut cells, mut grid, mut scores, mut classes) = (None, None, None::<Grid>, None, None);
-    let (mut posteriors, mut confidence) = (None, None);
+    let (mut posteriors, mut novelty, mut confidence) = (None, None, None);
     for Step { stage, margin } in plan.steps() {
         let area = core.grown(margin);
         match stage {
@@ -117,6 +117,17 @@ pub fn segment(
                     area.height / plan.grid,
                 );
                 posteriors = Some(posteriors::normalized(instruction_set, means.view(), plan.sharpening()));
+            }
+            Stage::Novelty(network) => {
+                let probabilities = Some(Array3::zeros((2, area.height / cell, area.width / cell)));
+                let mut found = Scores { classes: None, probabilities };
+                FoldedScorer::new(network.clone()).score(instruction_set, tile, area, &mut found);
+                novelty = found.probabilities;
+            }
+            Stage::Discount => {
+                let (novelty, step) = (novelty.take().expect(ORDER), plan.grid / cell);
+                let middles = novelty.slice(s![1, step / 2..;step, step / 2..;step]);
+                posteriors::discount(posteriors.as_mut().expect(ORDER), middles);
             }
             Stage::Confidence => {
                 let (classes, posteriors) = classes.as_ref().zip(posteriors.as_ref()).expect(ORDER);

@@ -6,10 +6,11 @@ use super::plane::Plane;
 use super::shader::{Shader, Source, wgsl};
 use crate::Result;
 use crate::compute::cpu::math::SATURATION;
-use crate::compute::{CERTAIN, Plan};
+use crate::compute::{CERTAIN, NOVELTY_DISCOUNT, Plan};
 
 pub(super) struct Posteriors {
     normalize: Shader,
+    discount: Option<Shader>,
     look_up: Shader,
     classes: usize,
 }
@@ -22,12 +23,15 @@ impl Posteriors {
                 .constant("CLASSES", plan.classes)
                 .constant("CERTAIN", CERTAIN as usize)
                 .constant("SHIFT", plan.grid.ilog2() as usize)
+                .constant("CELLS_ACROSS", plan.grid / plan.scorer.cell())
+                .float("NOVELTY_DISCOUNT", NOVELTY_DISCOUNT)
                 .float("SATURATION", SATURATION)
                 .float("SHARPENING", plan.sharpening());
             context.compile(source)
         };
         let (normalize, look_up) = (compile("normalize_posteriors")?, compile("look_up_confidence")?);
-        Ok(Self { normalize, look_up, classes: plan.classes })
+        let discount = plan.novelty.as_ref().map(|_| compile("discount_posteriors")).transpose()?;
+        Ok(Self { normalize, discount, look_up, classes: plan.classes })
     }
 
     /// A layer of floats for each class, from local means with a layer for each four classes.
@@ -36,6 +40,13 @@ impl Posteriors {
         let dispatch = job.dispatch(&self.normalize).buffer("means", &means.buffer).plane("posteriors", &posteriors);
         dispatch.threads([area.width, area.height, 1]);
         posteriors
+    }
+
+    /// Blends `posteriors` towards equal ones by the second of the probabilities in `novelty`.
+    pub fn discount(&self, job: &mut Job, posteriors: &Plane, novelty: &Plane) {
+        let shader = self.discount.as_ref().expect("only a plan with a novelty detector discounts");
+        let dispatch = job.dispatch(shader).plane("posteriors", posteriors).plane("novelty", novelty);
+        dispatch.threads([posteriors.area.width, posteriors.area.height, 1]);
     }
 
     /// For each pixel, the posterior of its class, or NaN if it has none.

@@ -30,7 +30,11 @@ pub(super) struct Segmenter {
     classes: Classes,
     filter: Option<ClassFilter>,
     posteriors: Option<Posteriors>,
+    novelty: Option<FoldedScorer>,
 }
+
+/// What the network that detects novelty is asked for.
+const NOVELTY: Wanted = Wanted { class_count: 2, classes: false, probabilities: true };
 
 impl Segmenter {
     pub fn kernel(context: &Arc<Context>, plan: &Plan) -> Result<Box<dyn Kernel<Segmented>>> {
@@ -58,6 +62,7 @@ impl Segmenter {
             classes,
             filter: plan.filter.map(|filter| ClassFilter::new(context, filter, plan.classes)).transpose()?,
             posteriors: plan.layers.any().then(|| Posteriors::new(context, plan)).transpose()?,
+            novelty: plan.novelty.as_ref().map(|network| FoldedScorer::new(context, network, NOVELTY)).transpose()?,
         };
         Ok(Fitted::kernel(context, stages))
     }
@@ -77,7 +82,7 @@ impl Stages for Segmenter {
     fn record(&self, job: &mut Job, tile: &Uploaded) -> Result<Vec<Buffer>> {
         let plan = &self.plan;
         let (mut votes, mut cells, mut grid, mut scores, mut classes) = (None, None, None, None, None);
-        let (mut posteriors, mut confidence) = (None, None);
+        let (mut posteriors, mut novelty, mut confidence) = (None, None, None);
         for Step { stage, margin } in plan.steps() {
             let area = tile.core.grown(margin);
             let on_grid = regrid(area, 1, plan.grid);
@@ -109,6 +114,12 @@ impl Stages for Segmenter {
                         ready(&self.field).local_means(job, ready(&grid.take()), on_grid, plan.posterior_window);
                     posteriors = Some(ready(&self.posteriors).normalized(job, &means));
                 }
+                Stage::Novelty(network) => {
+                    let found = Scores::new(job, NOVELTY, regrid(area, 1, network.cell));
+                    ready(&self.novelty).score(job, tile, &found)?;
+                    novelty = Some(found.probabilities);
+                }
+                Stage::Discount => ready(&self.posteriors).discount(job, ready(&posteriors), ready(&novelty.take())),
                 Stage::Confidence => {
                     confidence = Some(ready(&self.posteriors).confidence(job, ready(&classes), ready(&posteriors)));
                 }

@@ -1,6 +1,6 @@
 //! Exact nearest neighbours, with k chosen by cross-validation.
 
-mod axes;
+pub(super) mod axes;
 mod index;
 mod search;
 

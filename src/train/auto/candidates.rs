@@ -1,63 +1,79 @@
-//! The features that `auto` chooses among. A texture flag fixes its part of each.
+//! The features that `auto` measures. A texture option fixes its own part of them.
 
-use super::colours::Colours;
-use super::ground::Ground;
-use crate::Result;
-use crate::compute::{Channel, LevelPlane, LevelRule};
+use super::bands::KernelBands;
+use super::basis::Basis;
+use super::sample::{Coverage, Labelled};
+use super::scene::SceneSample;
+use super::tuning::{COARSE_METRES, FINE_SCALE, JOINT_BANDS, THIN_WIDTH, UNITS, USUAL_SCALE, WIDE_WIDTH};
+use crate::compute::{Channel, GuideBand, LevelPlane, LevelRule};
 use crate::learn::ClassifierKind;
 use crate::learn::network::Hidden;
 use crate::model::feature_spec::{FeatureSpec, NamedPlane, Term};
-use crate::model::{Features, Input};
+use crate::model::{Features, Smoothing};
 use crate::preprocess::{LOCAL_WINDOW, local_rule, whole_thresholds};
-use crate::raster::SampleType;
-use crate::texture::{Pairs, Preset, Quantizer, TextureOptions};
+use crate::texture::{Histogram, Pairs, Preset, Quantizer, TextureOptions};
 use crate::train::TrainOptions;
+use crate::{Engine, Result};
+
+/// The side of the window that fine local levels are normalized over.
+const FINE_WINDOW: usize = 5;
+
+/// How a candidate is trained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// A folded network on texture and all bands through three windows, with edge-aware smoothing.
+    LandCover,
+    /// A folded network on locally normalized texture through one small window, with a mean-field CRF.
+    Texture,
+    /// Any classifier on explicit co-occurrence matrices, for options that cannot run folded.
+    Glcm,
+}
 
 /// One way to describe pixels.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     /// What the user is told that it is.
     pub name: &'static str,
+    pub family: Family,
     pub features: Features,
-    /// The hidden units of a recipe's network, for each window.
+    /// From the features of one window to the classifier's inputs.
+    pub basis: Basis,
+    /// A folded network's hidden units for each window.
     pub units: usize,
-    /// Whether it has several windows, and so needs little smoothing. One small window leaves the rest to a field.
-    pub sees_context: bool,
+    /// What edge-aware smoothing follows. Explicit matrices have none.
+    pub guide: Option<Vec<GuideBand>>,
 }
-
-/// How a candidate's network is kept from fitting accidents of its examples.
-#[derive(Clone, Copy)]
-pub struct Regularization {
-    pub decay: f32,
-    /// The least deviation that a feature is scaled by, so that the noise of a rare one is not blown up.
-    pub floor: f32,
-    /// The side of a collage's squares.
-    pub square: isize,
-    /// The share of the examples that are measured on a collage.
-    pub pasted: f32,
-}
-
-impl Candidate {
-    pub fn regularization(&self) -> Regularization {
-        if self.sees_context {
-            // Most of its widest windows should hold an edge, or it would learn each class by its neighbours.
-            Regularization { decay: 0.001, floor: 0.12, square: 24, pasted: 0.8 }
-        } else {
-            Regularization { decay: 0.003, floor: 0.03, square: 40, pasted: 0.4 }
-        }
-    }
-}
-
-/// The side of the window of fine local levels.
-const FINE_WINDOW: usize = 5;
 
 const TEXTURE: &str = "texture alone";
 pub const COLOUR: &str = "texture, brightness and colour";
 const BRIGHTNESS: &str = "texture and brightness";
 const GIVEN: &str = "the features asked for";
 
+/// The candidates for these labels. If there are two, the first is insensitive to lighting.
+pub fn choose(
+    engine: &Engine,
+    labelled: &Labelled,
+    scene: &SceneSample,
+    options: &TrainOptions,
+) -> Result<Vec<Candidate>> {
+    if !can_fold(options)? {
+        options.smooth.map(Smoothing::unguided).transpose()?;
+        return matrices(options);
+    }
+    let bands = |reduce| KernelBands::new(engine, labelled.set, scene, options.texture.band, reduce);
+    let is_local = options.texture.quantize == Some(Quantizer::Local);
+    let mut candidates = Vec::new();
+    if is_local || labelled.coverage == Coverage::WholeImages {
+        candidates.push(texture(&bands(false)?, labelled, options));
+    }
+    if !is_local {
+        candidates.push(land_cover(&bands(true)?, labelled, options));
+    }
+    Ok(candidates)
+}
+
 /// Whether the options allow features that run folded.
-pub fn can_fold(options: &TrainOptions) -> Result<bool> {
+fn can_fold(options: &TrainOptions) -> Result<bool> {
     let flags = &options.texture;
     Ok(options.kind()? == ClassifierKind::Network
         && options.learning.hidden != Some(Hidden::CrossValidated)
@@ -69,8 +85,7 @@ pub fn can_fold(options: &TrainOptions) -> Result<bool> {
             .is_none_or(|quantizer| matches!(quantizer, Quantizer::Local | Quantizer::Training | Quantizer::Isodata)))
 }
 
-/// Textures of real matrices, for any classifier. One that is blind to lighting comes first.
-pub fn textures(options: &TrainOptions) -> Result<Vec<Candidate>> {
+fn matrices(options: &TrainOptions) -> Result<Vec<Candidate>> {
     let flags = &options.texture;
     let preset = if options.kind()? == ClassifierKind::Constraints { Preset::Constraints } else { Preset::Classic };
     let quantizers = match flags.quantize.or(flags.range.as_ref().map(|_| Quantizer::Linear)) {
@@ -87,169 +102,176 @@ pub fn textures(options: &TrainOptions) -> Result<Vec<Candidate>> {
             distances: flags.distances.clone().or((is_plain && window > 3).then(|| vec![1, 3])),
             ..flags.clone()
         };
-        Ok(Candidate { name, features: Features::Texture(flags.texture(preset)?), units: 0, sees_context: false })
+        let (features, mut basis) = (Features::Texture(flags.texture(preset)?), Basis::default());
+        basis.add_plain(features.count());
+        Ok(Candidate { name, family: Family::Glcm, features, basis, units: 0, guide: None })
     });
     candidates.collect()
 }
 
-/// Recipes for the folded kernels. One that is blind to lighting comes first.
-pub fn recipes(options: &TrainOptions, ground: &Ground, colours: &Colours) -> Vec<Candidate> {
-    let (flags, input) = (&options.texture, &ground.set.input);
-    let new = |cell: usize, windows: Vec<usize>| {
-        // A window is centred on its cell only if it is an odd number of cells.
-        let fitted = |window: usize| {
-            [4, 2].into_iter().find(|cell| window >= 3 * cell && window % (2 * cell) == *cell).unwrap_or(1)
-        };
-        let (cell, windows) =
-            flags.window.map_or((cell, windows), |window| (fitted(window), vec![window / fitted(window)]));
-        let spec = FeatureSpec {
-            fixed_point: colours.fixed_point.clone(),
-            planes: Vec::new(),
-            terms: Vec::new(),
-            cell,
-            windows,
-        };
-        Builder { spec, flags, colours, input }
-    };
-    let candidate = |name, Builder { spec, .. }, usual: usize, sees_context| {
-        let units = match options.learning.hidden {
-            Some(Hidden::Units(units)) => (units / spec.windows.len()).max(1),
-            _ => usual,
-        };
-        Candidate { name, units, sees_context, features: Features::FeatureSpec(spec) }
-    };
-    let grey = || colours.grey.clone();
-    let given = flags.quantize.filter(|&quantizer| quantizer != Quantizer::Local).map(Levels::Learnt);
-
-    let mut texture = new(4, vec![3]);
-    texture.pairs("", grey(), given.unwrap_or(Levels::Local(LOCAL_WINDOW)), 6, &[1, 2, 4], false);
-    if flags.quantize.is_none() {
+fn texture(bands: &KernelBands, labelled: &Labelled, options: &TrainOptions) -> Candidate {
+    let mut builder = Builder::new(bands, options, 4, &[3]);
+    let given = options.texture.quantize.filter(|&quantizer| quantizer != Quantizer::Local);
+    builder.pairs("", given.map_or(Levels::Local(LOCAL_WINDOW), Levels::Global), 6, &[1, 2, 4], false);
+    if options.texture.quantize.is_none() {
         // Beside a much brighter class the wide window's levels saturate, and these still show the texture.
-        texture.pairs("fine-", grey(), Levels::Local(FINE_WINDOW), 4, &[1], false);
+        builder.pairs("fine-", Levels::Local(FINE_WINDOW), 4, &[1], false);
     }
-    let units = (3 * ground.pixels.len()).next_multiple_of(8).clamp(16, 64);
-    let texture = candidate(if given.is_some() { GIVEN } else { TEXTURE }, texture, units, false);
-
-    // Near an edge, wide local levels depend on what lies across it. Only labels that meet can teach that.
-    let mut colour = new(2, vec![1, 5, 15]);
-    let is_local = flags.quantize == Some(Quantizer::Local);
-    let knows_edges = flags.quantize.is_none() && ground.outlines.meet;
-    if !is_local {
-        colour.pairs("", grey(), given.unwrap_or(Levels::Learnt(Quantizer::Training)), 6, &[1, 2, 5], true);
-    }
-    if is_local || knows_edges {
-        colour.pairs("", grey(), Levels::Local(LOCAL_WINDOW), 6, &[1, 3], true);
-    }
-    let has_colour = flags.band.is_none() && colours.has_colour();
-    colour.brightness();
-    if has_colour {
-        colour.colours(knows_edges);
-    }
-    vec![texture, candidate(if has_colour { COLOUR } else { BRIGHTNESS }, colour, 24, true)]
+    let units = (3 * labelled.pixels.len()).next_multiple_of(8).clamp(16, 64);
+    builder.finish(if given.is_some() { GIVEN } else { TEXTURE }, Family::Texture, units)
 }
 
-/// Where the levels of pairs come from.
+fn land_cover(bands: &KernelBands, labelled: &Labelled, options: &TrainOptions) -> Candidate {
+    let is_coarse = labelled.set.input.pixel_metres.is_some_and(|(height, width)| height.max(width) >= COARSE_METRES);
+    let widths = || labelled.shapes.widths.iter().copied();
+    let [thinnest, widest] = [widths().fold(f64::MAX, f64::min), widths().fold(0.0, f64::max)];
+    let is_thin = thinnest < THIN_WIDTH && widest > WIDE_WIDTH;
+    let (cell, windows) = if is_coarse || is_thin { FINE_SCALE } else { USUAL_SCALE };
+    let mut builder = Builder::new(bands, options, cell, &windows);
+    let has_colour = options.texture.band.is_none() && bands.count() > 1 && bands.sample.has_colour();
+    builder.histogram([("brightness", bands.grey.clone(), 24)], &[&[10]]);
+    builder.contrast("contrast", bands.grey.clone());
+    if has_colour {
+        builder.other_bands();
+    }
+    // Without colour, texture has to tell the classes apart, and there is time to measure more of it.
+    let rich = !has_colour;
+    let global = Levels::Global(options.texture.quantize.unwrap_or(Quantizer::Training));
+    builder.pairs("", global, 6, if rich { &[1, 4] } else { &[2] }, true);
+    if options.texture.quantize.is_none() {
+        builder.pairs("fine-", Levels::Local(FINE_WINDOW), 4, &[1], true);
+        if rich {
+            builder.pairs("", Levels::Local(LOCAL_WINDOW), 6, &[2, 6], true);
+        }
+    }
+    builder.finish(if has_colour { COLOUR } else { BRIGHTNESS }, Family::LandCover, UNITS)
+}
+
+/// Where the grey levels of pairs come from.
 #[derive(Clone, Copy)]
 enum Levels {
     /// The mean and deviation over a window of this side.
     Local(usize),
-    /// The labelled pixels' histogram.
-    Learnt(Quantizer),
+    /// The scene's histogram.
+    Global(Quantizer),
 }
 
 struct Builder<'a> {
     spec: FeatureSpec,
-    flags: &'a TextureOptions,
-    colours: &'a Colours,
-    input: &'a Input,
+    basis: Basis,
+    bands: &'a KernelBands,
+    options: &'a TrainOptions,
 }
 
-impl Builder<'_> {
-    fn plane(&mut self, name: String, channel: Channel, rule: LevelRule) -> usize {
-        self.spec.planes.push(NamedPlane { name, plane: LevelPlane { channel, rule } });
+impl<'a> Builder<'a> {
+    fn new(bands: &'a KernelBands, options: &'a TrainOptions, cell: usize, windows: &[usize]) -> Self {
+        let (cell, windows) = options.texture.window.map_or((cell, windows.to_vec()), |window| {
+            // A window is centred on its cell only if it is an odd number of cells.
+            let fits = |own: &usize| *own <= cell && window >= 3 * own && window % (2 * own) == *own;
+            let cell = [4, 2].into_iter().find(fits).unwrap_or(1);
+            (cell, vec![window / cell])
+        });
+        Self { spec: FeatureSpec { cell, windows, ..bands.empty.clone() }, basis: Basis::default(), bands, options }
+    }
+
+    fn finish(self, name: &'static str, family: Family, usual_units: usize) -> Candidate {
+        let units = match self.options.learning.hidden {
+            Some(Hidden::Units(units)) => (units / self.spec.windows.len()).max(1),
+            _ => usual_units,
+        };
+        let guide = Some(self.bands.guide(self.options.texture.band));
+        Candidate { name, family, features: Features::FeatureSpec(self.spec), basis: self.basis, units, guide }
+    }
+
+    fn plane(&mut self, name: &str, channel: Channel, rule: LevelRule) -> usize {
+        self.spec.planes.push(NamedPlane { name: name.into(), plane: LevelPlane { channel, rule } });
         self.spec.planes.len() - 1
     }
 
-    /// A plane whose levels are equally common among the labelled pixels.
-    fn equalized(&mut self, name: &str, channel: Channel, levels: usize) -> usize {
-        let thresholds = whole_thresholds(&self.colours.histogram(&channel).equal_thresholds(levels));
-        self.plane(name.into(), channel, LevelRule::Value { thresholds })
-    }
-
-    fn pairs(
-        &mut self,
-        prefix: &str,
-        channel: Channel,
-        kind: Levels,
-        levels: usize,
-        distances: &[usize],
-        pooled: bool,
-    ) {
-        let (levels, histogram) = (self.flags.levels.unwrap_or(levels), self.colours.histogram(&channel));
+    /// The co-occurrence of grey levels. The last three arguments hold unless an option overrides them.
+    fn pairs(&mut self, prefix: &str, kind: Levels, levels: usize, distances: &[usize], pooled: bool) {
+        let (flags, grey) = (&self.options.texture, self.bands.grey.clone());
+        let (levels, histogram) = (flags.levels.unwrap_or(levels), Histogram::of(self.bands.sample.channel(&grey)));
         let [low, high] = histogram.usual_range();
-        let cut = |thresholds: Vec<f64>| ("grey", LevelRule::Value { thresholds: whole_thresholds(&thresholds) });
+        let global = |thresholds: Vec<f64>| ("grey", LevelRule::Value { thresholds: whole_thresholds(&thresholds) });
         let (name, rule) = match kind {
             Levels::Local(window) => ("local", local_rule(window, levels, high - low)),
-            Levels::Learnt(Quantizer::Isodata) => cut(histogram.isodata_thresholds(levels)),
-            Levels::Learnt(_) => cut(histogram.equal_thresholds(levels)),
+            Levels::Global(Quantizer::Isodata) => global(histogram.isodata_thresholds(levels)),
+            Levels::Global(_) => global(histogram.equal_thresholds(levels)),
         };
-        let (plane, pooled) =
-            (self.plane(format!("{prefix}{name}"), channel, rule), self.flags.pooled.unwrap_or(pooled));
-        let distances = self.flags.distances.as_deref().unwrap_or(distances);
+        let (plane, pooled) = (self.plane(&format!("{prefix}{name}"), grey, rule), flags.pooled.unwrap_or(pooled));
+        let distances = flags.distances.as_deref().unwrap_or(distances);
         self.spec.terms.extend(distances.iter().map(|&distance| Term::Pairs { plane, distance, pooled }));
+        self.basis.add_plain(self.spec.window_features() - self.basis.features());
+    }
+
+    /// The joint histogram of some channels, each with its name and its levels. `grids` are the knots of its basis.
+    fn histogram<const N: usize>(&mut self, channels: [(&str, Channel, usize); N], grids: &[&[usize]]) {
+        self.basis.add_histogram(&channels.each_ref().map(|channel| channel.2), grids);
+        let planes = channels.map(|(name, channel, levels)| {
+            let thresholds = half_equalized(self.bands.sample.channel(&channel), levels);
+            self.plane(name, channel, LevelRule::Value { thresholds })
+        });
+        self.spec.terms.push(Term::Histogram(planes.into()));
+    }
+
+    /// The histogram of each pixel's difference from its neighbours.
+    fn contrast(&mut self, name: &str, channel: Channel) {
+        let thresholds = whole_thresholds(&Histogram::of(self.bands.sample.contrast(&channel)).equal_thresholds(10));
+        let plane = self.plane(name, channel, LevelRule::Contrast { thresholds });
+        self.spec.terms.push(Term::Histogram(vec![plane]));
+        self.basis.add_histogram(&[10], &[&[6]]);
+    }
+
+    /// All that the bands hold beside brightness.
+    fn other_bands(&mut self) {
+        const JOINT: &[&[usize]] = &[&[8, 1], &[1, 8], &[6, 6]];
+        let count = self.bands.count();
+        if self.spec.projection.is_some() {
+            let names = Vec::from_iter((1..=count).map(|number| format!("component{number}")));
+            let component = |index: usize| (names[index].as_str(), Channel::band(index), 16);
+            if count >= 3 {
+                self.histogram([component(1), component(2)], JOINT);
+            }
+            (if count >= 3 { 3 } else { 1 }..count).for_each(|index| self.histogram([component(index)], &[&[6]]));
+            return;
+        }
+        if count >= 3 {
+            let (red, yellow) = (self.difference(&[(0, 1), (1, -1)]), self.difference(&[(0, 1), (1, 1), (2, -2)]));
+            self.histogram([("red-green", red, 16), ("yellow-blue", yellow, 16)], JOINT);
+        }
+        // The first further band is mostly near infrared, which tells most when set against the first band.
+        let (mut previous, grids) = (0, if count <= JOINT_BANDS { JOINT } else { &JOINT[..2] });
+        for band in if count >= 3 { 3 } else { 1 }..count {
+            let (name, difference) = (format!("band{}", band + 1), self.difference(&[(band, 1), (previous, -1)]));
+            let against = format!("{name}-band{}", previous + 1);
+            self.histogram([(&*name, Channel::band(band), 16), (&*against, difference, 16)], grids);
+            previous = band;
+        }
+        if count != 3 {
+            // The last band may hold heights, whose roughness tells trees from roofs.
+            self.contrast(&format!("band{count}-contrast"), Channel::band(count - 1));
+        }
     }
 
     /// One band against others, with the offset and the divisor that keep it within 16 bits.
     fn difference(&self, weights: &[(usize, i32)]) -> Channel {
-        let greatest: i32 = if self.input.sample_type == SampleType::U8 { u8::MAX.into() } else { u16::MAX.into() };
-        let reach: i32 = weights.iter().map(|(_, weight)| weight.max(&0)).sum();
+        let (greatest, reach) = (self.bands.greatest, weights.iter().map(|(_, weight)| weight.max(&0)).sum::<i32>());
         Channel {
             weights: weights.to_vec(),
             offset: reach * greatest,
             divisor: if greatest > 255 { 2 * reach } else { 1 },
         }
     }
+}
 
-    fn histogram(&mut self, planes: impl Into<Vec<usize>>) {
-        self.spec.terms.push(Term::Histogram(planes.into()));
-    }
-
-    fn brightness(&mut self) {
-        let (grey, thresholds) = (self.colours.grey.clone(), self.colours.contrast_thresholds(10));
-        let planes = [
-            self.equalized("brightness", grey.clone(), 16),
-            self.plane("contrast".into(), grey, LevelRule::Contrast { thresholds }),
-        ];
-        planes.into_iter().for_each(|plane| self.histogram([plane]));
-    }
-
-    /// The opponent colours of the first three bands, and every other band.
-    fn colours(&mut self, knows_edges: bool) {
-        let bands = self.input.bands;
-        if bands >= 3 {
-            let (red, yellow) = (self.difference(&[(0, 1), (1, -1)]), self.difference(&[(0, 1), (1, 1), (2, -2)]));
-            let mut planes = |levels| {
-                [("red-green", &red), ("yellow-blue", &yellow)]
-                    .map(|(name, own)| self.equalized(name, own.clone(), levels))
-            };
-            let (joint, singles) = (planes(6), planes(16));
-            self.histogram(joint);
-            singles.into_iter().for_each(|plane| self.histogram([plane]));
-            self.spec.terms.push(Term::Pairs { plane: joint[1], distance: 4, pooled: true });
-            if knows_edges {
-                self.pairs("yellow-blue-", yellow, Levels::Local(LOCAL_WINDOW), 5, &[2], true);
-            }
-        }
-        let first_other = if bands >= 3 { 3 } else { 1 };
-        for band in first_other..bands {
-            let name = format!("band{}", band + 1);
-            let mut joint = vec![self.equalized(&name, Channel::band(band), if bands > 32 { 4 } else { 8 })];
-            // The first is mostly near infrared, which tells most when set against red.
-            if band == first_other {
-                joint.push(self.equalized(&format!("{name}-band1"), self.difference(&[(band, 1), (0, -1)]), 6));
-                self.pairs(&format!("{name}-"), Channel::band(band), Levels::Local(FINE_WINDOW), 4, &[1], false);
-            }
-            self.histogram(joint);
-        }
-    }
+/// Thresholds halfway between equal shares of the pixels and equal steps of value. Equal shares alone would put a
+/// rare class with extreme values, such as water, into one level with its neighbours.
+fn half_equalized(mut values: Vec<f64>, levels: usize) -> Vec<u32> {
+    values.sort_unstable_by(f64::total_cmp);
+    let (count, [low, high]) = (values.len(), Histogram::of(values.iter().copied()).usual_range());
+    let [low, high] =
+        [values[count / 1000].max(low - (high - low)), values[count - 1 - count / 1000].min(high + (high - low))];
+    values.extend((0..count).map(|step| (low + (high - low) * step as f64 / count as f64).round()));
+    whole_thresholds(&Histogram::of(values).equal_thresholds(levels))
 }

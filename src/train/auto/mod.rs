@@ -1,119 +1,149 @@
-//! The default model: a few candidates are scored on held-out labels, and the best is refitted on all of them.
+//! The default model. Training has four steps:
+//!
+//! 1. `sample` picks labelled pixels as examples, and `scene` picks unlabelled sites all over the images.
+//! 2. `extract` measures a candidate's features there.
+//! 3. `fit` trains a classifier on them.
+//! 4. `validate` cross-validates that by whole shapes, and `select` picks the candidate and the smoothing.
+//!
+//! The tuned numbers are in `tuning`.
 
+mod bands;
+mod basis;
 mod candidates;
-mod collage;
-mod colours;
-mod examples;
-mod ground;
-mod lesson;
-mod outlines;
+mod cutmix;
+mod extract;
+mod fit;
+mod lighting;
+mod novelty;
 mod patches;
-mod relight;
-mod split;
-mod trial;
+mod priors;
+mod sample;
+mod scene;
+mod select;
+mod self_training;
+mod shapes;
+mod tuning;
+mod validate;
 
-use self::colours::Colours;
-use self::ground::Ground;
-use self::lesson::{Lesson, Picked};
+use self::candidates::{Candidate, Family};
+use self::extract::Extracted;
+use self::fit::{Fitter, Purpose, is_slow};
+use self::sample::{Labelled, Sample};
+use self::scene::SceneSample;
+use self::select::{Trial, macro_f1};
+use self::tuning::{CLEAR_MARGIN, EXAMPLES, FEATURE_VALUES, SLOW_EXAMPLES, TEXTURE_EXAMPLES};
 use super::{TrainOptions, TrainingSet};
-use crate::confusion::Confusion;
+use crate::class::Class;
 use crate::limits::within;
-use crate::model::Smoothing;
-use crate::{Engine, Model, Result, limits};
+use crate::model::{Parts, Smoothing};
+use crate::{Engine, Model, Rect, Result, limits};
 
-/// Held-out labels cannot show two dangers: that brightness and colour fail in other light, and that smoothing erases
-/// small things which nobody labelled. So either is risked only for this much more merit.
-const CLEAR_MARGIN: f64 = 0.04;
-/// Below this merit texture alone makes no usable map, and has little to lose in other light. Colour does better on most
-/// aerial scenes, and rare classes make merit a noisy guide. So it is then taken unless its accuracy is much lower.
-const USABLE: f64 = 0.9;
-const MUCH_LOWER: f64 = 0.1;
-/// Merits that are closer than this are a tie.
-const TIE: f64 = 0.002;
-/// Weakest first.
-const SMOOTHINGS: [Smoothing; 6] = [
-    Smoothing::None,
-    Smoothing::Field(9),
-    Smoothing::Field(17),
-    Smoothing::Field(27),
-    Smoothing::Field(39),
-    Smoothing::Field(57),
-];
+/// Trains the default model again and again on the same images while their labels change.
+///
+/// It keeps its sample of the scene, the features of the examples and the network's weights. So one more outline costs
+/// only that outline's pixels and a short fit.
+pub struct Retrainer {
+    options: TrainOptions,
+    last: Option<Last>,
+}
 
-/// A candidate with the smoothing that suits it.
-struct Entry<'a> {
-    picked: &'a Picked,
+/// What the last training left behind.
+struct Last {
+    /// Each image's name and extent.
+    images: Vec<(String, Rect)>,
+    classes: Vec<Class>,
+    scene: SceneSample,
+    data: Extracted,
+    weights: Vec<f32>,
     smoothing: Smoothing,
-    held_out: Confusion,
 }
 
-impl Entry<'_> {
-    /// Whether it is to be preferred to an entry that is blind to lighting.
-    fn beats(&self, texture: &Self) -> bool {
-        let [own, theirs] = [self, texture].map(|entry| entry.held_out.accuracy().unwrap_or(0.0));
-        let is_needed = self.picked.candidate.name == candidates::COLOUR && merit(&texture.held_out) < USABLE;
-        merit(&self.held_out) >= merit(&texture.held_out) + CLEAR_MARGIN || (is_needed && own > theirs - MUCH_LOWER)
+impl Retrainer {
+    /// One that has learnt nothing yet. Whatever preset `options` name, it trains the default model.
+    pub fn new(options: TrainOptions) -> Result<Self> {
+        options.check().map(|()| Self { options, last: None })
     }
-}
 
-pub(super) fn train(engine: &Engine, set: &TrainingSet, options: &TrainOptions) -> Result<Model> {
-    let seed = options.learning.seed;
-    let ground = Ground::new(engine, set, seed)?;
-    let candidates = if candidates::can_fold(options)? {
-        let colours = Colours::sample(engine, set, &ground.patches, &ground.pixels, options.texture.band)?;
-        candidates::recipes(options, &ground, &colours)
-    } else {
-        candidates::textures(options)?
-    };
-    for candidate in &candidates {
-        within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
-    }
-    let candidates = Vec::from_iter(candidates.into_iter().map(|candidate| Picked::new(&ground, candidate, options)));
-    let examples = candidates.iter().map(Picked::bytes).max().unwrap_or(0);
-    set.check_memory(engine, examples + ground.patches.iter().map(|patch| patch.rect.area()).sum::<usize>())?;
-    let smoothings = options.smooth.as_ref().map_or(&SMOOTHINGS[..], std::slice::from_ref);
-
-    // Only the last candidate's examples are held, since they are most of the memory.
-    let (mut best, mut tried, mut last) = (None::<Entry>, Vec::new(), None);
-    for picked in &candidates {
-        if best.as_ref().is_some_and(|best| merit(&best.held_out) + CLEAR_MARGIN > 1.0) {
-            break;
-        }
-        drop(last.take());
-        let lesson = last.insert(Lesson::new(engine, &ground, picked, seed)?);
-        let mut scores = trial::trial(engine, &ground, &lesson.models(engine, &ground, options)?, smoothings)?;
-        let risk = |smoothing: &Smoothing| {
-            if smoothing.smallest_patch() > ground.outlines.thinnest { CLEAR_MARGIN } else { 0.0 }
+    /// Trains from random weights, with cross-validation. The model is the one that [`train`](super::train) gives.
+    pub fn train(&mut self, engine: &Engine, set: &TrainingSet) -> Result<Model> {
+        let (options, seed) = (&self.options, self.options.learning.seed);
+        let (scene, mut data) = match self.last.take().filter(|last| last.images == images(set)) {
+            Some(last) => (last.scene, Some(last.data)),
+            None => (SceneSample::sample(engine, set)?, None),
         };
-        let merits =
-            Vec::from_iter(scores.iter().zip(smoothings).map(|(score, smoothing)| merit(score) - risk(smoothing)));
-        let top = merits.iter().copied().fold(f64::MIN, f64::max);
-        let tied = Vec::from_iter((0..merits.len()).filter(|&index| merits[index] >= top - TIE));
-        // If the next stronger one does harm, this one is near to doing so, and the middle is safer.
-        let index =
-            if top > 0.0 && tied.contains(&(merits.len() - 1)) { merits.len() - 1 } else { tied[tied.len() / 2] };
-        let entry = Entry { picked, smoothing: smoothings[index], held_out: scores.swap_remove(index) };
-        tried.push(format!("{} scored {:.1}", picked.candidate.name, 100.0 * merit(&entry.held_out)));
-        if best.as_ref().is_none_or(|best| entry.beats(best)) {
-            best = Some(entry);
+        let labelled = Labelled::read(engine, set, &scene, seed)?;
+        let candidates = candidates::choose(engine, &labelled, &scene, options)?;
+        let sampled = sample(engine, &labelled, candidates, options)?;
+
+        // Only one candidate's examples are held at a time, since they are most of the memory.
+        let mut trials: Vec<Trial> = Vec::new();
+        for (candidate, samples) in &sampled {
+            if trials.first().is_some_and(|first| macro_f1(&first.best(None).1) + CLEAR_MARGIN > 1.0) {
+                break;
+            }
+            let earlier = data.take();
+            let data = data.insert(Extracted::new(engine, &labelled, &scene, candidate, samples, earlier, seed)?);
+            let choices = select::smoothings(&labelled, candidate, options.smooth);
+            trials.push(Fitter { engine, labelled: &labelled, data, options }.cross_validate(choices)?);
         }
+        let (chosen, choice) = select::select(&trials, None);
+        let data = match data.filter(|_| chosen == trials.len() - 1) {
+            Some(data) => data,
+            None => Extracted::new(engine, &labelled, &scene, &sampled[chosen].0, &sampled[chosen].1, None, seed)?,
+        };
+        let smoothing = trials[chosen].choices[choice].smoothing;
+        let (mut parts, weights) =
+            Fitter { engine, labelled: &labelled, data: &data, options }.fit_all(Purpose::Final)?;
+        select::record(&trials, labelled.held_out_words(), &mut parts.record);
+        self.last =
+            Some(Last { images: images(set), classes: set.classes().to_vec(), scene, data, weights, smoothing });
+        Model::new(Parts { smoothing, ..parts })
     }
-    let Entry { picked, smoothing, held_out } = best.expect("there is always a candidate");
-    let last = last.filter(|lesson| lesson.candidate.name == picked.candidate.name);
-    let mut lesson = last.map_or_else(|| Lesson::new(engine, &ground, picked, seed), Ok)?;
-    let mut parts = lesson.learn(engine, &ground, None, options)?;
-    parts.smoothing = smoothing;
-    parts.record.held_out = Some(held_out);
-    parts.record.choices = vec![
-        ("Chosen".into(), lesson.candidate.name.into()),
-        ("Tried".into(), format!("{} (mean F1 in percent, on held-out {})", tried.join("; "), ground.split.words())),
-    ];
-    Model::new(parts)
+
+    /// Trains on changed labels, quickly: from the last weights, with the last features and smoothing, and with no
+    /// cross-validation, so the model has no held-out accuracy. The first call, or one with other images, is a
+    /// [`train`](Self::train). Images are told apart by name and size.
+    pub fn update(&mut self, engine: &Engine, set: &TrainingSet) -> Result<Model> {
+        let Some(last) = self.last.take().filter(|last| last.images == images(set)) else {
+            return self.train(engine, set);
+        };
+        let (options, seed) = (&self.options, self.options.learning.seed);
+        let labelled = Labelled::read(engine, set, &last.scene, seed)?;
+        let (candidate, samples) = &sample(engine, &labelled, vec![last.data.candidate.clone()], options)?[0];
+        let data = Extracted::new(engine, &labelled, &last.scene, candidate, samples, Some(last.data), seed)?;
+        let purpose = if last.classes == set.classes() { Purpose::Update(&last.weights) } else { Purpose::Final };
+        let (parts, weights) = Fitter { engine, labelled: &labelled, data: &data, options }.fit_all(purpose)?;
+        self.last = Some(Last { classes: set.classes().to_vec(), data, weights, ..last });
+        Model::new(Parts { smoothing: last.smoothing, ..parts })
+    }
 }
 
-/// The mean F1 of the classes, so that a thin or rare one counts as much as any other.
-fn merit(confusion: &Confusion) -> f64 {
-    let scores = confusion.scores().filter(|score| score.labelled > 0);
-    let scores = Vec::from_iter(scores.map(|score| score.f1.unwrap_or(0.0)));
-    scores.iter().sum::<f64>() / scores.len().max(1) as f64
+fn images(set: &TrainingSet) -> Vec<(String, Rect)> {
+    set.images.iter().map(|image| (image.info().name.clone(), image.info().rect())).collect()
+}
+
+/// Each candidate with its examples. It refuses at once if those of any would not fit in memory.
+fn sample(
+    engine: &Engine,
+    labelled: &Labelled,
+    candidates: Vec<Candidate>,
+    options: &TrainOptions,
+) -> Result<Vec<(Candidate, Vec<Sample>)>> {
+    let (mut sampled, mut values) = (Vec::new(), 0);
+    for candidate in candidates {
+        within("the number of features", candidate.features.count(), 1..=limits::FEATURES)?;
+        let (cell, count) = match candidate.family {
+            Family::LandCover => {
+                let count = (labelled.pixels.iter().sum::<u64>() / 16) as usize;
+                (candidate.spec().cell, count.clamp(*EXAMPLES.start(), *EXAMPLES.end()))
+            }
+            Family::Texture => (candidate.spec().cell, TEXTURE_EXAMPLES),
+            Family::Glcm => (1, if is_slow(options) { SLOW_EXAMPLES } else { TEXTURE_EXAMPLES }),
+        };
+        let samples = labelled.sample(cell, count.min(FEATURE_VALUES / candidate.inputs()), options.learning.seed);
+        values = values.max(fit::rows_held(labelled, &candidate, samples.len()) * candidate.inputs());
+        sampled.push((candidate, samples));
+    }
+    let labels: usize = labelled.patches.iter().map(|patch| patch.rect.area()).sum();
+    labelled.set.check_memory(engine, values * size_of::<f32>() + labels).map(|()| sampled)
 }

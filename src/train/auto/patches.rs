@@ -1,4 +1,4 @@
-//! A bounded share of the labelled ground, spread over all classes.
+//! Reads a bounded share of the labels, spread over all classes, as patches of the images.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,6 @@ use ndarray::{Array2, s};
 
 use crate::class::NO_CLASS;
 use crate::compute::ALIGNMENT;
-use crate::labels::NO_OBJECT;
 use crate::train::survey::{BLOCK, LabelBlock};
 use crate::train::{TrainingSet, hash};
 use crate::{Engine, Rect, Result};
@@ -17,8 +16,12 @@ const SCORING_PIXELS: usize = 8 << 20;
 /// About what features read around a pixel, and what features and smoothing read together.
 const TRAINING_HALO: usize = 64;
 const SCORING_HALO: usize = 128;
-/// Blocks in one square of this side are read together where their halos would overlap much.
+/// Blocks in one square of this side become one patch, if that reads fewer pixels than their separate halos would.
 const SQUARE: isize = 4 * BLOCK as isize;
+
+/// The bytes that one piece of an image may take while it is worked on, and the largest side of a piece.
+const PIECE_BYTES: usize = 16 << 20;
+const PIECE_SIDE: usize = 1024;
 
 /// A rectangle of an image with its labels.
 pub struct Patch {
@@ -27,61 +30,83 @@ pub struct Patch {
     pub rect: Rect,
     /// [`NO_CLASS`] where the image is invalid, too.
     pub classes: Array2<u8>,
-    /// Row by row, the object of each labelled pixel, as lengths of runs.
-    objects: Vec<(u32, u32)>,
     /// Whether candidates are scored on it.
     pub scored: bool,
 }
 
-/// A labelled pixel of a patch.
+/// Pixels of one class side by side. The row and the column are the image's.
 #[derive(Clone, Copy, Debug)]
-pub struct Label {
-    /// Its place in the patch.
-    pub at: (usize, usize),
+pub struct Run {
+    pub row: isize,
+    pub col: isize,
+    pub length: usize,
     pub class: u8,
-    pub object: u32,
 }
 
 impl Patch {
-    /// Its labelled pixels, row by row.
-    pub fn labels(&self) -> impl Iterator<Item = Label> {
-        let objects = self.objects.iter().flat_map(|&(object, run)| std::iter::repeat_n(object, run as usize));
-        let rows = self.classes.as_slice().expect("labels are in standard layout").chunks(self.rect.width).enumerate();
-        let pixels = rows.flat_map(|(row, line)| line.iter().enumerate().map(move |(col, &class)| ((row, col), class)));
-        pixels.filter(|(_, class)| *class != NO_CLASS).zip(objects).map(|((at, class), object)| Label {
-            at,
-            class,
-            object,
+    /// Its labelled pixels, row by row, in runs that also end at each multiple of `side` columns.
+    pub fn runs(&self, side: usize) -> impl Iterator<Item = Run> + '_ {
+        let lines = self.classes.as_slice().expect("labels are in standard layout").chunks(self.rect.width);
+        (self.rect.top..).zip(lines).flat_map(move |(row, mut rest)| {
+            let mut col = self.rect.left;
+            let next = move || {
+                let (&class, room) = (rest.first()?, side - col as usize % side);
+                let length = rest.iter().take(room).take_while(|&&other| other == class).count();
+                (rest, col) = (&rest[length..], col + length as isize);
+                Some(Run { row, col: col - length as isize, length, class })
+            };
+            std::iter::from_fn(next).filter(|run| run.class != NO_CLASS)
         })
-    }
-
-    /// The row and column in the image of a place in the patch.
-    pub fn place(&self, (row, col): (usize, usize)) -> (isize, isize) {
-        (self.rect.top + row as isize, self.rect.left + col as isize)
-    }
-
-    /// A number that looks random, and depends only on `seed` and the patch's place.
-    pub fn hash(&self, seed: u64) -> u64 {
-        hash([seed, self.image as u64, self.rect.top as u64, self.rect.left as u64])
     }
 
     fn read(set: &TrainingSet, blocks: &[&LabelBlock]) -> Result<Self> {
         let (image, rect) = (blocks[0].image, hull(blocks));
         let mut classes = Array2::from_elem((rect.height, rect.width), NO_CLASS);
-        let mut objects = Array2::from_elem(classes.dim(), NO_OBJECT);
-        for block in blocks {
-            let (labels, part) = (set.read_labels(image, block.bounds)?, block.bounds.within(&rect));
-            classes.slice_mut(s![part.rows(), part.cols()]).assign(&labels.classes);
-            labels.objects.inspect(|own| objects.slice_mut(s![part.rows(), part.cols()]).assign(own));
+        for piece in blocks.iter().flat_map(|block| pieces(set, block.bounds, 0, 0)) {
+            let (mut own, part) = (set.read_labels(image, piece)?.classes, piece.within(&rect));
+            if let Some(valid) = set.images[image].read(piece)?.valid {
+                own.zip_mut_with(&valid, |class, &valid| *class |= if valid == 0 { NO_CLASS } else { 0 });
+            }
+            classes.slice_mut(s![part.rows(), part.cols()]).assign(&own);
         }
-        if let Some(valid) = set.images[image].read(rect)?.valid {
-            classes.zip_mut_with(&valid, |class, &valid| *class |= if valid == 0 { NO_CLASS } else { 0 });
-        }
-        let objects =
-            Vec::from_iter(objects.into_iter().zip(&classes).filter(|pair| *pair.1 != NO_CLASS).map(|pair| pair.0));
-        let objects = objects.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect();
-        Ok(Self { image, rect, classes, objects, scored: false })
+        Ok(Self { image, rect, classes, scored: false })
     }
+}
+
+/// The side of a square piece that fits in memory with its halo, if each pixel takes `bytes` beside its samples.
+/// It is a multiple of [`ALIGNMENT`].
+pub fn piece_side(set: &TrainingSet, halo: usize, bytes: usize) -> usize {
+    let side = (PIECE_BYTES / (2 * set.info(0).pixel_bytes() + bytes)).isqrt().saturating_sub(2 * halo);
+    side.clamp(2 * ALIGNMENT, PIECE_SIDE) / ALIGNMENT * ALIGNMENT
+}
+
+/// `rect` in pieces of [`piece_side`].
+pub fn pieces(set: &TrainingSet, rect: Rect, halo: usize, bytes: usize) -> impl Iterator<Item = Rect> + use<> {
+    let side = piece_side(set, halo, bytes);
+    rect.tiles(side, side)
+}
+
+/// Some pixels that are read together.
+pub struct Cluster {
+    pub image: usize,
+    /// The least aligned rectangle that holds them.
+    pub rect: Rect,
+    /// Their indices among all the pixels.
+    pub members: Vec<usize>,
+}
+
+/// Groups pixels by squares of at most `side`, in the order of the images. Each pixel is its index, its image, the
+/// rectangle that it lies in, and its row and column. Pixels of different rectangles are never grouped.
+pub fn clusters(pixels: impl Iterator<Item = (usize, usize, Rect, (isize, isize))>, side: usize) -> Vec<Cluster> {
+    let mut found = BTreeMap::new();
+    for (index, image, within, (row, col)) in pixels {
+        let (rect, corner) = (Rect::new(row, col, 1, 1).aligned(ALIGNMENT), within.aligned(ALIGNMENT));
+        let key = (image, corner.top, corner.left, row.abs_diff(corner.top) / side, col.abs_diff(corner.left) / side);
+        let cluster = found.entry(key).or_insert(Cluster { image, rect, members: Vec::new() });
+        cluster.rect = cluster.rect.union(&rect);
+        cluster.members.push(index);
+    }
+    found.into_values().collect()
 }
 
 /// The patches of a training set.
@@ -90,13 +115,13 @@ pub struct Chosen {
     pub patches: Vec<Patch>,
     /// The valid labelled pixels of each class in them. No class has none.
     pub pixels: Vec<u64>,
-    /// The same in all of the images, if as great a share of the rest is valid.
+    /// The same in all of the images, assuming that the unread labels are as often valid.
     pub estimates: Vec<f64>,
 }
 
 /// Reads blocks, a few of each class in turn, until the budget is spent.
 pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
-    let mut waiting = in_turns(set, seed);
+    let mut waiting = round_robin(set, seed);
     let (mut patches, mut pixels, mut spent) = (Vec::<Patch>::new(), vec![0; set.classes().len()], 0);
     // Blocks that turn out to lie on nodata cost nothing, so others take their place.
     loop {
@@ -123,11 +148,11 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
             |(_, blocks)| blocks[0].image,
             |(_, blocks)| Patch::read(set, blocks),
         )?;
-        let mut read = Vec::from_iter(groups.iter().zip(read).filter(|(_, patch)| !patch.objects.is_empty()));
+        let mut read = Vec::from_iter(groups.iter().zip(read).filter(|(_, patch)| patch.runs(BLOCK).next().is_some()));
         read.sort_by_key(|((turn, _), _)| *turn);
         for ((_, blocks), patch) in read {
             spent += blocks.iter().map(|block| block.bounds.grown(TRAINING_HALO).area()).sum::<usize>();
-            patch.labels().for_each(|label| pixels[usize::from(label.class)] += 1);
+            patch.runs(BLOCK).for_each(|run| pixels[usize::from(run.class)] += run.length as u64);
             patches.push(patch);
         }
     }
@@ -151,8 +176,9 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
     Ok(Chosen { patches, pixels, estimates })
 }
 
-/// Every block once. The classes take turns to draw one, each favouring those that hold much of it.
-fn in_turns<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a LabelBlock> {
+/// Every block once, in the order to read them. The classes take turns to draw one at random, with odds that grow with
+/// the pixels that it holds of that class.
+fn round_robin<'a>(set: &'a TrainingSet, seed: u64) -> Vec<&'a LabelBlock> {
     let mut draws = vec![Vec::new(); set.classes().len()];
     for (index, block) in set.blocks.iter().enumerate() {
         for &(class, count) in &block.pixels {

@@ -1,4 +1,4 @@
-//! What `auto` makes of each way that people label.
+//! The default model on generated scenes, labelled in each way that people label.
 
 use ndarray::{Array2, Array3, Axis, concatenate, s};
 use texseg::NO_CLASS;
@@ -52,23 +52,6 @@ fn the_smallest_patch_is_about_what_smoothing_keeps() {
         };
         assert!(survives(model.smallest_patch() * 5 / 4) && !survives(model.smallest_patch() * 2 / 3), "{smoothing}");
     }
-}
-
-#[test]
-fn texture_is_preferred_to_brightness_and_so_survives_other_light() {
-    let classes = squares(288, 288);
-    let lit = |seed, gain: fn(u8) -> f32| {
-        let mut image = paint(&classes, seed);
-        image
-            .index_axis_mut(Axis(0), 0)
-            .zip_mut_with(&classes, |value, &class| *value = (f32::from(*value) * gain(class)) as u8);
-        image
-    };
-    let model = learn(&lit(1, |class| 0.6 + 0.3 * f32::from(class)), &classes, "");
-    let recall = worst_recall(&classify(&model, source(&lit(2, |class| 1.2 - 0.3 * f32::from(class)))), &classes);
-    assert!(model.record().choices.contains(&("Chosen".into(), "texture alone".into())));
-    // Edges were learnt in the old light, and so they move. A model of brightness would swap two classes outright.
-    assert!(recall > 0.7, "{recall}");
 }
 
 #[test]
@@ -163,7 +146,8 @@ fn one_pass_gives_classes_confidence_and_probabilities() {
     let [map, sure, all] = ["map.tif", "sure.tif", "all.tif"].map(|name| desk.values(name));
     assert!(all.sum_axis(Axis(0)).iter().all(|sum| (sum - 1.0).abs() < 1e-5));
     assert!(map.indexed_iter().all(|((_, row, col), code)| sure[(0, row, col)] == all[(*code as usize - 1, row, col)]));
-    assert!(sure[(0, 48, 48)] > 0.9 && sure[(0, 48, 96)] < 0.8, "doubt lies along the edges");
+    let at_edge = sure.slice(s![0, 48, 92..100]).fold(1.0, |least: f64, &sure| least.min(sure));
+    assert!(sure[(0, 48, 48)] > 0.8 && at_edge < sure[(0, 48, 48)] - 0.1, "doubt lies along the edges");
     assert_eq!(desk.values("map.png").dim(), (1, 200, 300));
 
     desk.run("segment image.tif --model model.json -o doubt.tif --min-confidence 0.75");

@@ -111,3 +111,20 @@ fn both_back_ends_agree_on_ordinary_tiny_flat_and_empty_images() {
         }
     }
 }
+
+#[test]
+fn both_back_ends_lower_confidence_alike_on_unfamiliar_ground() {
+    let Some(_) = needs("a GPU adapter", Adapter::all().pop()) else { return };
+    let (desk, mut image) = (Desk::trained(""), paint(&squares(200, 300), 2));
+    image.slice_mut(s![.., 100.., 200..]).fill(130);
+    desk.put("other.tif", &image, &utm(0.5));
+    for smoothing in ["edges", "field"] {
+        let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+            let flags = format!("--smooth {smoothing} --device {device} --overwrite");
+            desk.run(&format!("segment other.tif --model model.json -o map.tif --probabilities all.tif {flags}"));
+            desk.values("all.tif")
+        });
+        assert!(cpu.slice(s![.., 160, 260]).iter().all(|&probability| probability < 0.6), "{smoothing}");
+        assert!(cpu.iter().zip(&gpu).all(|(cpu, gpu)| (cpu - gpu).abs() < 0.01), "{smoothing}");
+    }
+}

@@ -8,6 +8,7 @@ mod long_jobs;
 mod lost_work;
 mod models;
 mod names;
+mod outlines;
 mod predictor;
 mod reading;
 mod real;

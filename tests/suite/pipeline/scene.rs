@@ -18,12 +18,12 @@ pub fn squares(height: usize, width: usize) -> Array2<u8> {
     Array2::from_shape_fn((height, width), |(row, col)| ((row / 96 + col / 96) % 3) as u8)
 }
 
-/// Class 0 has stripes across, 1 has stripes down, and 2 is noise.
+/// Class 0 has narrow stripes across, 1 has wide stripes down, and 2 is noise.
 pub fn paint(classes: &Array2<u8>, seed: u64) -> Array3<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
     let grey = Array2::from_shape_fn(classes.dim(), |(row, col)| match classes[(row, col)] {
         0 => 60 + 80 * (row / 2 % 2) as u8 + random.u8(..60),
-        1 => 60 + 80 * (col / 2 % 2) as u8 + random.u8(..60),
+        1 => 60 + 80 * (col / 4 % 2) as u8 + random.u8(..60),
         _ => 60 + random.u8(..140),
     });
     grey.insert_axis(Axis(0))
