@@ -3,7 +3,6 @@
 pub(crate) mod box_sum;
 mod cells;
 mod edge_aware;
-mod field;
 pub(crate) mod filter;
 mod folded;
 mod forward;
@@ -14,6 +13,7 @@ pub(crate) mod histogram_terms;
 pub(crate) mod levels;
 mod lookups;
 pub(crate) mod math;
+mod mean_field;
 mod positions;
 mod posteriors;
 pub(crate) mod product;

@@ -5,10 +5,10 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, s};
 
 use super::box_sum::row_of;
-use super::field::{Grid, inset};
 use super::folded::FoldedScorer;
 use super::glcm::GlcmScorer;
 use super::levels::valid_in;
+use super::mean_field::{Grid, inset};
 use super::scores::Scores;
 use super::{edge_aware, posteriors, upsample};
 use crate::class::NO_CLASS;

@@ -8,11 +8,11 @@ use ndarray::{Array2, Array3};
 use super::buffer::Buffer;
 use super::context::Context;
 use super::edge_aware::EdgeAwareFilter;
-use super::field::Field;
 use super::filter::ClassFilter;
 use super::folded::FoldedScorer;
 use super::glcm::{GlcmScorer, Hosted};
 use super::job::Job;
+use super::mean_field::GridStages;
 use super::plane::regrid;
 use super::posteriors::Posteriors;
 use super::scores::{Score, Scores, Wanted};
@@ -25,7 +25,7 @@ use crate::{Rect, Result};
 pub(super) struct Segmenter {
     plan: Plan,
     scorer: Box<dyn Score>,
-    field: Option<Field>,
+    grid: Option<GridStages>,
     edge_aware: Option<EdgeAwareFilter>,
     classes: Classes,
     filter: Option<ClassFilter>,
@@ -57,7 +57,7 @@ impl Segmenter {
         let stages = Self {
             plan: plan.clone(),
             scorer,
-            field: wanted.probabilities.then(|| Field::new(context, plan)).transpose()?,
+            grid: wanted.probabilities.then(|| GridStages::new(context, plan)).transpose()?,
             edge_aware,
             classes,
             filter: plan.filter.map(|filter| ClassFilter::new(context, filter, plan.classes)).transpose()?,
@@ -92,13 +92,13 @@ impl Stages for Segmenter {
                     self.scorer.score(job, tile, &found)?;
                     (votes, cells) = (Some(found.votes), Some(found.probabilities));
                 }
-                Stage::Pool => grid = Some(ready(&self.field).grid(job, tile, ready(&cells.take()))),
+                Stage::Pool => grid = Some(ready(&self.grid).grid(job, tile, ready(&cells.take()))),
                 Stage::EdgeAware(_) => {
                     if let Some(grid) = &mut grid {
                         grid.probabilities = ready(&self.edge_aware).run(job, tile, &grid.probabilities);
                     }
                 }
-                Stage::MeanField(_) => scores = Some(ready(&self.field).scores(job, ready(&grid), on_grid)),
+                Stage::MeanField(_) => scores = Some(ready(&self.grid).scores(job, ready(&grid), on_grid)),
                 Stage::Decide(from) => {
                     let choices = match from {
                         Product::Votes => ready(&votes),
@@ -110,8 +110,7 @@ impl Stages for Segmenter {
                 }
                 Stage::Filter(_) => classes = Some(ready(&self.filter).run(job, tile, ready(&classes))),
                 Stage::Posteriors => {
-                    let means =
-                        ready(&self.field).local_means(job, ready(&grid.take()), on_grid, plan.posterior_window);
+                    let means = ready(&self.grid).local_means(job, ready(&grid.take()), on_grid, plan.posterior_window);
                     posteriors = Some(ready(&self.posteriors).normalized(job, &means));
                 }
                 Stage::Novelty(network) => {

@@ -64,7 +64,7 @@ impl Grid {
         if window == 1 {
             return probabilities.to_owned();
         }
-        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, Step { window, gain: 1.0, unary: None, soft: false, masked: false }))
+        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, PassSettings { window, gain: 1.0, unary: None, soft: false, masked: false }))
     }
 
     /// Each class's final score, for the cells that the passes' windows leave.
@@ -77,10 +77,10 @@ impl Grid {
             margin += window / 2;
             let soft = index + 1 < passes.len();
             let (input, step) = match &state {
-                None => (unary.view(), Step { window, gain, unary: None, soft, masked: true }),
+                None => (unary.view(), PassSettings { window, gain, unary: None, soft, masked: true }),
                 Some(marginals) => {
                     let (gain, unary) = (gain * SCORE_SCALE as f32 / CERTAIN as f32, inset(unary.view(), margin));
-                    (marginals.view(), Step { window, gain, unary: Some(unary), soft, masked: true })
+                    (marginals.view(), PassSettings { window, gain, unary: Some(unary), soft, masked: true })
                 }
             };
             state = Some(dispatch!(instruction_set, simd => slide(simd, input, valid, step)));
@@ -141,7 +141,7 @@ fn unary<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
 
 /// One pass of the mean-field CRF: `unary + round(gain * mean)`.
 #[derive(Clone, Copy)]
-struct Step<'a> {
+struct PassSettings<'a> {
     window: usize,
     gain: f32,
     unary: Option<ArrayView3<'a, u16>>,
@@ -152,7 +152,7 @@ struct Step<'a> {
 }
 
 #[simd]
-fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>, step: Step) -> Array3<u16> {
+fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>, step: PassSettings) -> Array3<u16> {
     let (classes, outer_height, outer_width) = input.dim();
     let (height, width) = (outer_height + 1 - step.window, outer_width + 1 - step.window);
     let mut out = vec![0; classes * height * width];

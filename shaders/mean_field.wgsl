@@ -1,7 +1,7 @@
 // One pass of the mean-field CRF: a gain times the window's mean, plus each cell's unary term in all passes but the
 // first. With a gain of 1 it also gives the local means of the probabilities.
 
-struct Step {
+struct PassSettings {
     gain: f32,
     adds_unary: i32,
     // Whether invalid cells get 0.
@@ -10,7 +10,7 @@ struct Step {
     takes_softmax: i32,
 }
 
-var<uniform> field_step: Step;
+var<uniform> field_step: PassSettings;
 var<uniform> unary_area: Area;
 var<storage> unary: array<vec4i>;
 // A layer for each four classes, or one of their softmax.

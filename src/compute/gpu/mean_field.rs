@@ -16,7 +16,7 @@ shared! {
 }
 
 shared! {
-    struct Step { gain: f32, adds_unary: i32, masked: i32, takes_softmax: i32 }
+    struct PassSettings { gain: f32, adds_unary: i32, masked: i32, takes_softmax: i32 }
 }
 
 /// A tile's grid. A plane that the plan does not need has no layers.
@@ -28,7 +28,7 @@ pub(super) struct Grid {
 }
 
 /// The stages on the grid.
-pub(super) struct Field {
+pub(super) struct GridStages {
     reduce: Shader,
     /// Absent if no stage takes window means.
     sums: Option<BoxSum>,
@@ -39,14 +39,14 @@ pub(super) struct Field {
     passes: Vec<MeanFieldPass>,
 }
 
-impl Field {
+impl GridStages {
     pub fn new(context: &Context, plan: &Plan) -> Result<Self> {
         let with_constants = |source: Source| {
             let source = source.constant("CERTAIN", CERTAIN as usize).constant("SCORE_SCALE", SCORE_SCALE as usize);
             source.constant("CLASSES", plan.classes).with(wgsl!("marginals"))
         };
         let source = |entry| with_constants(Source::new(entry));
-        let by_cell = |entry| context.compile(source(entry).with(wgsl!("field_cells")));
+        let by_cell = |entry| context.compile(source(entry).with(wgsl!("class_softmax")));
         // Without passes the scores are the unary terms, which a mean over one cell gives.
         let passes = match &plan.smoothing {
             GridSmoothing::MeanField(passes) if !passes.is_empty() => passes.clone(),
@@ -62,10 +62,15 @@ impl Field {
             keeps_unary: keeps_unary.into(),
         };
         let sums = || {
-            PackedPlanes::sums(context, with_constants(BoxSum::source("mean_field")).with(wgsl!("field")), widest, 0)
+            PackedPlanes::sums(
+                context,
+                with_constants(BoxSum::source("mean_field")).with(wgsl!("mean_field")),
+                widest,
+                0,
+            )
         };
         Ok(Self {
-            reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("field_grid")))?,
+            reduce: context.compile(source("reduce_to_grid").with(wgsl!("tile")).with(wgsl!("pool")))?,
             sums: (keeps_unary || plan.layers.any()).then(sums).transpose()?,
             class_softmax: (keeps_unary && plan.classes > 8).then(|| by_cell("class_softmax")).transpose()?,
             sides,
@@ -106,7 +111,7 @@ impl Field {
             let (is_first, is_last) = (index == 0, index + 1 == self.passes.len());
             let gain = if is_first { gain } else { gain * SCORE_SCALE as f32 / CERTAIN as f32 };
             let takes_softmax = (!is_last && self.class_softmax.is_none()).into();
-            let step = Step { gain, adds_unary: (!is_first).into(), masked: 1, takes_softmax };
+            let step = PassSettings { gain, adds_unary: (!is_first).into(), masked: 1, takes_softmax };
             reach -= window / 2;
             let found = self.pass(job, grid, state.as_ref().unwrap_or(&grid.unary), area.grown(reach), window, step);
             state = Some(match self.class_softmax.as_ref().filter(|_| !is_last) {
@@ -119,11 +124,11 @@ impl Field {
 
     /// The mean probabilities over a window, with a layer for each four classes.
     pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
-        let step = Step { gain: 1.0, adds_unary: 0, masked: 0, takes_softmax: 0 };
+        let step = PassSettings { gain: 1.0, adds_unary: 0, masked: 0, takes_softmax: 0 };
         self.pass(job, grid, &grid.probabilities, area, window, step)
     }
 
-    fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: Step) -> Plane {
+    fn pass(&self, job: &mut Job, grid: &Grid, cells: &Plane, area: Rect, window: usize, step: PassSettings) -> Plane {
         let scores = job.plane(area, if step.takes_softmax == 0 { 2 * self.lane_groups() } else { 1 }, 16);
         self.sums.as_ref().expect("the plan takes window means").run(
             job,
