@@ -9,12 +9,16 @@ use texseg::geo::{Affine, Crs, Georef};
 use texseg::raster::{ArraySource, BandMetadata, Info, OpenOptions, Pixels, Sample, Source};
 use texseg::{Rect, Result};
 
+use crate::engine::exception;
+
 /// The fields of `texseg._job.Raster`.
 #[derive(FromPyObject)]
 pub struct Raster<'py> {
     pub paths: Vec<PathBuf>,
     pub nodata: Option<f64>,
     keep_collar: bool,
+    /// For a chunk of a larger image: the values of that image's collars.
+    collars: Vec<f64>,
     stack: bool,
     samples: Option<Samples<'py>>,
     valid: Option<PyReadonlyArray2<'py, u8>>,
@@ -91,10 +95,17 @@ impl Raster<'_> {
             None if is_imagery => Box::new(source.surveyed(self.keep_collar)?),
             None => Box::new(source),
             Some((top, left, height, width)) => {
+                let source = source.with_collars(self.collars.clone());
                 Box::new(Chunk { info: Info { height, width, ..source.info().clone() }, source, top, left })
             }
         })
     }
+}
+
+/// The values of an image's flat black or white collars.
+#[pyfunction]
+pub fn find_collars(image: Raster) -> PyResult<Vec<f64>> {
+    image.open().and_then(|(image, _)| texseg::raster::find_collars(&image)).map_err(exception)
 }
 
 /// A large image of which only one Dask chunk is in memory.

@@ -43,6 +43,7 @@ mod _native {
         command,
         engine::Engine,
         expand_wildcards,
+        image::find_collars,
         job::{
             feature_array, feature_file, fingerprint, grid, histogram, join, map_arrays, map_files, merge_histograms,
         },

@@ -68,3 +68,10 @@ def test_control_points_are_kept_and_follow_the_grid(model, tmp_path, chunks):
     assert places(model.segment(image)) == places(rioxarray.open_rasterio(tmp_path / "map.tif")) == places(image)
     texseg.features(path, tmp_path / "coarse.tif", step=4)
     assert places(texseg.features(image, step=4)) == places(rioxarray.open_rasterio(tmp_path / "coarse.tif"))
+
+
+def test_a_collar_is_found_lazily_too(model):
+    image = np.maximum(scene(200, 300, 2)[0], 1)
+    image[:20] = 0
+    with pytest.warns(UserWarning, match="collar"):
+        np.testing.assert_array_equal(model.segment(da.from_array(image, 100)).compute(), model.segment(image))

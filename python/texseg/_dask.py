@@ -74,6 +74,21 @@ def patch_spans(length: int, side: int, most: int) -> list[slice]:
     return [slice(start, start + side) for start in starts]
 
 
+def _with_border(job: Job, border: NDArray[Any]) -> Job:
+    image = replace(job.image, chunk=(0, 0, *border.shape[1:])).with_samples(border)
+    return replace(job, image=replace(job.image, collars=_native.find_collars(image)))
+
+
+def with_collars(job: Job, samples: Any) -> Any:
+    """The job, delayed until the border of the whole image has been searched for a black or white collar."""
+    shared = dask.delayed(job, traverse=False)
+    if job.image.keep_collar or job.image.nodata is not None:
+        return shared
+    # The four sides are laid end to end, as an image of one row.
+    border = da.concatenate([samples[:, 0], samples[:, :, -1], samples[:, -1], samples[:, :, 0]], axis=1)
+    return dask.delayed(_with_border)(shared, border[:, None])
+
+
 def _checked(job: Job, patches: NDArray[Any]) -> Job:
     # The patches are an image of their own, whose pixels are as large as those of the whole image.
     image = replace(job.image, chunk=(0, 0, *patches.shape[1:])).with_samples(patches)
@@ -82,7 +97,7 @@ def _checked(job: Job, patches: NDArray[Any]) -> Job:
 
 def with_stretch(job: Job, grid: Grid, samples: Any) -> Any:
     """The job, delayed until a sample of the whole image has been checked against the model's training scene."""
-    shared = dask.delayed(job, traverse=False)
+    shared = with_collars(job, samples)
     if grid.sample_patches is None:
         return shared
     side, most = grid.sample_patches

@@ -39,6 +39,8 @@ class Raster:
     bands: list[tuple[str | None, float, float]] = field(default_factory=list)
     # If the samples are one chunk of a larger image: its first row and column there, and the size of the whole.
     chunk: Window | None = None
+    # The values of that larger image's collars.
+    collars: list[float] = field(default_factory=list)
 
     @classmethod
     def read_as(cls, keywords: Mapping[str, Any]) -> Self:

@@ -75,7 +75,7 @@ impl Input {
     /// `image` with these bands in this order, under this scale and offset. It is refused if its bands do not fit.
     pub(crate) fn align_bands<'a>(&self, image: impl Source + 'a, policy: RangePolicy) -> Result<Box<dyn Source + 'a>> {
         let mut image = match &self.scene {
-            Some(scene) => scene.select_bands(image)?,
+            Some(scene) => scene.select_bands(image, policy != RangePolicy::AsIs)?,
             None if policy == RangePolicy::Match => {
                 return Err(Error::usage(message!(
                     "{} needs the training scene's range, which a model of format 1 does not hold; train it again",

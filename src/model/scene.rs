@@ -1,5 +1,7 @@
 //! What a model remembers of its training scene's bands, and how a new image's bands are brought into line with them.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::message::{message, option};
@@ -44,8 +46,9 @@ impl Scene {
         Self { bands: image.band_metadata.iter().map(band).collect(), averaged: false }
     }
 
-    /// The bands of `image` in this scene's order, where both name them. Otherwise they are taken as they come.
-    pub(super) fn select_bands<'a>(&self, image: impl Source + 'a) -> Result<Box<dyn Source + 'a>> {
+    /// The bands of `image` in this scene's order, where both name them. Otherwise they are taken as they come, unless
+    /// some names match and the others show a wrong order or a wrong band, which is an error if `strict`.
+    pub(super) fn select_bands<'a>(&self, image: impl Source + 'a, strict: bool) -> Result<Box<dyn Source + 'a>> {
         let image = SelectedBands::non_empty(image);
         let folded = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_lowercase());
         let own = Vec::from_iter(image.info().band_metadata.iter().map(|band| folded(&band.name)));
@@ -60,7 +63,13 @@ impl Scene {
         if let Some(order) = places.iter().copied().collect() {
             return Ok(Box::new(SelectedBands::new(image, order)));
         }
-        if (0..).zip(&places).any(|(index, place)| place.is_some_and(|place| place != index)) {
+        let is_moved = (0..).zip(&places).any(|(index, place)| place.is_some_and(|place| place != index));
+        let is_swapped = places.iter().any(Option::is_some)
+            && own
+                .iter()
+                .zip(&wanted)
+                .any(|names| matches!(names, (Some(own), Some(wanted)) if !are_alike(own, wanted)));
+        if strict && (is_moved || is_swapped) {
             let list = |names: Vec<&Option<String>>| {
                 Vec::from_iter(names.into_iter().map(|name| name.as_deref().unwrap_or("unnamed"))).join(", ")
             };
@@ -68,7 +77,10 @@ impl Scene {
             let wanted = list(self.bands.iter().map(|band| &band.name).collect());
             return Err(Error::in_file(
                 &image.info().name,
-                format!("its bands are {own}, but the training scene's are {wanted}"),
+                message!(
+                    "its bands are {own}, but the training scene's are {wanted}; if only the names differ, add {}",
+                    option("as_is").on()
+                ),
             ));
         }
         Ok(Box::new(image))
@@ -121,4 +133,13 @@ impl Scene {
         };
         self.bands.len() == bands && self.bands.iter().all(fits)
     }
+}
+
+/// Whether two names may be of the same band: apart from years and dates, one has all the words of the other.
+fn are_alike(first: &str, second: &str) -> bool {
+    let is_date = |word: &&str| word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let [first, second] = [first, second].map(|name| {
+        HashSet::<&str>::from_iter(name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !is_date(word)))
+    });
+    first.is_subset(&second) || second.is_subset(&first)
 }

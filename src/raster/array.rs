@@ -5,7 +5,7 @@ use ndarray::{Array2, Array3, CowArray, Ix2, Ix3, s};
 use super::bands::BandMetadata;
 use super::sample::{Held, Sample};
 use super::source::{Info, Pixels, Source, check_size};
-use super::survey::{BandCoverage, collar_warning, collars, empty_warning};
+use super::survey::{BandCoverage, collar_warning, empty_warning, find_collars};
 use super::validity::is_decisive;
 use crate::geo::Georef;
 use crate::{Error, Rect, Result};
@@ -77,10 +77,17 @@ impl<'a, T: Sample> ArraySource<'a, T> {
             self.info.warnings.extend(empty_warning(&self.info.name, &coverage.empty()));
         }
         if !keep_collar && self.nodata.is_none() {
-            self.collars = collars(&self, false)?;
-            self.info.warnings.extend(self.collars.iter().map(|&collar| collar_warning(&self.info.name, collar)));
+            let collars = find_collars(&self)?;
+            return Ok(self.with_collars(collars));
         }
         Ok(self)
+    }
+
+    /// Makes the pixels invalid whose bands all hold one of these values. For a part of a larger image, they come from
+    /// [`find_collars`] on the whole.
+    pub fn with_collars(mut self, collars: Vec<f64>) -> Self {
+        self.info.warnings.extend(collars.iter().map(|&collar| collar_warning(&self.info.name, collar)));
+        Self { collars, ..self }
     }
 
     /// Sets its georeferencing.

@@ -25,6 +25,7 @@ pub use preview::write_preview;
 pub use sample::Sample;
 pub use selected::SelectedBands;
 pub use source::{Info, Pixels, SampleType, Samples, Source};
+pub use survey::find_collars;
 pub(crate) use write::SIDECARS;
 pub(crate) use write::write_jpeg_mosaic;
 pub use write::{CodeTable, Content, Resume, Reuse, Sealed, WriteOptions, Writer, Written, write_picture, write_vrt};

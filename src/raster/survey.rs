@@ -14,6 +14,8 @@ const WINDOW: usize = 128;
 const COLLAR_RUN: usize = 32;
 /// ...which together make at least this share of it.
 const COLLAR_SHARE: f64 = 0.1;
+/// An image with at most this many values in a band is a drawing, not a photograph.
+const DRAWING_VALUES: usize = 4;
 /// A border that crosses more blocks than this is probed first, and only read in full if a probe finds a run.
 const FEW_BLOCKS: usize = 48;
 
@@ -56,13 +58,38 @@ pub fn collars(image: &dyn Source, is_streamed: bool) -> Result<Vec<f64>> {
     }
     row(whole.bottom() - 1).try_for_each(|part| border.add(part, &mut bottom))?;
     let least = COLLAR_SHARE * 2.0 * (whole.height + whole.width) as f64;
-    Ok(border
-        .values
-        .into_iter()
-        .zip(border.lengths)
-        .filter(|&(_, length)| length as f64 >= least)
-        .map(|c| c.0)
-        .collect())
+    let mut found = border.values;
+    let mut lengths = border.lengths.into_iter();
+    found.retain(|_| lengths.next().is_some_and(|length| length as f64 >= least));
+    Ok(if found.is_empty() || is_drawing(image, &found)? { Vec::new() } else { found })
+}
+
+/// The values that make a flat black or white collar round `image`, by the test that [`Image::open`] applies to files.
+///
+/// [`Image::open`]: super::Image::open
+pub fn find_collars(image: &dyn Source) -> Result<Vec<f64>> {
+    collars(image, false)
+}
+
+/// Whether `image` is a drawing or a binary image, whose flat black and white are data. A photograph shows more values
+/// than those within a few pixels, so this seldom reads more than one window.
+fn is_drawing(image: &dyn Source, collars: &[f64]) -> Result<bool> {
+    let info = image.info();
+    let band = info.band_metadata.iter().position(|band| !band.is_empty).unwrap_or(0);
+    let (mut values, mut inner_pixels) = (Vec::new(), 0);
+    for window in windows(info.rect(), 3) {
+        for value in image.read(window)?.samples.band_to_f64(band).into_iter().filter(|value| value.is_finite()) {
+            inner_pixels += usize::from(value != collars[0]);
+            if !values.contains(&value) {
+                values.push(value);
+            }
+            if values.len() > DRAWING_VALUES {
+                return Ok(false);
+            }
+        }
+    }
+    // A sample that fell almost wholly on the collar shows nothing about the rest.
+    Ok(inner_pixels >= 2 * WINDOW)
 }
 
 pub fn collar_warning(name: &str, value: f64) -> Message {

@@ -50,7 +50,6 @@ pub fn with_collars(
     }
     let mut files = Vec::new();
     datasets.iter().for_each(|dataset| add_files(dataset, &mut files));
-    files.retain(|file| !file.description.has_few_values);
     let cost = |file: &Arc<Dataset>| {
         let (area, block) = (file.stored.rect().area(), file.stored.block);
         if file.is_streamed() { area } else { area.min(PROBED_PIXELS.max(block.0 * block.1)) }

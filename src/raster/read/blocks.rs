@@ -302,21 +302,25 @@ impl Blocks {
         if self.parts(plane, chunk, chunk).next().is_none() {
             return Ok(Some(Arc::default()));
         }
-        let slot = self.cache.slot((self.id, plane, chunk), chunk.area() * self.layout.packing.pixel_bytes());
+        let (slot, spare) = self.cache.slot((self.id, plane, chunk), chunk.area() * self.layout.packing.pixel_bytes());
         let Some(mut slot) = (if wait { Some(slot.lock()) } else { slot.try_lock() }) else { return Ok(None) };
         if slot.is_none() {
+            // Holding a spare buffer while waiting for a large workspace would exceed the capacity.
+            let spare = spare.filter(|_| self.layout.working_bytes == 0);
             *slot = Some(Arc::new(
-                self.cache.with_workspace(self.layout.working_bytes, || self.decode(file, plane, chunk))?,
+                self.cache.with_workspace(self.layout.working_bytes, || self.decode(file, plane, chunk, spare))?,
             ));
         }
         Ok(slot.clone())
     }
 
-    fn decode(&self, file: &File, plane: usize, chunk: Rect) -> Result<Vec<u8>> {
+    fn decode(&self, file: &File, plane: usize, chunk: Rect, spare: Option<Vec<u8>>) -> Result<Vec<u8>> {
         let Layout { packing, block: (_, columns), .. } = self.layout;
         let whole = Rect { left: chunk.left - chunk.left % columns as isize, width: columns, ..chunk };
         let stride = packing.packed_bytes(columns);
-        let mut packed = zeroed(whole.height * stride).map_err(|error| self.failure(whole, error))?;
+        let spare = spare.filter(|spare| spare.len() == whole.height * stride);
+        let mut packed =
+            spare.map_or_else(|| zeroed(whole.height * stride), Ok).map_err(|error| self.failure(whole, error))?;
         for block in self.parts(plane, whole, whole) {
             let rows = &mut packed[block.top.abs_diff(whole.top) * stride..][..block.height * stride];
             self.codec
@@ -355,7 +359,7 @@ impl Blocks {
         loop {
             let next = if top == chunk.top { chunk } else { Rect { top, height: self.chunk_rows, ..chunk } };
             let bytes = Arc::new(self.next_rows(&mut stream, next).map_err(|error| self.failure(next, error))?);
-            *self.cache.slot((self.id, plane, next), bytes.len()).lock() = Some(bytes.clone());
+            *self.cache.slot((self.id, plane, next), bytes.len()).0.lock() = Some(bytes.clone());
             top = next.bottom();
             if next == chunk {
                 let end = (first as usize + self.layout.block.0).min(self.layout.height);

@@ -94,16 +94,21 @@ impl Cache {
     }
 
     /// The slot for a block of `bytes`. If there is none, older blocks are evicted to make room for an empty one.
-    pub fn slot(&self, key: Key, bytes: usize) -> Slot {
+    ///
+    /// It also gives the buffer of an evicted block of the same size, if no thread is using that any more. Decoding into
+    /// it saves allocating and clearing a new one.
+    pub fn slot(&self, key: Key, bytes: usize) -> (Slot, Option<Vec<u8>>) {
         let mut entries = self.entries.lock();
         if let Some((slot, _)) = entries.slots.get(&key) {
-            return slot.clone();
+            return (slot.clone(), None);
         }
-        let (slot, bytes) = (Slot::default(), bytes + OVERHEAD);
-        entries.shrink(self.capacity().saturating_sub(bytes), 0);
-        entries.slots.put(key, (slot.clone(), bytes));
-        entries.bytes += bytes;
-        slot
+        let (slot, charged) = (Slot::default(), bytes + OVERHEAD);
+        let evicted = entries.shrink(self.capacity().saturating_sub(charged), 0);
+        entries.slots.put(key, (slot.clone(), charged));
+        entries.bytes += charged;
+        drop(entries);
+        let buffer = evicted.and_then(|evicted| Arc::into_inner(Arc::into_inner(evicted)?.into_inner()?));
+        (slot, buffer.filter(|buffer| buffer.len() == bytes))
     }
 }
 
@@ -122,12 +127,16 @@ impl Drop for Lease<'_> {
 
 impl Entries {
     /// Drops blocks until they and the workspace fit in `bytes`, or only the `newest` ones are left.
-    fn shrink(&mut self, bytes: usize, newest: usize) {
+    /// Returns the last one that was evicted.
+    fn shrink(&mut self, bytes: usize, newest: usize) -> Option<Slot> {
+        let mut evicted = None;
         while self.bytes + self.workspace > bytes
             && self.slots.len() > newest
-            && let Some((_, (_, freed))) = self.slots.pop_lru()
+            && let Some((_, (slot, freed))) = self.slots.pop_lru()
         {
             self.bytes -= freed;
+            evicted = Some(slot);
         }
+        evicted
     }
 }

@@ -26,8 +26,6 @@ pub struct Description {
     pub class_names: BTreeMap<i64, String>,
     /// Whether it is a class map that texseg wrote.
     pub is_class_map: bool,
-    /// Whether samples have fewer than 8 bits, so that long runs of black or white are ordinary data.
-    pub has_few_values: bool,
     /// Whether it has JPEG compression, which changes values.
     pub is_lossy: bool,
     /// Whether an orientation tag tells picture viewers to turn or mirror it.

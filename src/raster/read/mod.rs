@@ -1,6 +1,7 @@
 //! The file formats, and the blocks and the cache that they are decoded through.
 
 pub mod blocks;
+mod byte_kernels;
 pub mod cache;
 pub mod description;
 pub mod file;

@@ -4,8 +4,10 @@ use std::io;
 
 use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 
+use super::byte_kernels::{RGB_STEP, accumulate_rows, split_rgb};
 use super::file::zeroed;
 use crate::raster::sample::{Sample, vectorized};
+use crate::raster::source::SampleType;
 
 /// TIFF's predictor: the differencing that was applied to each row before compression.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,12 +56,17 @@ impl Packing {
 
     /// Undoes the byte order and the predictor in place. Samples must be whole bytes.
     pub fn restore(&self, bytes: &mut [u8], width: usize) {
-        let (size, rows) = (self.bits / 8, bytes.chunks_mut(width * self.pixel_bytes()));
-        if self.predictor == Predictor::Float {
-            return rows.for_each(|row| undo_float_predictor(row, self.samples, size));
+        let (size, row_bytes, stride) = (self.bits / 8, width * self.pixel_bytes(), self.samples);
+        let swap = size > 1 && self.big_endian != cfg!(target_endian = "big");
+        match self.predictor {
+            Predictor::None if !swap => return,
+            Predictor::Horizontal if size == 1 && stride <= 16 => return accumulate_rows(bytes, row_bytes, stride),
+            Predictor::Float => {
+                return bytes.chunks_mut(row_bytes).for_each(|row| undo_float_predictor(row, stride, size));
+            }
+            _ => {}
         }
-        let (swap, stride) = (self.big_endian != cfg!(target_endian = "big"), self.samples);
-        for row in rows {
+        for row in bytes.chunks_mut(row_bytes) {
             match size {
                 2 if swap => reverse_each::<2>(row),
                 4 if swap => reverse_each::<4>(row),
@@ -142,6 +149,9 @@ pub struct Rows<'a> {
 impl Rows<'_> {
     /// Deinterleaves the bands into planes in `to`, where planes are `area` apart and rows `stride` apart.
     pub fn split<T: Sample>(self, to: &mut [T::Held], area: usize, stride: usize) {
+        if T::TYPE == SampleType::U8 && self.samples == 3 && self.width >= RGB_STEP {
+            return split_rgb(self, bytemuck::cast_slice_mut(to), area, stride);
+        }
         vectorized(
             #[inline(always)]
             || {

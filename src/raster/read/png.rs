@@ -44,7 +44,6 @@ fn start(input: &RasterFile) -> io::Result<Reader> {
 fn describe(info: &png::Info) -> Description {
     let (mut description, transparent) = (Description::default(), info.trns.as_deref().unwrap_or_default());
     description.is_rotated = info.exif_metadata.as_deref().is_some_and(is_rotated);
-    description.has_few_values = (info.bit_depth as u8) < 8;
     match info.color_type {
         ColorType::GrayscaleAlpha | ColorType::Rgba => description.alpha = Some(info.color_type.samples() - 1),
         ColorType::Indexed => {

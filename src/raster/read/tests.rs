@@ -39,7 +39,7 @@ fn the_workspace_of_a_large_decoder_counts_against_the_cache() {
     let (cache, key) = (Cache::new(), |raster| (raster, 0, Rect::of_size(1, 1)));
     cache.set_capacity(100 << 20);
     for raster in 0..3 {
-        *cache.slot(key(raster), 30 << 20).lock() = Some(Default::default());
+        *cache.slot(key(raster), 30 << 20).0.lock() = Some(Default::default());
     }
     let kept = cache.with_workspace(60 << 20, || [0, 1, 2].map(|raster| cache.get(key(raster)).is_some()));
     assert_eq!(kept, [false, false, true]);

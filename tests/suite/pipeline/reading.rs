@@ -41,6 +41,15 @@ fn a_stack_gives_the_map_of_its_bands_in_one_file() {
     assert!(desk.values("stacked.tif") == desk.values("map.tif"));
     desk.refuses("segment B1.tif B2.tif B3.tif --model stack.json -o out.tif", 1, &["--stack"]);
     desk.refuses("segment B1.tif B2.tif --stack --model stack.json -o out.tif", 1, &["B1.tif"]);
+
+    for name in ["B4.tif", "B3_2031.tif"] {
+        desk.put(name, &bands[2], &utm(0.5));
+    }
+    desk.refuses("segment B1.tif B2.tif B4.tif --stack --model stack.json -o out.tif", 1, &["B4", "B3"]);
+    for files in ["B3.tif B1.tif B2.tif", "B1.tif B2.tif B3_2031.tif", "B1.tif B2.tif B4.tif --as-is"] {
+        desk.run(&format!("segment {files} --stack --model stack.json -o stacked.tif --overwrite"));
+        assert!(desk.values("stacked.tif") == desk.values("map.tif"), "{files}");
+    }
 }
 
 #[test]

@@ -63,6 +63,8 @@ def make(folder: Path) -> None:
         for predictor in [2, 3] if "float" in dtype else [2]:
             name = f"{dtype}-{order}-{predictor}.tif"
             save(folder / name, 3, dtype, endianness=order, compress="lzw", predictor=predictor, **TILED)
+    for bands in [1, 3, 4, 17]:
+        save(folder / f"differenced-{bands}.tif", bands, compress="deflate", predictor=2, photometric="minisblack")
     for bits in [1, 2, 4, 7, 11, 14]:
         save(folder / f"bits-{bits}.tif", 3, "uint8" if bits < 8 else "uint16", nbits=bits, **TILED)
     for codec, bands in itertools.product(["deflate", "jpeg", "lerc"], [2, 4]):

@@ -40,6 +40,12 @@ fn short_runs_and_flat_ground_inside_are_no_collar() {
 }
 
 #[test]
+fn the_black_of_a_binary_image_is_data() {
+    let values = Array3::from_shape_fn((1, 100, 100), |(_, row, column)| u8::from(row > 9 && column % 2 == 0) * 255);
+    assert_eq!(invalid(&ArraySource::new("binary", values).unwrap().surveyed(false).unwrap()), 0);
+}
+
+#[test]
 fn the_collar_of_one_piece_hides_no_other() {
     let (folder, values) = (tempfile::tempdir().unwrap(), ground((1, 100, 150), 3));
     let mut right = values.slice(s![.., .., 50..]).to_owned();

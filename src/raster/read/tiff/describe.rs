@@ -22,7 +22,6 @@ pub fn describe(directory: &Directory, layout: &Layout) -> Result<Description> {
     if !nodata.trim().is_empty() {
         description.nodata = Some(nodata_value(&nodata).map_err(|cause| directory.damaged(cause))?);
     }
-    description.has_few_values = layout.packing.bits < 8;
     description.is_rotated = directory.number(tags::ORIENTATION, 1).is_ok_and(|code| (2..=8).contains(&code));
     description.is_lossy = directory.number(tags::COMPRESSION, 1)? == JPEG;
     description.has_rpcs = directory.has(tags::RPC_COEFFICIENTS);
