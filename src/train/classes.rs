@@ -11,6 +11,7 @@ pub fn select(
     engine: &Engine,
     labels: &Labels,
     blocks: &[LabelBlock],
+    on_nodata: &[u8],
     background: Option<&str>,
 ) -> Result<(Vec<Class>, [u8; 256])> {
     let mut found = [false; 256];
@@ -52,6 +53,9 @@ pub fn select(
     for (class, label) in &labelled {
         match classes.iter().position(|kept| kept == class) {
             Some(place) => index[usize::from(*label)] = place as u8,
+            None if on_nodata.contains(label) => {
+                engine.warn(format!("class {:?} lies only on nodata, and is left out", class.name));
+            }
             None => engine.warn(format!("class {:?} lies on none of the images, and is left out", class.name)),
         }
     }

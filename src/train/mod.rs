@@ -4,6 +4,7 @@ mod auto;
 mod classes;
 mod label_counts;
 mod measure;
+mod on_nodata;
 mod options;
 mod presets;
 mod scene;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Deserialize;
 
+use super::on_nodata::remove_labels_on_nodata;
 use super::survey::{LabelBlock, survey};
 use crate::class::Class;
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
@@ -126,7 +127,9 @@ impl<'a> TrainingSet<'a> {
         };
         labels.set_cache(engine.memory_shares().small_cache());
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
-        let (classes, index) = super::classes::select(engine, &labels, &blocks, reading.background.as_deref())?;
+        let on_nodata = remove_labels_on_nodata(engine, &images, &labels, &mut blocks)?;
+        let (classes, index) =
+            super::classes::select(engine, &labels, &blocks, &on_nodata, reading.background.as_deref())?;
         for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
             *class = index[usize::from(*class)];
         }

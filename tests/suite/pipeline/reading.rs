@@ -53,6 +53,17 @@ fn a_stack_gives_the_map_of_its_bands_in_one_file() {
 }
 
 #[test]
+fn a_class_that_lies_only_on_nodata_is_left_out() {
+    let (desk, classes) = (Desk::new(), squares(200, 300));
+    let mut image = paint(&classes, 1).mapv(|value| value.max(1));
+    image.zip_mut_with(&classes, |value, &class| *value = if class == 1 { 0 } else { *value });
+    desk.put("gap.tif", &image, &utm(0.5));
+    desk.run(&format!("train gap.tif --nodata 0 --labels labels.tif {QUICK} -o gap.json"));
+    let model = texseg::Model::load(desk.path("gap.json")).unwrap();
+    assert!(model.classes().iter().map(|class| class.code).eq([1, 3]));
+}
+
+#[test]
 fn the_largest_image_says_how_much_memory_it_needs() {
     let desk = Desk::trained(QUICK);
     let xml = r#"<VRTDataset rasterXSize="1048576" rasterYSize="1048576"><VRTRasterBand/></VRTDataset>"#;
