@@ -91,7 +91,7 @@ impl Model {
             }
         }
         let sample = ValueSample::grid(engine, image, patches, 1)?;
-        let Some(Comparison { difference, outside, ranges }) = compare(scene, &sample, &used) else {
+        let Some(Comparison { difference, outside, ranges, worst_band }) = compare(scene, &sample, &used) else {
             return Ok(Stretch::default());
         };
         let is_blind = self.sensitivity() == Sensitivity::Precision;
@@ -99,14 +99,15 @@ impl Model {
             let lines = ranges.iter().zip(&scene.bands).map(|(&own, band)| Linear::between_ranges(own, band.range));
             return Ok(Stretch(lines.collect()));
         }
-        let own = span(ranges[used.clone()].iter().copied());
-        let theirs = span(scene.bands[used].iter().map(|band| band.range));
-        let share = if outside > SOME_OUTSIDE {
-            format!(", and {:.0}% of its pixels lie outside that", 100.0 * outside)
-        } else {
-            String::new()
-        };
-        let found = format!("its values run from {own}, but the training scene's from {theirs}{share}");
+        let band = &scene.bands[worst_band];
+        let (own, theirs) = (span([ranges[worst_band]]), span([band.range]));
+        let mut found = format!("its values run from {own}, but the training scene's from {theirs}");
+        if scene.bands.len() > 1 {
+            found = format!("in band {}, {found}", band.name.clone().unwrap_or_else(|| (worst_band + 1).to_string()));
+        }
+        if outside > SOME_OUTSIDE {
+            found += &format!("; {:.0}% of its pixels lie outside the training range", 100.0 * outside);
+        }
         let (stretch, as_is) = (option("match_range").on(), option("as_is").on());
         match difference {
             Difference::Gross => {
@@ -151,6 +152,8 @@ struct Comparison {
     outside: f64,
     /// The range of each band of the image.
     ranges: Vec<[f64; 2]>,
+    /// The band with the most values outside, whose ranges a message shows.
+    worst_band: usize,
 }
 
 /// `None` if the sample has no valid pixel.
@@ -164,6 +167,11 @@ fn compare(scene: &Scene, sample: &ValueSample, used: &std::ops::Range<usize>) -
         }
     }
     let outside = bands_outside.iter().filter(|&&count| 2 * count > used.len()).count() as f64 / sample.len() as f64;
+    let count_inside = |&band: &usize| {
+        let accepted = accepted(&scene.bands[band]);
+        sample.bands[band].iter().filter(|value| accepted.contains(value)).count()
+    };
+    let worst_band = used.clone().min_by_key(count_inside)?;
     let magnitude = |[low, high]: [f64; 2]| low.abs().max(high.abs());
     let reaches = |least: &dyn Fn(&SceneBand) -> f64| {
         used.clone().any(|band| magnitude(ranges[band]) >= least(&scene.bands[band]))
@@ -180,7 +188,7 @@ fn compare(scene: &Scene, sample: &ValueSample, used: &std::ops::Range<usize>) -
     } else {
         Difference::Slight
     };
-    Some(Comparison { difference, outside, ranges })
+    Some(Comparison { difference, outside, ranges, worst_band })
 }
 
 /// The values that count as inside a band's range. The margin below positive values stops halfway to zero.
@@ -191,8 +199,8 @@ fn accepted(band: &SceneBand) -> std::ops::RangeInclusive<f64> {
 }
 
 /// The lowest and highest ends of some ranges, to four digits.
-pub(super) fn span(ranges: impl Iterator<Item = [f64; 2]>) -> String {
-    let ends = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
+pub(super) fn span(ranges: impl IntoIterator<Item = [f64; 2]>) -> String {
+    let ends = ranges.into_iter().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
     let [low, high] = ends.map(|end| format!("{end:.3e}").parse().unwrap_or(end));
     format!("{low} to {high}")
 }
