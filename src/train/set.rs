@@ -189,7 +189,11 @@ impl<'a> TrainingSet<'a> {
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let share = engine.memory_shares().image_cache();
-        let workers = engine.threads().min(engine.memory_shares().working() / TASK_BYTES).max(1);
+        // A task also holds one of the file's blocks, compressed and decoded, which is large with hundreds of bands.
+        let block_bytes = |info: &Info| info.block.0 * info.block.1 * info.pixel_bytes();
+        let largest_block = self.images.iter().map(|image| block_bytes(image.info())).max().unwrap_or(0);
+        let task_bytes = TASK_BYTES.max(TASK_BYTES / 2 + 2 * largest_block);
+        let workers = engine.threads().min(engine.memory_shares().working() / task_bytes).max(1);
         let all_fit = self.image_bytes() <= share;
         let left = Vec::from_iter(self.images.iter().map(|_| AtomicUsize::new(0)));
         for task in tasks {
