@@ -40,7 +40,7 @@ def test_another_range_is_refused_or_matched_over_the_whole_image():
     bright = colours(1700, 400)[0] * 8
     lazy = da.from_array(bright, (3, 300, 250))
     for image in (bright, lazy):
-        with pytest.raises(ValueError, match="match_range=True.*as_is=True"):
+        with pytest.raises(ValueError, match=r"match_range=True.*as_is=True"):
             np.asarray(model.segment(image))
     for keywords in ({"match_range": True}, {"as_is": True}):
         np.testing.assert_array_equal(model.segment(lazy, **keywords), model.segment(bright, **keywords))
