@@ -56,9 +56,10 @@
 //! # Ok::<(), texseg::Error>(())
 //! ```
 //!
-//! [`segment::FeatureRun`] exports texture features, and [`stands::stands`] classifies polygons. Options are plain structs
-//! whose defaults suit most jobs. An [`Error`] has fields to match on. The default cargo feature `cli` adds the command;
-//! a program that only calls the library can turn it off.
+//! [`segment::FeatureRun`] exports texture features, [`polygons::polygons`] turns a map into polygons, and
+//! [`stands::stands`] classifies polygons that you already have. Options are plain structs whose defaults suit most
+//! jobs. An [`Error`] has fields to match on. The default cargo feature `cli` adds the command; a program that only
+//! calls the library can turn it off.
 //!
 //! Tiles take and free large buffers, so a program runs faster with a global allocator that keeps them, such as
 //! `mimalloc`.
@@ -89,6 +90,7 @@ pub mod model;
 pub mod network;
 mod output;
 mod packing;
+pub mod polygons;
 pub mod preprocess;
 pub mod raster;
 mod rect;

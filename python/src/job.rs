@@ -216,7 +216,9 @@ pub fn map_files(
     others: [Option<PathBuf>; 3],
     overwrite: bool,
     resume: bool,
+    polygons: &str,
 ) -> PyResult<String> {
+    let polygons = parse(polygons)?;
     job.segment(|run, area, mut provenance| {
         provenance.resume = resume && provenance.identifies_image;
         let claim = |path: PathBuf| Output::claim(path, overwrite, &provenance.files);
@@ -227,7 +229,8 @@ pub fn map_files(
             probabilities: probabilities?,
             preview: preview?,
         };
-        Ok(serde_json::to_string(&run.window_to_files(area, outputs, &provenance)?).expect("areas are plain data"))
+        Ok(serde_json::to_string(&run.window_to_polygons(area, outputs, &polygons, &provenance)?)
+            .expect("areas are plain data"))
     })
 }
 

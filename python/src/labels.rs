@@ -1,4 +1,4 @@
-//! Training and scoring, which both take labels.
+//! Training, scoring and making polygons, which all take labels or class maps.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -134,4 +134,22 @@ fn class_map(source: LabelSource) -> Result<ClassRaster> {
         LabelSource::Raster(raster) => Ok(raster),
         LabelSource::Layer(layer) => Err(Error::usage(format!("{}: it is a layer, not a class map", layer.name))),
     }
+}
+
+/// Writes a class map's polygons, and returns the JSON that `texseg polygons` prints.
+#[pyfunction]
+pub fn polygons(
+    py: Python,
+    engine: &Engine,
+    map: PyLabels,
+    output: PathBuf,
+    overwrite: bool,
+    keywords: &str,
+) -> PyResult<String> {
+    let (options, map) = (parse(keywords)?, map.open(None).and_then(class_map).map_err(exception)?);
+    engine.run(py, |engine| {
+        let summary =
+            texseg::polygons::polygons(engine, &map, &options, Output::claim(output, overwrite, map.files())?)?;
+        Ok(serde_json::to_string(&summary).expect("areas are plain data"))
+    })
 }

@@ -167,3 +167,19 @@ def test_paths_stack_as_the_bands_of_one_image(tmp_path):
     np.testing.assert_array_equal(model.segment(paths, stack=True), model.segment(np.stack([first, second])))
     with pytest.raises(ValueError, match="stack=True"):
         model.segment(paths)
+
+
+def test_polygons_come_from_a_file_an_array_or_segmenting(tmp_path, model):
+    image = write(tmp_path / "image.tif", scene(200, 300, 2)[0])
+    model.segment(image, tmp_path / "map.tif")
+    summary = texseg.polygons(tmp_path / "map.tif", tmp_path / "apart.gpkg", min_area="20m2", simplify=1)
+    model.segment(image, tmp_path / "direct.gpkg", min_area="20m2", simplify=1)
+    apart, direct = (geopandas.read_file(tmp_path / name) for name in ("apart.gpkg", "direct.gpkg"))
+    assert apart.equals(direct) and len(apart) == summary["polygons"] and apart.hectares.min() > 0.001
+    classes = model.segment(read(image))
+    unplaced = texseg.polygons(classes, tmp_path / "plain.geojson", model=model)["classes"]
+    assert [(own["pixels"], own["hectares"]) for own in unplaced] == [((classes == n).sum(), None) for n in (1, 2, 3)]
+    with pytest.raises(ValueError, match='min_area="50px"'):
+        texseg.polygons(classes, tmp_path / "none.gpkg", min_area="1ha")
+    with pytest.raises(ValueError, match="need an output"):
+        model.segment(image, min_area="1ha")

@@ -6,8 +6,8 @@ with `_` for `-`.
 
 from importlib.metadata import version
 
-from ._functions import evaluate, feature_names, features, sample, train
+from ._functions import evaluate, feature_names, features, polygons, sample, train
 from ._model import Class, Model
 
-__all__ = ["Class", "Model", "evaluate", "feature_names", "features", "sample", "train"]
+__all__ = ["Class", "Model", "evaluate", "feature_names", "features", "polygons", "sample", "train"]
 __version__ = version("texseg")

@@ -1,4 +1,4 @@
-"""Training, computing features and scoring."""
+"""Training, computing features, scoring and making polygons."""
 
 import json
 from typing import Any, Unpack
@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._inputs import as_labels, as_list, as_raster, eager_job, is_path
 from ._job import Product, engine
-from ._keywords import Features, Path, Sampling, Scoring, Training, split
+from ._keywords import Features, Path, Polygons, Sampling, Scoring, Training, split
 from ._model import FLOAT, Model
 from ._results import produce
 
@@ -76,3 +76,17 @@ def sample(
     legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
     source = as_labels(classes, legend, nodata)
     return dict(json.loads(_native.sample(engine(resources), source, output, overwrite, others)))
+
+
+def polygons(
+    classes: Any, output: Path, *, model: Model | None = None, overwrite: bool = False, **keywords: Unpack[Polygons]
+) -> dict[str, Any]:
+    """Writes a class map as polygons, and returns each class's polygons and hectares, as `texseg polygons` does.
+
+    `output` is a .gpkg or a .geojson, or a .tif for the map with its small patches merged. `min_area` has its unit, as
+    in "0.5ha", "200m2" or "50px", and `simplify` is in metres. A plain array needs its `model`, as in `evaluate`.
+    """
+    resources, others = split(keywords, Polygons)
+    legend, nodata = (model._native.classes(), model.nodata) if model else (None, None)
+    source = as_labels(classes, legend, nodata)
+    return dict(json.loads(_native.polygons(engine(resources), source, output, overwrite, others)))

@@ -80,6 +80,13 @@ class Training(Texture, Labels, total=False):
     resolution: float | Literal["native"]
 
 
+class Polygons(Resources, total=False):
+    """For `polygons`."""
+
+    min_area: str
+    simplify: float
+
+
 class Segmenting(Reading, total=False):
     """For a model's methods."""
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._inputs import eager_job
 from ._job import Job, Product
-from ._keywords import Path, Segmenting
+from ._keywords import Path, Segmenting, to_json
 from ._results import produce
 
 FLOAT = np.dtype(np.float32)
@@ -79,6 +79,8 @@ class Model:
         confidence: Path | None = None,
         probabilities: Path | None = None,
         preview: Path | None = None,
+        min_area: str | None = None,
+        simplify: float | None = None,
         overwrite: bool = False,
         resume: bool = False,
         **keywords: Unpack[Segmenting],
@@ -86,11 +88,17 @@ class Model:
         """Each pixel's class code, as rows x columns, with `nodata` where there is none.
 
         With `output` it writes a GeoTIFF instead, and any other files that are named, in one pass and within the memory
-        budget. It then returns each class's pixels and hectares, as `texseg segment --json` does.
+        budget. It then returns each class's pixels and hectares, as `texseg segment --json` does. An `output` that ends
+        in .gpkg or .geojson gets polygons, with `min_area` and `simplify` as in `texseg.polygons`.
         """
         others = [confidence, probabilities, preview]
         if output is not None:
-            return json.loads(_native.map_files(eager_job(self, image, keywords), output, others, overwrite, resume))
+            job, polygons = eager_job(self, image, keywords), to_json({"min_area": min_area, "simplify": simplify})
+            return json.loads(_native.map_files(job, output, others, overwrite, resume, polygons))
+        if min_area is not None or simplify is not None:
+            raise ValueError(
+                "min_area and simplify are for polygons, and need an output that ends in .gpkg or .geojson"
+            )
         if any(others):
             raise ValueError("confidence, probabilities and preview name files, and need output; or call those methods")
         legend = {

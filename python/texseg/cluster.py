@@ -48,7 +48,7 @@ def _write_piece(job: Job, window: Window, path: Path) -> None:
     if not path.exists():
         # A worker runs one piece on each of its threads, so a piece takes one thread unless more were asked for.
         job = replace(job, window=window, resources=to_json({"threads": 1, **json.loads(job.resources)}))
-        _native.map_files(job, path, [None] * 3, False, False)
+        _native.map_files(job, path, [None] * 3, False, False, "{}")
 
 
 def _write_pieces(client: Client, job: Job, pieces: dict[Path, Window], needs_histogram: bool, quiet: bool) -> int:

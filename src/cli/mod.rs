@@ -10,6 +10,7 @@ mod evaluate;
 mod features;
 mod flags;
 mod inspect;
+mod polygons;
 mod sample;
 mod segment;
 mod session;
@@ -43,6 +44,7 @@ enum Command {
     Train(train::Train),
     Segment(segment::Segment),
     Sample(sample::Sample),
+    Polygons(polygons::Polygons),
     Evaluate(evaluate::Evaluate),
     Features(features::Features),
     Stands(stands::Stands),
@@ -60,6 +62,7 @@ impl Command {
             Self::Sample(command) => command.run(session),
             Self::Train(command) => command.run(session),
             Self::Segment(command) => command.run(session),
+            Self::Polygons(command) => command.run(session),
             Self::Features(command) => command.run(session),
             Self::Inspect(command) => command.run(session),
             Self::Completions(command) => command.run(session),

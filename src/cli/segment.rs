@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueHint::FilePath;
 
-use super::flags::{ImageFlags, RegionFlags, SegmentFlags};
+use super::flags::{ImageFlags, PolygonFlags, RegionFlags, SegmentFlags};
 use super::session::Session;
 use crate::report::{aligned, number, percent};
 use crate::segment::{ClassArea, Outputs, Segmentation, Summary};
@@ -15,6 +15,7 @@ use crate::{Model, Result};
 #[command(after_help = "Examples:
   texseg segment ortho.tif --model model.json -o classes.tif --preview classes.png
   texseg segment tiles/*.tif --model model.json -o classes.tif --confidence confidence.tif
+  texseg segment ortho.tif --model model.json -o cover.gpkg --min-area 0.5ha --simplify 1
   texseg segment ortho.tif --model model.json -o trial.tif --region 402000,5120000,403000,5121000")]
 pub struct Segment {
     #[command(flatten)]
@@ -22,7 +23,7 @@ pub struct Segment {
     /// A model from texseg train
     #[arg(long, short, value_name = "MODEL", value_hint = FilePath)]
     model: PathBuf,
-    /// The GeoTIFF of classes to write
+    /// The classes to write: a GeoTIFF, or polygons if it ends in .gpkg or .geojson
     #[arg(long, short, value_name = "CLASSES.tif", value_hint = FilePath)]
     output: PathBuf,
     /// Also write the probability of each pixel's class
@@ -41,6 +42,8 @@ pub struct Segment {
     resume: bool,
     #[command(flatten)]
     options: SegmentFlags,
+    #[command(flatten)]
+    polygons: PolygonFlags,
 }
 
 impl Segment {
@@ -57,7 +60,8 @@ impl Segment {
             probabilities: claim(self.probabilities)?,
             preview: claim(self.preview)?,
         };
-        let summary = segmentation.to_files(outputs, &provenance)?;
+        let summary =
+            segmentation.window_to_polygons(segmentation.area(), outputs, &self.polygons.into(), &provenance)?;
         session.print(&summary, || {
             format!(
                 "Wrote {}, {} x {} pixels\n\n{}",
@@ -70,17 +74,19 @@ impl Segment {
     }
 }
 
+/// An area for a table.
+pub fn hectares(area: f64) -> String {
+    if area < 1.0 { number(area) } else { format!("{area:.2}") }
+}
+
 fn table(summary: &Summary) -> String {
     let head = ["Class", "Code", "Pixels", "Share", "Hectares"];
     let columns = head.len() - usize::from(summary.classes.iter().all(|area| area.hectares.is_none()));
     let total: u64 = summary.classes.iter().map(|area| area.pixels).sum();
-    let rows = summary.classes.iter().map(|ClassArea { class, pixels, hectares }| {
+    let rows = summary.classes.iter().map(|ClassArea { class, pixels, hectares: area }| {
         let share = percent((total > 0).then(|| *pixels as f64 / total as f64));
         let cells = [class.name.clone(), class.code.to_string(), pixels.to_string(), share];
-        cells
-            .into_iter()
-            .chain(hectares.map(|area| if area < 1.0 { number(area) } else { format!("{area:.2}") }))
-            .collect()
+        cells.into_iter().chain(area.map(hectares)).collect()
     });
     let none =
         (summary.unclassified > 0).then(|| vec!["(no class)".into(), String::new(), summary.unclassified.to_string()]);

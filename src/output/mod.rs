@@ -25,6 +25,7 @@ pub struct Output {
     overwrite: bool,
     inputs: Vec<PathBuf>,
     folder: Arc<WorkFolder>,
+    is_intermediate: bool,
 }
 
 impl Output {
@@ -43,7 +44,13 @@ impl Output {
             kind @ ErrorKind::NotFound => refusal(kind, "its folder does not exist"),
             kind => refusal(kind, &format!("cannot write in its folder: {error}")),
         })?;
-        Ok(Self { path: path.to_owned(), overwrite, inputs: inputs.to_vec(), folder: Arc::new(folder) })
+        Ok(Self {
+            path: path.to_owned(),
+            overwrite,
+            inputs: inputs.to_vec(),
+            folder: Arc::new(folder),
+            is_intermediate: false,
+        })
     }
 
     /// The name that it will have.
@@ -54,6 +61,23 @@ impl Output {
     /// Where the file is built, until it is complete.
     pub fn temporary(&self) -> PathBuf {
         self.folder.output()
+    }
+
+    /// The same output, for a job that first builds a raster in it and then converts that to the format of its name.
+    pub(crate) fn into_intermediate(self) -> Self {
+        Self { is_intermediate: true, ..self }
+    }
+
+    /// Whether what is being built is not yet the file that will get the name.
+    pub(crate) fn is_intermediate(&self) -> bool {
+        self.is_intermediate
+    }
+
+    /// Moves the intermediate raster aside, so that the final file can be built, and returns where it now is.
+    pub(crate) fn set_aside(&self) -> Result<PathBuf> {
+        let aside = with_suffix(&self.temporary(), ".tif");
+        filesystem::rename(&self.temporary(), &aside).map_err(Error::io(&self.path))?;
+        Ok(aside)
     }
 
     /// Whether an interrupted run left work that can be resumed.

@@ -5,8 +5,11 @@ use serde::Serialize;
 
 use super::{Layers, Segmentation};
 use crate::class::Class;
+use crate::labels::ClassRaster;
+use crate::message::{message, option};
 use crate::output::{Batch, Output, OutputFormat, with_suffix};
-use crate::raster::{Content, Cropped, Info, SIDECARS, Source, WriteOptions, Writer, Written, write_preview};
+use crate::polygons::{self, PolygonOptions};
+use crate::raster::{Content, Cropped, Info, SIDECARS, Sealed, Source, WriteOptions, Writer, Written, write_preview};
 use crate::streaming::Provenance;
 use crate::streaming::Rasters;
 use crate::{Error, Rect, Result};
@@ -14,7 +17,7 @@ use crate::{Error, Rect, Result};
 /// The files that one pass writes.
 #[derive(Debug)]
 pub struct Outputs {
-    /// The class codes.
+    /// The class codes: a GeoTIFF, or polygons if its name ends in `.gpkg` or `.geojson`.
     pub classes: Output,
     /// See [`Map::confidence`](super::Map::confidence).
     pub confidence: Option<Output>,
@@ -80,10 +83,30 @@ impl Segmentation<'_> {
 
     /// As [`to_files`](Self::to_files), for the part of any rectangle that lies on the grid.
     pub fn window_to_files(&self, area: Rect, outputs: Outputs, provenance: &Provenance) -> Result<Summary> {
+        self.window_to_polygons(area, outputs, &PolygonOptions::default(), provenance)
+    }
+
+    /// As [`window_to_files`](Self::window_to_files), with options for the polygons. Unless those are the defaults,
+    /// the classes' output must be named as a layer. The other outputs show the pixels before any patch is merged.
+    pub fn window_to_polygons(
+        &self,
+        area: Rect,
+        mut outputs: Outputs,
+        polygons: &PolygonOptions,
+        provenance: &Provenance,
+    ) -> Result<Summary> {
         outputs.check()?;
         let batch = Batch::of(outputs.all());
         let grid = Cropped::new(&*self.image, area)?.info().clone();
         let area = area.intersect(&self.grid().rect()).unwrap_or(area);
+        let mut tracing = None;
+        if polygons::is_layer(outputs.classes.path()) {
+            tracing = Some(polygons::Job::new(self.engine, &grid, polygons, outputs.classes.path())?);
+            outputs.classes = outputs.classes.into_intermediate();
+        } else if *polygons != PolygonOptions::default() {
+            let name = option(if polygons.min_area.is_some() { "min_area" } else { "simplify" });
+            return Err(Error::usage(message!("{} is for polygons here; write a .gpkg or a .geojson", name)));
+        }
         let layers =
             Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };
         let floats = |band_names| Content::Floats { band_names };
@@ -107,10 +130,28 @@ impl Segmentation<'_> {
         })?;
         let classes = sealed.remove(0);
         outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;
-        sealed.into_iter().try_for_each(|raster| raster.commit().map(drop))?;
-        let written = classes.commit()?;
-        batch.finish()?;
-        Ok(Summary::of(&grid, self.classes(), &written))
+        let commit_others = || sealed.into_iter().try_for_each(|raster| raster.commit().map(drop));
+        let summary = if let Some(tracing) = tracing {
+            let (output, summary) = self.trace(&tracing, classes, &grid)?;
+            commit_others()?;
+            output.commit().map(|()| summary)?
+        } else {
+            commit_others()?;
+            Summary::of(&grid, self.classes(), &classes.commit()?)
+        };
+        batch.finish().map(|()| summary)
+    }
+
+    /// Turns the finished map into polygons, in its output's work folder. The saved tiles stay until that is committed.
+    fn trace(&self, tracing: &polygons::Job, classes: Sealed, grid: &Info) -> Result<(Output, Summary)> {
+        self.image.set_cache(0);
+        let (path, output, written) = classes.set_aside()?;
+        let mut summary = Summary::of(grid, self.classes(), &written);
+        for traced in tracing.write_layer(&ClassRaster::open(&path)?, &output)?.classes {
+            let areas = summary.classes.iter_mut().filter(|area| area.class.code == traced.class.code);
+            areas.for_each(|area| (area.pixels, area.hectares) = (traced.pixels, traced.hectares));
+        }
+        Ok((output, summary))
     }
 }
 

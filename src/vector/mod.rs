@@ -25,6 +25,7 @@ pub use outline::Outline;
 pub(crate) use outline::{OutlineIndex, Span};
 pub use place::Placement;
 pub(crate) use place::image_extent;
+pub(crate) use write::{PolygonFormat, PolygonLayer};
 
 /// What is wrong with a file. The caller adds its name.
 type Fault = Box<dyn std::error::Error + Send + Sync>;

@@ -118,11 +118,8 @@ impl Writer {
         content: Content,
         options: &WriteOptions,
     ) -> Result<Self> {
-        OutputFormat::GeoTiff.check(output.path())?;
-        SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
-        if let Some(stray) = world_files(output.path()).find(|file| !georef.is_placed() && file.is_file()) {
-            let cause = "would place this output, whose image has no georeferencing; remove it or choose another name";
-            return Err(Error::in_file(output.path(), format!("{} {cause}", stray.display())));
+        if !output.is_intermediate() {
+            check_name(&output, georef)?;
         }
         let job = format!(
             "texseg {} {height} {width} {georef:?} {content:?} {}",
@@ -287,6 +284,17 @@ impl Encoding {
     }
 }
 
+/// Refuses a name that promises another format, or whose sidecars are in the way.
+fn check_name(output: &Output, georef: &Georef) -> Result<()> {
+    OutputFormat::GeoTiff.check(output.path())?;
+    SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
+    if let Some(stray) = world_files(output.path()).find(|file| !georef.is_placed() && file.is_file()) {
+        let cause = "would place this output, whose image has no georeferencing; remove it or choose another name";
+        return Err(Error::in_file(output.path(), format!("{} {cause}", stray.display())));
+    }
+    Ok(())
+}
+
 fn plan(
     height: usize,
     width: usize,
@@ -341,6 +349,11 @@ impl Sealed {
     /// Where the raster is until it is committed. [`write_preview`](super::write_preview) can read it there.
     pub fn path(&self) -> std::path::PathBuf {
         self.output.temporary()
+    }
+
+    /// For a raster that is only a step to the real output: where it now is, and that output.
+    pub(crate) fn set_aside(self) -> Result<(std::path::PathBuf, Output, Written)> {
+        Ok((self.output.set_aside()?, self.output, self.written))
     }
 
     /// Gives it its name, and replaces or removes the sidecars of any raster that had the name before.

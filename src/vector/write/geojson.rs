@@ -37,7 +37,7 @@ pub(super) fn write(layer: &Layer, file: &mut impl Write) -> Result<(), Fault> {
     Ok(writeln!(file, "\n]}}")?)
 }
 
-fn value(value: &Value) -> Json {
+pub(super) fn value(value: &Value) -> Json {
     match value {
         Value::Null => Json::Null,
         Value::Boolean(value) => (*value).into(),

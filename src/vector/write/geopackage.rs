@@ -7,7 +7,7 @@ use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, ErrorCode, params, params_from_iter};
 
 use super::Names;
-use crate::geo::Crs;
+use crate::geo::{Crs, Point};
 use crate::vector::geometry::{Dimensions, Geometry, GeometryKind, envelope};
 use crate::vector::geopackage::{connect, has_log, quoted};
 use crate::vector::{Fault, Feature, Layer, Value, wkb};
@@ -66,12 +66,18 @@ pub(super) fn check_replaceable(path: &Path) -> Result<(), Fault> {
     }
 }
 
-pub(super) fn write(layer: &Layer, table: &str, path: &Path) -> Result<(), Fault> {
+/// Starts a GeoPackage with no layer, in an open transaction. It also returns the id that `crs` has there.
+pub(super) fn create(path: &Path, crs: Option<&Crs>) -> Result<(Connection, i32), Fault> {
     // An absolute path cannot be taken for a URI.
     let database = Connection::open(std::path::absolute(path)?)?;
     database.execute_batch(SCHEMA)?;
     add_system(&database, &Crs::WGS84)?;
-    let system = layer.crs.as_ref().map_or(Ok(-1), |crs| add_system(&database, crs))?;
+    let system = crs.map_or(Ok(-1), |crs| add_system(&database, crs))?;
+    Ok((database, system))
+}
+
+pub(super) fn write(layer: &Layer, table: &str, path: &Path) -> Result<(), Fault> {
+    let (database, system) = create(path, layer.crs.as_ref())?;
     let (kind, keyed) = (common_kind(layer), ids_are_keys(layer));
     let (geometry_column, columns) = columns(layer, kind, keyed);
     database.execute(&format!("CREATE TABLE {} ({})", quoted(table), columns.join(", ")), [])?;
@@ -101,6 +107,19 @@ fn add_system(database: &Connection, crs: &Crs) -> rusqlite::Result<i32> {
 }
 
 /// Lists the table among the file's layers.
+pub(super) fn add_contents(
+    database: &Connection,
+    table: &str,
+    extent: Option<[Point; 2]>,
+    system: i32,
+) -> rusqlite::Result<()> {
+    let bound = |corner: usize, axis: usize| extent.map(|extent| extent[corner][axis]);
+    let statement = "INSERT INTO gpkg_contents (table_name, data_type, identifier, min_x, min_y, max_x, max_y, srs_id)
+        VALUES (?1, 'features', ?1, ?2, ?3, ?4, ?5, ?6)";
+    database.execute(statement, params![table, bound(0, 0), bound(0, 1), bound(1, 0), bound(1, 1), system]).map(drop)
+}
+
+/// Lists the table and its geometry column.
 fn describe(
     database: &Connection,
     layer: &Layer,
@@ -108,14 +127,7 @@ fn describe(
     kind: Option<GeometryKind>,
     system: i32,
 ) -> rusqlite::Result<()> {
-    let bound =
-        |corner: usize, axis: usize, envelope: Option<[[f64; 2]; 2]>| envelope.map(|envelope| envelope[corner][axis]);
-    let extent = layer.envelope();
-    database.execute(
-        "INSERT INTO gpkg_contents (table_name, data_type, identifier, min_x, min_y, max_x, max_y, srs_id)
-            VALUES (?1, 'features', ?1, ?2, ?3, ?4, ?5, ?6)",
-        params![table, bound(0, 0, extent), bound(0, 1, extent), bound(1, 0, extent), bound(1, 1, extent), system],
-    )?;
+    add_contents(database, table, layer.envelope(), system)?;
     // 0 forbids heights or measures, 1 requires them and 2 allows them.
     let use_of = |has: fn(Dimensions) -> bool| {
         let with = geometries(layer).filter(|geometry| has(geometry.dimensions())).count();
@@ -191,7 +203,7 @@ fn fitting_type(layer: &Layer, value: impl Fn(&Feature) -> &Value) -> &'static s
     }
 }
 
-fn cell(value: &Value) -> Sql {
+pub(super) fn cell(value: &Value) -> Sql {
     match value {
         Value::Null => Sql::Null,
         Value::Boolean(value) => (*value).into(),
@@ -202,16 +214,21 @@ fn cell(value: &Value) -> Sql {
     }
 }
 
-fn blob(geometry: &Geometry, kind: Option<GeometryKind>, system: i32) -> Vec<u8> {
+/// What precedes a geometry's well-known binary. An empty geometry has no envelope.
+pub(super) fn geometry_header(system: i32, envelope: Option<[Point; 2]>) -> Vec<u8> {
     const LITTLE_ENDIAN: u8 = 1;
     const HAS_ENVELOPE: u8 = 2;
     const EMPTY: u8 = 16;
-    let envelope = envelope(geometry.vertices());
     let mut blob = vec![b'G', b'P', 0, LITTLE_ENDIAN | if envelope.is_some() { HAS_ENVELOPE } else { EMPTY }];
     blob.extend(system.to_le_bytes());
     blob.extend(
         envelope.into_iter().flat_map(|[low, high]| [low[0], high[0], low[1], high[1]]).flat_map(f64::to_le_bytes),
     );
+    blob
+}
+
+fn blob(geometry: &Geometry, kind: Option<GeometryKind>, system: i32) -> Vec<u8> {
+    let mut blob = geometry_header(system, envelope(geometry.vertices()));
     if let Some(multiple) = kind.filter(|&kind| kind != geometry.kind()) {
         wkb::write_header(multiple, geometry.dimensions(), &mut blob);
         blob.extend(1u32.to_le_bytes());

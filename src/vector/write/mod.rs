@@ -1,14 +1,16 @@
-//! Writing a layer back, with more columns.
+//! Writing layers: one that was read, with more columns, or a stream of new polygons.
 
 mod csv;
 mod geojson;
 mod geopackage;
+mod polygons;
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+pub(crate) use self::polygons::{PolygonFormat, PolygonLayer};
 use super::layer::unused_name;
 use super::open::Format;
 use super::{Fault, Layer, Value};

@@ -93,6 +93,18 @@ fn a_kill_between_any_two_renames_is_resumed_without_overwrite() {
 }
 
 #[test]
+fn segmenting_to_polygons_goes_on_from_its_tiles_after_a_kill_at_either_rename() {
+    let (desk, line) = (Desk::trained(super::polygons::QUICK_MODEL), "segment image.tif -m model.json -o map.gpkg");
+    for when in 1..=2 {
+        let Some(killed) = with_faults(&desk, &[&format!("{RENAMES}:signal=KILL:when={when}")], line) else { return };
+        assert!(!killed.status.success() && desk.path("map.gpkg.texseg-part/journal").exists());
+    }
+    desk.run(&format!("{line} --resume --min-area 9px"));
+    assert!(desk.run("evaluate labels.tif --labels map.gpkg --field code")["accuracy"].as_f64() > Some(0.8));
+    assert!(!desk.path("map.gpkg.texseg-part").exists());
+}
+
+#[test]
 fn outputs_appear_on_a_disk_without_sync_links_locks_or_modes() {
     let desk = Desk::trained("");
     for error in ["EOPNOTSUPP", "EINVAL", "ENOSYS"] {
