@@ -52,7 +52,7 @@ pub enum LevelRule {
     /// ```text
     /// offset = LOCAL_SCALE * value - round(f32(sum of values) * factors(n)[0])
     /// spread = floor + round(f32(sum of |offset|) * factors(n)[1])
-    /// level  = the number of thresholds with f32(offset) >= cut * f32(spread)
+    /// level  = the number of thresholds with f32(offset) >= threshold * f32(spread)
     /// ```
     Local {
         /// The window's side: odd, and at most 33.
@@ -98,6 +98,6 @@ impl LevelRule {
 pub struct LevelPlane {
     /// The values.
     pub channel: Channel,
-    /// How they are cut.
+    /// How they are quantized.
     pub rule: LevelRule,
 }

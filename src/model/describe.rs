@@ -12,7 +12,9 @@ impl Model {
     /// About the side, in pixels, of the smallest object that its windows and its smoothing can find. It is no minimum
     /// mapping unit: a map can hold smaller patches.
     pub fn smallest_patch(&self) -> usize {
-        let window = self.features().windows()[0];
+        // Wider windows outvote the narrowest, unless that is a single pixel.
+        let windows = self.features().windows();
+        let window = if windows[0] == 1 { 1 } else { windows[windows.len() / 2] };
         self.smoothing().smallest_patch().max(window.min(2).max((window * 3).div_ceil(4)))
     }
 

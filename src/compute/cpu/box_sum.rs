@@ -56,7 +56,7 @@ const NARROW: usize = 7;
 /// The sums of a row of windows, a run at a time.
 pub struct Across<'a, S: Simd> {
     window: usize,
-    /// From the one left of the next window.
+    /// The column sums, from the one just left of the next window.
     columns: &'a [i32],
     /// The sum of the window before the next.
     carry: S::i32s,

@@ -63,7 +63,7 @@ struct Strip<'a> {
     cells: Rect,
     /// The cells around the strip that its widest window reaches.
     margin: usize,
-    /// The octets of a cell.
+    /// The groups of eight lanes in a cell.
     lane_groups: usize,
     /// The latest rows of cell sums, with room for whole runs.
     ring: Vec<Aligned<i16>>,

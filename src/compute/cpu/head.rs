@@ -10,10 +10,10 @@ use super::scores::{Place, Scores};
 use crate::compute::{CERTAIN, Classify, PredictRun};
 use crate::network::{Activation, Network, Shape, WeightMatrix};
 
-/// Runs after a layer's last, so that eight units at a time can be written.
+/// Spare runs after a layer's last unit, so that eight units at a time can be written.
 const SPARE: usize = 7;
 
-/// A network's output layer, with room for their values over one run of pixels.
+/// A network's output layer, with room for the units' values over one run of pixels.
 pub struct Head<'a> {
     activation: Activation,
     weights: &'a [f32],

@@ -169,16 +169,16 @@ fn runs_of<'a>(levels: &'a mut ArrayViewMut2<u8>, row: usize) -> std::slice::Chu
 
 #[simd]
 fn by_value<S: Simd>(simd: S, input: ChannelRows, thresholds: &[u32], mut levels: ArrayViewMut2<u8>) {
-    // Cuts are compared as bytes, so they go in bands that span less than 256 values.
+    // Thresholds are compared as bytes, so they go in groups that span less than 256 values.
     let mut bands: Vec<(u16, Vec<i8>)> = Vec::new();
-    for below in thresholds.iter().filter_map(|cut| u16::try_from(cut.wrapping_sub(1)).ok()) {
+    for below in thresholds.iter().filter_map(|threshold| u16::try_from(threshold.wrapping_sub(1)).ok()) {
         if bands.last().is_none_or(|&(first, _)| below.wrapping_sub(first) >= u8::MAX.into()) {
             bands.push((below, Vec::new()));
         }
         let (first, bounds) = bands.last_mut().expect("there is one");
         bounds.push((below - *first) as i8 ^ i8::MIN);
     }
-    let lowest = thresholds.iter().filter(|&&cut| cut == 0).count() as i8;
+    let lowest = thresholds.iter().filter(|&&threshold| threshold == 0).count() as i8;
     let mut values = Aligned::zeros(input.area.width.next_multiple_of(RUN));
     for row in 0..input.area.height {
         input.values(simd, row, &mut values);
@@ -215,7 +215,7 @@ fn by_contrast<S: Simd>(simd: S, input: ChannelRows, thresholds: &[u32], mut lev
                 let counts = S::f32s::from_slice(simd, &counts[at..at + S::f32s::LEN]);
                 contrasts.store::<S>(at, own.mul_sub(counts, sums).abs());
             }
-            let bars = thresholds.iter().map(|&cut| cut as f32);
+            let bars = thresholds.iter().map(|&threshold| threshold as f32);
             put(&count_thresholds(simd, bars, &contrasts, &Run([1.0; RUN])), levels);
         }
     }
@@ -284,9 +284,9 @@ fn count_thresholds<S: Simd>(
     units: &Run,
 ) -> [u8; RUN] {
     let mut counts = [0; RUN];
-    for cut in thresholds {
+    for threshold in thresholds {
         for at in vectors::<S>() {
-            let reached = quantities.load(simd, at).simd_ge(units.load(simd, at) * cut).to_vector();
+            let reached = quantities.load(simd, at).simd_ge(units.load(simd, at) * threshold).to_vector();
             (widened(simd, &counts, at) - reached).store_slice(&mut counts[at..at + S::i32s::LEN]);
         }
     }

@@ -40,7 +40,7 @@ impl Positions {
         }
     }
 
-    /// Writes the table index of each position from `(row, col)` rightwards, and `unusable` for those that are.
+    /// Writes the table index of each position from `(row, col)` rightwards, or `unusable` where a tap is invalid.
     #[inline(always)]
     pub fn indices<S: Simd>(
         &self,

@@ -4,7 +4,9 @@ use super::bands::KernelBands;
 use super::basis::Basis;
 use super::sample::{Coverage, Labelled};
 use super::scene::SceneSample;
-use super::tuning::{COARSE_METRES, FINE_SCALE, JOINT_BANDS, THIN_WIDTH, UNITS, USUAL_SCALE, WIDE_WIDTH};
+use super::tuning::{
+    COARSE_METRES, FEW_CLASSES, FEW_UNITS, FINE_SCALE, JOINT_BANDS, THIN_WIDTH, UNITS, USUAL_SCALE, WIDE_WIDTH,
+};
 use crate::compute::{Channel, GuideBand, LevelPlane, LevelRule};
 use crate::learn::ClassifierKind;
 use crate::learn::network::Hidden;
@@ -144,7 +146,9 @@ fn land_cover(bands: &KernelBands, labelled: &Labelled, options: &TrainOptions) 
             builder.pairs("", Levels::Local(LOCAL_WINDOW), 6, &[2, 6], true);
         }
     }
-    builder.finish(if has_colour { COLOUR } else { BRIGHTNESS }, Family::LandCover, UNITS)
+    let is_easy = has_colour && labelled.coverage == Coverage::Sparse && labelled.pixels.len() <= FEW_CLASSES;
+    let units = if is_easy { FEW_UNITS } else { UNITS };
+    builder.finish(if has_colour { COLOUR } else { BRIGHTNESS }, Family::LandCover, units)
 }
 
 /// Where the grey levels of pairs come from.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, azip};
+use ndarray::{Array1, Array2, ArrayView2};
 
 use super::candidates::{Candidate, Family};
 use super::extract::Extracted;
+use super::mixup::{Mixup, Row};
 use super::sample::{Coverage, Labelled};
 use super::tuning::{
-    ANCHORS, DECAY_CLASSES, DENSE_PRIORS, FIRST_STEP, FIRST_WEIGHT_SCALE, LARGEST_STEP, SCENE_SITES,
-    SLOW_FOLD_EXAMPLES, SPARSE_PRIORS, TEXTURE_DECAY, TEXTURE_EPOCHS, TEXTURE_FOLD_EPOCHS,
+    ANCHORS, DECAY_CLASSES, DENSE_PRIORS, FIRST_STEP, LARGEST_STEP, LONE_PIXEL_SHARE, SCENE_SITES, SLOW_FOLD_EXAMPLES,
+    SPARSE_PRIORS, TEXTURE_DECAY, TEXTURE_EPOCHS, TEXTURE_FOLD_EPOCHS,
 };
 use super::{novelty, priors, self_training};
 use crate::compute::cpu::Cpu;
@@ -69,9 +70,6 @@ pub struct Fitter<'a> {
     pub options: &'a TrainOptions,
 }
 
-/// A row of inputs with its class.
-type Row<'a> = (ArrayView1<'a, f32>, u8);
-
 impl Fitter<'_> {
     /// The model of all the examples, still without smoothing, and its [`Fitted::weights`].
     pub fn fit_all(&self, purpose: Purpose) -> Result<(Parts, Vec<f32>)> {
@@ -121,7 +119,8 @@ impl Fitter<'_> {
         let start = match purpose {
             Purpose::Update(weights) => weights.to_vec(),
             _ => {
-                let scale = if data.candidate.family == Family::LandCover { FIRST_WEIGHT_SCALE } else { 1.0 };
+                let is_land_cover = data.candidate.family == Family::LandCover;
+                let scale = if is_land_cover { self.labelled.hyperparameters().first_weight_scale } else { 1.0 };
                 self.shape().first_weights(&mut random).into_iter().map(|weight| weight * scale).collect()
             }
         };
@@ -164,8 +163,11 @@ impl Fitter<'_> {
         let mut rows = Vec::from_iter(drawn.iter().map(example));
         let decay = settings.decay * (DECAY_CLASSES / classes as f32).powi(2).min(1.0);
         let epochs = if matches!(purpose, Purpose::Update(_)) { settings.epochs / 2 } else { settings.epochs };
+        let is_fine = data.candidate.spec().cell == 1 && self.labelled.coverage == Coverage::Sparse;
+        let pasted = if is_fine { LONE_PIXEL_SHARE } else { 0.0 };
+        let mixup = Mixup { most: settings.mixup, pasted, window_inputs: data.candidate.basis.inputs };
         let train = |rows: &[Row], start: Vec<f32>, random: &mut Rng| {
-            let (inputs, classes, training) = mixup(rows, settings.mixup, random);
+            let (inputs, classes, training) = mixup.apply(rows, random);
             self.rprop(inputs.view(), &classes, training, start, decay, epochs)
         };
         let first = train(&rows, start, random)?;
@@ -263,28 +265,4 @@ fn resample(odds: &[f32], count: usize, random: &mut Rng) -> Vec<usize> {
     }
     random.shuffle(&mut drawn);
     drawn
-}
-
-/// Mixup (Zhang et al. 2018): blends each row with a share, up to `most`, of the next one.
-///
-/// Features are window means, so a blend is what a window across the edge between two classes would measure, which
-/// outlines seldom show. A blend of two classes is returned once for each, with their shares as weights.
-fn mixup(rows: &[Row], most: f32, random: &mut Rng) -> (Array2<f32>, Vec<u8>, Vec<f32>) {
-    let (mut inputs, mut classes, mut weights) = (Array2::zeros((0, rows[0].0.len())), Vec::new(), Vec::new());
-    inputs.reserve_rows(2 * rows.len()).expect("the examples fit in memory");
-    for ((own, class), (next, other)) in rows.iter().zip(rows.iter().cycle().skip(1)) {
-        let (share, mut blend) = (most * random.f32(), own.to_owned());
-        azip!((blend in &mut blend, &next in next) *blend += share * (next - *blend));
-        let targets = if class == other || share == 0.0 {
-            &[(*class, 1.0)][..]
-        } else {
-            &[(*class, 1.0 - share), (*other, share)]
-        };
-        for &(class, weight) in targets {
-            inputs.push_row(blend.view()).expect("rows have one length");
-            classes.push(class);
-            weights.push(weight / rows.len() as f32);
-        }
-    }
-    (inputs, classes, weights)
 }

@@ -14,6 +14,7 @@ mod cutmix;
 mod extract;
 mod fit;
 mod lighting;
+mod mixup;
 mod novelty;
 mod patches;
 mod priors;

@@ -33,7 +33,7 @@ pub fn smoothings(labelled: &Labelled, candidate: &Candidate, given: Option<Smoo
     if candidate.family == Family::LandCover && labelled.coverage != Coverage::WholeImages {
         let cell = candidate.spec().cell;
         let usual = if cell == 1 { FINE_REACH } else { USUAL_REACH };
-        // A full mask shows how thin the objects are. Outlines do not, and their smoothing is cut only if it does harm.
+        // A full mask shows how thin the objects are. Outlines do not, so they get the usual reach unless it does harm.
         let is_thin = labelled.shapes.are_blocks()
             && labelled.shapes.widths.iter().any(|&width| width < THIN_OBJECT * cell as f64);
         let preferred = if is_thin { SHORT_REACH } else { usual };

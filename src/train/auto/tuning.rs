@@ -48,8 +48,12 @@ pub const JOINT_BANDS: usize = 6;
 /// For those components, a band's noise counts as at least this share of its standard deviation. A band that was
 /// resampled from coarser pixels would otherwise seem free of noise, and outweigh the rest.
 pub const NOISE_FLOOR: f64 = 0.2;
-/// The hidden units for each window of the land-cover model, which fill one SIMD vector.
+/// The hidden units for each window of the land-cover model.
 pub const UNITS: usize = 16;
+/// Sparse labels of up to [`FEW_CLASSES`] on a colour image get this many. They are as accurate to 0.2 points, and
+/// segment a fifth faster.
+pub const FEW_UNITS: usize = 8;
+pub const FEW_CLASSES: usize = 12;
 /// The least standard deviation that a feature is scaled by, so that the noise of a rare one is not magnified.
 pub const DEVIATION_FLOOR: f32 = 0.03;
 
@@ -58,10 +62,13 @@ pub const DEVIATION_FLOOR: f32 = 0.03;
 /// The share of the land-cover model's examples that are measured in other light, and the amplitudes of that light's
 /// change in all bands and in each. More would blur classes that differ only in brightness.
 pub const LIGHTING_SHARE: f32 = 0.5;
-/// Full masks draw finer distinctions, so fewer of their examples are.
+/// The same share for full masks. It is lower, because they can teach finer differences of colour.
 pub const DENSE_LIGHTING_SHARE: f32 = 0.2;
 pub const LIGHTING_GAIN: f64 = 0.1;
 pub const LIGHTING_CAST: f64 = 0.03;
+/// At the fine scale, the share of sparse examples that are shown as lone pixels in the midst of another example. At
+/// the usual scale this would keep narrower roads, but it costs up to a point of error.
+pub const LONE_PIXEL_SHARE: f32 = 0.2;
 /// The side of CutMix's squares, and the share of the texture model's examples that are measured with them.
 pub const CUTMIX_SIDE: usize = 40;
 pub const CUTMIX_SHARE: f32 = 0.4;
@@ -78,20 +85,20 @@ pub struct Hyperparameters {
     /// The largest share of another example that mixup blends in.
     pub mixup: f32,
     pub epochs: usize,
+    /// What the random first weights are scaled by. Small ones leave less of the seed in the map.
+    pub first_weight_scale: f32,
     /// The inverse temperature that calibrates the smoothed probabilities.
     pub sharpening: f32,
 }
 
 /// A few outlines are soon overfitted and show no edges, so they get strong decay and much mixup.
 pub const SPARSE: Hyperparameters =
-    Hyperparameters { draws: 4096, decay: 0.015, mixup: 0.7, epochs: 40, sharpening: 1.25 };
+    Hyperparameters { draws: 4096, decay: 0.015, mixup: 0.7, epochs: 40, first_weight_scale: 0.2, sharpening: 1.25 };
 /// Full masks hold more to learn, real edges included.
 pub const DENSE: Hyperparameters =
-    Hyperparameters { draws: 16_384, decay: 0.001, mixup: 0.0, epochs: 80, sharpening: 1.0 };
+    Hyperparameters { draws: 16_384, decay: 0.001, mixup: 0.0, epochs: 80, first_weight_scale: 0.6, sharpening: 1.0 };
 /// With more classes than this, each has less of the loss, so the decay falls with the square of their number.
 pub const DECAY_CLASSES: f32 = 5.0;
-/// The land-cover network's first weights are scaled by this, so that less of the seed's noise is left after training.
-pub const FIRST_WEIGHT_SCALE: f32 = 0.6;
 /// RPROP's first and largest steps. Hundreds of inputs step together, so the papers' steps would overshoot.
 pub const FIRST_STEP: f32 = 0.003;
 pub const LARGEST_STEP: f32 = 0.02;

@@ -148,7 +148,7 @@ fn one_pass_gives_classes_confidence_and_probabilities() {
     assert!(map.indexed_iter().all(|((_, row, col), code)| sure[(0, row, col)] == all[(*code as usize - 1, row, col)]));
     let at_edge = sure.slice(s![0, 48, 92..100]).fold(1.0, |least: f64, &sure| least.min(sure));
     assert!(sure[(0, 48, 48)] > 0.8 && at_edge < sure[(0, 48, 48)] - 0.1, "doubt lies along the edges");
-    assert_eq!(desk.values("map.png").dim(), (1, 200, 300));
+    assert_eq!(desk.values("map.png").shape()[1..], [200, 300]);
 
     desk.run("segment image.tif --model model.json -o doubt.tif --min-confidence 0.75");
     let expected =

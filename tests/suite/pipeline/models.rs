@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ndarray::{Array2, Array3};
 use serde_json::Value;
 use texseg::Model;
 use texseg::raster::{Image, OpenOptions, Source};
@@ -17,6 +18,29 @@ fn fixture(name: &str, extension: &str) -> PathBuf {
 fn stored() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
     let names = ["auto", "network", "folded", "tree", "bayes", "knn", "constraints"];
     names.into_iter().map(|name| (name, std::fs::read(fixture(name, "json")).unwrap()))
+}
+
+/// A default model of format 2, with principal components, a smoothing guide and a novelty detector. It was trained on
+/// [`many_bands`] of `squares(200, 300)`, with `--hidden 12`.
+fn stored_default() -> Vec<u8> {
+    std::fs::read(fixture("../2/auto", "json")).unwrap()
+}
+
+/// Twenty bands of stripes and noise. Each class is brighter in every third one.
+fn many_bands(classes: &Array2<u8>) -> Array3<u8> {
+    let grey = paint(classes, 1);
+    Array3::from_shape_fn((20, classes.nrows(), classes.ncols()), |(band, row, col)| {
+        grey[(0, row, col)]
+            + 40 * u8::from(usize::from(classes[(row, col)]) == band % 3)
+            + (band * (row + col) % 7) as u8
+    })
+}
+
+#[test]
+fn a_stored_default_model_of_format_2_maps_its_scene() {
+    let (model, classes) = (Model::from_json(&stored_default()).unwrap(), squares(200, 300));
+    let recall = worst_recall(&classify(&model, source(&many_bands(&classes))), &classes);
+    assert!(recall > 0.97, "{recall}");
 }
 
 /// Beside each model is the map that texseg 0.1.0 made with it of `image.png`, as class codes.
@@ -72,7 +96,8 @@ fn damaged_models_are_refused_or_run() {
     let (mut refused, mut ran) = (0, 0);
     let classes = squares(200, 300);
     let current = learn(&paint(&classes, 1), &classes, "--preset classic --quantize training --set csf").to_json();
-    for json in stored().map(|(_, json)| json).chain([current.into_bytes()]) {
+    let (bands, grey) = (many_bands(&squares(20, 20)), stored().map(|(_, json)| json).chain([current.into_bytes()]));
+    for (json, image) in grey.map(|json| (json, &image)).chain([(stored_default(), &bands)]) {
         let document: Value = serde_json::from_slice(&json).unwrap();
         for round in 0..200 {
             let (mut damaged, at) = (json.clone(), random.usize(..json.len()));
@@ -89,7 +114,7 @@ fn damaged_models_are_refused_or_run() {
             let result = Model::from_json(&damaged).and_then(|model| {
                 texseg::report::ModelReport::of(&model, "").html();
                 let layers = Layers { confidence: true, probabilities: false };
-                Segmentation::new(&engine, &model, source(&image), Default::default())?.to_arrays(layers)
+                Segmentation::new(&engine, &model, source(image), Default::default())?.to_arrays(layers)
             });
             match result {
                 Ok(map) => {

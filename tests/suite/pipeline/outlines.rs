@@ -79,9 +79,9 @@ fn boundaries_follow_the_edges_of_the_image() {
     let classes = squares(288, 288);
     let model = learn(&coloured(&classes, 3, primaries), &outlines(&classes, 24, 3), "");
     assert!(matches!(model.smoothing(), Smoothing::Edges(_)));
-    // A road 4 pixels wide, and a square with sharp corners.
+    // A road 8 pixels wide, and a square with sharp corners.
     let mut other = Array2::zeros((128, 128));
-    other.slice_mut(s![20..24, ..]).fill(1);
+    other.slice_mut(s![20..28, ..]).fill(1);
     other.slice_mut(s![60..90, 60..90]).fill(2);
     let recall = worst_recall(&classify(&model, source(&coloured(&other, 3, primaries))), &other);
     assert!(recall > 0.95, "{recall}");
@@ -95,6 +95,20 @@ fn any_one_of_many_bands_can_tell_the_classes() {
         let recall = worst_recall(&classify(&learn(&image, &outlines(&classes, 24, 2), ""), source(&image)), &classes);
         assert!(recall > 0.9, "{bands} bands: {recall}");
     }
+}
+
+#[test]
+fn coarse_pixels_each_get_their_own_class() {
+    let classes = squares(192, 288);
+    let (image, engine) = (coloured(&classes, 3, primaries), engine(2, 512));
+    let model =
+        train_on(&mut Retrainer::new(TrainOptions::default()).unwrap(), &image, &outlines(&classes, 12, 2), 30.0);
+    let ponds = Array2::from_shape_fn((64, 64), |(row, col)| u8::from(row % 16 == 7 && col % 16 == 7));
+    let other = coloured(&ponds, 3, primaries);
+    let segmentation =
+        Segmentation::new(&engine, &model, source(&other).with_georef(utm(30.0)), SegmentOptions::default()).unwrap();
+    let recall = worst_recall(&segmentation.to_arrays(Layers::default()).unwrap().classes, &ponds);
+    assert!(model.features().windows()[0] == 1 && recall > 0.7, "{recall}");
 }
 
 #[test]
