@@ -21,6 +21,7 @@ type Class = (i64, String, [u8; 3]);
 
 /// One image's labels, or a class map.
 #[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each argument, and pyo3 cannot extract a Box")]
 pub enum PyLabels<'py> {
     Raster(Raster<'py>, Vec<Class>),
     /// GeoJSON, and the system that its coordinates are in.

@@ -21,7 +21,8 @@ fn matches(path: &Path) -> Result<Vec<PathBuf>> {
     let options =
         MatchOptions { case_sensitive: !cfg!(windows), require_literal_leading_dot: true, ..MatchOptions::new() };
     let found = glob::glob_with(&text.replace('[', "[[]"), options).map_err(|error| Error::in_file(path, error.msg))?;
-    let unreadable = |error: glob::GlobError| Error::io(&error.path().to_owned())(error.into());
+    let unreadable =
+        |error: glob::GlobError| Error::Io { path: error.path().to_owned(), source: error.into(), named_in: None };
     let found = found.map(|file| file.map_err(unreadable)).collect::<Result<Vec<_>>>()?;
     if found.is_empty() { Err(Error::in_file(path, "no file matches this pattern")) } else { Ok(found) }
 }
