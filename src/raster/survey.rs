@@ -38,7 +38,8 @@ pub fn collars(image: &dyn Source, is_streamed: bool) -> Result<Vec<f64>> {
     let (whole, block) = (image.info().rect(), image.info().block);
     let blocks = 2 * (whole.height.div_ceil(block.0.max(256)) + whole.width.div_ceil(block.1.max(256)));
     let mut border = Border::new(image);
-    if blocks > FEW_BLOCKS && !is_streamed {
+    // Probes would lie too far apart on a single row, which is how Dask hands over the border of its array.
+    if blocks > FEW_BLOCKS && !is_streamed && whole.height > 1 {
         for probe in probes(whole, block) {
             let mut runs = vec![0; border.values.len()];
             border.add(probe, &mut runs)?;
