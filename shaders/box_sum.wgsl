@@ -1,14 +1,14 @@
-// Sums over a sliding window, for any stage that defines these, as `square.wgsl` does:
+// A box filter: sums over a sliding window. A stage uses it by defining these functions, as `square.wgsl` does:
 //
 //     fn entering(layer: i32, row: i32, col: i32, first_row: i32) -> Sums
 //     fn leaving(layer: i32, row: i32, col: i32) -> Sums
 //     fn is_wanted(row: i32) -> bool
 //     fn finish(layer: i32, row: i32, col: i32, start: i32), which calls `sum_of`
 //
-// A workgroup sweeps down a strip. Each thread keeps the sums of its columns in registers, adding the row that
-// enters and taking away the row that leaves. Prefix sums along the row, in workgroup memory, then make each
-// window the difference of two numbers. They may wrap: differences stay exact. A narrow window is added up as it is,
-// which saves two barriers a row.
+// A workgroup sweeps down a vertical strip. Each thread keeps the sums of its columns in registers, adding the row that
+// enters and subtracting the row that leaves. Prefix sums along the row, in workgroup memory, then make each window's
+// sum the difference of two numbers. The prefix sums may overflow and wrap, but their differences stay exact. A narrow
+// window is summed directly instead, which saves two barriers a row.
 //
 // Constants: LANES numbers are summed, THREADS threads keep COLUMNS columns each, and each lane's row is scanned
 // in SEGMENTS segments of LENGTH. LENGTH is odd, so the scanning threads fall on different memory banks.
@@ -16,7 +16,7 @@
 alias Sums = array<i32, LANES>;
 
 struct Sweep {
-    // It starts `window / 2` above and left of its element.
+    // The window's side. The window starts `window / 2` above and left of its element.
     window: i32,
     // The rows of results for each workgroup.
     rows: i32,
@@ -104,7 +104,8 @@ fn box_sum(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
             if sweep.window > NARROW {
                 scan(thread);
             }
-            // Every thread takes the same number of iterations, or FXC refuses the barrier that follows.
+            // Every thread runs the same number of iterations, or else FXC, the DirectX shader compiler, refuses the
+            // barrier that follows.
             for (var own = 0; own < COLUMNS; own++) {
                 let at = own * THREADS + thread;
                 if at < width {

@@ -1,5 +1,5 @@
-// Turns the scores of a pass of the mean-field CRF into marginals. The scores have a layer for each four of the
-// CLASSES classes.
+// The softmax that turns the scores of a pass of the mean-field CRF into marginal probabilities. Each layer of the
+// scores holds four of the CLASSES classes.
 
 var<uniform> scores_area: Area;
 var<storage> scores: array<vec4i>;
@@ -13,7 +13,8 @@ fn odds(quad: i32, at: Spot, best: i32) -> vec4f {
     return odds_of(scores[place(scores_area, quad, at.row, at.col)], quad, best);
 }
 
-// The softmax, for the next pass to sum, where the classes fill more than one lane group.
+// Writes the marginals that the next pass sums. It is needed only with more than eight classes, which is more than one
+// lane group.
 @compute @workgroup_size(32, WORKGROUP_ROWS)
 fn class_softmax(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(scores_area, thread, 1);

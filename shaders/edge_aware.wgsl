@@ -1,7 +1,8 @@
 // One round of the edge-avoiding à-trous filter, which `src/compute/edge_aware.rs` defines.
 //
-// A thread has one cell. It blends the three rows that it needs and then blends those, so that a round takes one
-// trip through the card's memory instead of two. The probabilities have LAYERS layers of eight classes.
+// Each thread computes one cell. It blends horizontally in each of the three rows that it needs, and then blends those
+// results vertically, so that a round takes one trip through GPU memory instead of two. The probabilities have LAYERS
+// layers of eight classes.
 
 struct Round {
     stride: i32,

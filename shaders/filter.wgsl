@@ -1,8 +1,8 @@
 // The median and majority filters, as window sums of each class's pixels.
 //
-// A count fits 16 bits, so each lane holds two. One dispatch covers a group of classes, and raises each pixel's
-// vote if that group has a better class than those before. For the MEDIAN a slot counts its class and all lower
-// ones, and the last slot counts every valid pixel.
+// A count fits 16 bits, so each 32-bit lane holds two, called slots. One dispatch covers a group of classes, and
+// replaces a pixel's vote if that group has a better class than the earlier groups had. For the MEDIAN the counts are
+// cumulative: a slot counts its class and all lower ones, and the last slot counts every valid pixel.
 
 struct ClassGroup {
     first: u32,

@@ -1,4 +1,4 @@
-// From a window's sums to the hidden units' inputs, eight units at a time, which go to
+// Turns a window's sums into the hidden units' pre-activations, eight units at a time, and passes them to
 //
 //     fn put_hidden(lane_group: i32, row: i32, col: i32, inputs: mat2x4f)
 

@@ -1,4 +1,4 @@
-// A wider network leaves its hidden units' inputs in a plane, for `hidden.wgsl`.
+// A network that is not fused with the box sum writes its hidden units' pre-activations to a plane, for `hidden.wgsl`.
 
 var<uniform> hidden_area: Area;
 var<storage, read_write> hidden: array<vec4f>;

@@ -1,4 +1,5 @@
-// A network after its first layer's sums: activations, the output layer and the decision. One thread has one cell.
+// The head of a network, which is all that follows the first layer's sums: the activations, the output layer and the
+// argmax. Each thread computes one cell.
 //
 // Hidden units are added to the output layer's sums as they arrive, so a wide network needs no more registers than
 // a narrow one. Units go four to a vector: the hidden layer has FIRST_QUADS vectors, and the output layer OUTPUT_QUADS,

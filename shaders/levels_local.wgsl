@@ -1,4 +1,5 @@
-// The two window sums of the local rule: first each value's offset from the mean, then the offsets' spread.
+// Local contrast normalization, as `LevelRule::Local` defines it. It takes two box sums: the first gives each value's
+// offset from the local mean, and the second gives the spread of those offsets.
 
 struct Local {
     // 0 for the offsets, 1 for the spreads.
@@ -8,7 +9,7 @@ struct Local {
 
 var<uniform> local: Local;
 var<uniform> channel: Channel;
-// For each number of valid pixels, what turns the two sums into a mean and a deviation.
+// For each number of valid pixels, the factors that turn the two sums into a mean and a deviation.
 var<storage> factors: array<vec2f>;
 var<uniform> offsets_area: Area;
 var<storage> offsets: array<i32>;

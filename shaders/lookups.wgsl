@@ -1,8 +1,9 @@
 // The folded network's table look-ups: adds up the table rows of each cell's usable positions.
 //
-// A workgroup has CELLS cells of side CELL in a row. First each thread finds the LOOKUPS table rows of one position.
-// Then LANE_GROUPS neighbouring threads read each row together, so that even these scattered reads fill whole cache
-// lines. The host writes the code that indexes the tables, with each tap as a constant:
+// A workgroup computes a row of CELLS cells of side CELL. First each thread finds the LOOKUPS table rows of one
+// position. Then LANE_GROUPS neighbouring threads read each row together, one lane group (eight hidden units) each, so
+// that even these scattered reads fill whole cache lines. The host generates the code that indexes the tables, with the
+// offset of each pixel that it reads (each tap) as a constant:
 //
 //     fn find_rows(row: i32, col: i32, position: i32) -> bool
 //

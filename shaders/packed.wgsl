@@ -1,9 +1,10 @@
-// The `load` of window sums over planes of lane groups. The ninth lane counts what the window covers.
+// The `load` function for box sums over packed planes, in which each element is a lane group of eight 16-bit numbers. A
+// ninth lane sums the coverage: the number of valid positions or cells that the window's mean is divided by.
 
 struct PackedPlanes {
-    // The layer that the first of this dispatch reads.
+    // The layer of `cells` at which this dispatch starts.
     first: i32,
-    // What every cell covers, or 0 to read that from `coverage`.
+    // The coverage of every cell if all are the same, or 0 to read it from `coverage`.
     full: i32,
 }
 

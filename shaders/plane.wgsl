@@ -34,8 +34,8 @@ fn byte_of(word: u32, at: i32) -> u32 {
     return (word >> (u32(at & 3) * 8u)) & 255u;
 }
 
-// Eight 16-bit numbers travel as four words, each `low + 65536 * high`. Words then add up as their halves do,
-// signs included, so long as the sums fit 16 bits.
+// Eight 16-bit numbers, called a lane group, are packed into four words, each `low + 65536 * high`. Adding two words
+// then adds both their halves, signs included, so long as the sums fit 16 bits.
 struct I32x8 {
     first: vec4i,
     second: vec4i,

@@ -1,8 +1,8 @@
-// Pools the scorer's cells into the grid's: mean probabilities, the CRF's unary terms, and validity. A thread has eight
-// classes of one cell.
+// Average pooling from the classifier's cells to the coarser smoothing grid. It writes the mean probabilities, the
+// CRF's unary terms and the validity. Each thread computes eight classes of one cell.
 
 struct Sides {
-    // A scorer's cell in pixels, and a grid cell in scorer's cells.
+    // The side of a classifier's cell in pixels, and the side of a grid cell in classifier's cells.
     cell: i32,
     factor: i32,
     // Whether a later stage reads `probabilities`, and `unary`.

@@ -7,7 +7,8 @@ var<storage> means: array<vec4i>;
 // A layer for each class.
 var<uniform> posteriors_area: Area;
 var<storage, read_write> posteriors: array<f32>;
-// Packed probabilities in fixed point, with CELLS_ACROSS cells each way in a grid cell. The second says "novel".
+// The novelty network's packed probabilities in fixed point, with CELLS_ACROSS cells each way in a grid cell. Its
+// second class means that a cell is unlike every training example.
 var<uniform> novelty_area: Area;
 var<storage> novelty: array<vec4i>;
 var<uniform> classes_area: Area;
@@ -70,7 +71,7 @@ fn discount_posteriors(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-// A grid cell has side 2^SHIFT.
+// Looks up the posterior of each pixel's class in its grid cell, which has side 2^SHIFT.
 @compute @workgroup_size(32, WORKGROUP_ROWS)
 fn look_up_confidence(@builtin(global_invocation_id) thread: vec3u) {
     let at = spot(classes_area, thread, 1);

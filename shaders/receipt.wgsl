@@ -1,4 +1,5 @@
-// Ends every submission. The host checks the count, because some drivers report failed work as done.
+// Adds 1 to a counter at the end of every submission. The host checks the count, because some drivers report failed
+// work as done.
 
 var<storage, read_write> receipt: u32;
 

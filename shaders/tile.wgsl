@@ -1,6 +1,6 @@
-// The uploaded tile, in the bytes that it had on the host.
+// Reads the uploaded tile, whose samples have the same byte layout as on the host.
 
-// The size of a sample that is a rank.
+// The value of `Format.size` for 32-bit ranks.
 const RANKS = 2;
 
 struct Format {
@@ -41,6 +41,6 @@ fn value_at(channel: Channel, row: i32, col: i32) -> i32 {
     if channel.weights.z != 0 {
         sum += channel.weights.z * i32(sample_at(channel.bands.z, row, col));
     }
-    // GPUs divide quickly only by constants.
+    // A GPU divides quickly only by constants, so the divisors 1, 2 and 4 are shifts and 3 is a case of its own.
     return select(sum >> u32(channel.divisor >> 1u), i32(u32(sum) / 3u), channel.divisor == 3);
 }

@@ -1,13 +1,14 @@
-// A pixel's class, from scores interpolated between the centres of cells of side 2^SHIFT.
+// Bilinear upsampling and argmax. The class scores are interpolated between the centres of grid cells of side 2^SHIFT,
+// and each pixel takes the class with the highest. The arithmetic is in integers, and a tie goes to the lowest class.
 
 var<uniform> choices_area: Area;
-// A layer for each four of the CLASSES classes, or each eight if PACKED.
+// The scores of the CLASSES classes. Each layer holds four classes (a quad), or eight if PACKED.
 // Scores are never negative, and those past the last class are 0.
 var<storage> choices: array<vec4i>;
 
 const GRID = 1 << SHIFT;
 
-// The scores of classes `4 * quad` onwards, in the cell at this place in their layer.
+// The scores of the four classes from `4 * quad` onwards. `at` is the cell's index in `choices`.
 fn scores_at(at: i32, quad: i32) -> vec4i {
     if PACKED {
         let classes = unpack_i16x8(choices[at]);

@@ -1,4 +1,4 @@
-// A pixel's class, where the scorer or the filter has chosen it.
+// Reads a pixel's class from a plane of votes, in which the classifier or the filter has already chosen it.
 
 var<uniform> choices_area: Area;
 var<storage> choices: array<u32>;

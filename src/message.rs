@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Write};
 
 /// Builds a [`Message`] as `format!` builds a string.
 ///
-/// Named arguments, such as `{name}`, are plain text. Each `{}` takes an option, another message or a string:
-/// `message!("{name} is too small; lower {}", option("window"))`.
+/// Named arguments, such as `{name}`, are plain text. Each `{}` takes a mention of an option, another message or a
+/// string: `message!("{name} is too small; lower {}", option("window"))`.
 macro_rules! message {
     ($template:literal $(, $part:expr)* $(,)?) => {{
         let builder = $crate::message::Builder::default();
@@ -22,7 +22,7 @@ pub(crate) fn option(name: &'static str) -> Mention {
     Mention { name, value: None }
 }
 
-/// An option that a message refers to. It displays as Rust names it.
+/// An option that a message refers to. By default it is displayed with the name of its field in the Rust API.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {
     /// The name of the field or argument, such as `min_confidence`.
@@ -62,7 +62,7 @@ impl Display for Mention {
     }
 }
 
-/// A sentence for the user, which may mention options. It displays them as Rust names them.
+/// A sentence for the user, which may mention options. By default they are displayed with their names in the Rust API.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message(Vec<Part>);
 

@@ -8,8 +8,8 @@ use crate::Result;
 pub fn map<T: Sync, R: Send>(workers: usize, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
     let next = AtomicUsize::new(0);
     let worker = || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let results = turns.map_while(|index| Some((index, work(items.get(index)?))));
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let results = indices.map_while(|index| Some((index, work(items.get(index)?))));
         Vec::from_iter(results.inspect(|(_, result)| {
             if result.is_err() {
                 next.store(items.len(), Ordering::Relaxed);

@@ -46,7 +46,8 @@ fn add_byte(carries: ptr<function, Thresholds>, thresholds: Thresholds, byte: i3
 fn reaching(thresholds: Thresholds, first_byte: i32, row: i32, col: i32) -> Thresholds {
     var carries: Thresholds;
     for (var threshold = 0; threshold < THRESHOLDS; threshold++) { // unrolled
-        // A threshold of 0 has no number before, and a carry into the lowest bit instead.
+        // A threshold of 0 has no `threshold - 1`. It gets a carry into the lowest bit instead, so every value reaches
+        // it.
         carries[threshold] = select(0u, 0xffffffffu, thresholds[threshold] == 0);
     }
     if BYTES == 1 {

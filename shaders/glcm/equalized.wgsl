@@ -4,8 +4,9 @@
 // whose higher pixel reaches one threshold and whose lower pixel reaches another are then an AND and a population
 // count, 32 pairs at a time. Differences of those cumulative counts are the GLCM's cells.
 //
-// A thread's registers hold a patch of SIDE by SIDE cells: the WHOLE triangle, or else one of several that z picks.
-// The first SIDE + 1 thresholds bound the patch's higher levels, and as many from LOWER on bound its lower ones.
+// A thread's registers hold a patch of SIDE by SIDE GLCM cells. If WHOLE, the patch is the whole lower triangle.
+// Otherwise there are several patches, and the thread's z coordinate picks one. The first SIDE + 1 thresholds bound the
+// patch's higher levels, and the SIDE + 1 thresholds from index LOWER bound its lower levels.
 
 const LOWER = THRESHOLDS - SIDE - 1;
 
@@ -26,7 +27,7 @@ struct Ends {
     right: Word,
 }
 
-// Two angles, in 16 bits each. The last row and column stay 0.
+// The cumulative counts of two angles, in 16 bits each. The last row and column stay 0.
 alias Patch = array<array<u32, SIDE + 1>, SIDE + 1>;
 
 fn threshold_at(level: i32, at: Spot) -> u32 {

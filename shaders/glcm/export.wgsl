@@ -1,6 +1,8 @@
-// Features as they are: a band for each of FEATURES features at each angle, or if MERGED for its mean over them.
+// Feature export. Writes a band for each of the FEATURES features at each angle, or if MERGED for its mean over the
+// angles.
 
-// What stands in for each band at an invalid pixel or a matrix with no pair. WGSL can move a NaN only as bits.
+// The fill value of each band, for an invalid pixel or a GLCM with no valid pair. It is given as bits, because WGSL
+// cannot otherwise pass on a NaN.
 var<storage> stand_ins: array<u32>;
 var<uniform> bands_area: Area;
 var<storage, read_write> bands: array<u32>;

@@ -1,4 +1,5 @@
-// From one distance's counts to its features. A thread has one window, and an angle is a component.
+// Computes the features of the GLCMs at one distance. Each thread has one window, and the four components of a vector
+// are the four angles.
 //
 // The host writes `take_all`, which hands each feature to a stage that defines
 //

@@ -1,4 +1,5 @@
-// The cells of the four pairs in each position's square: its top edge, a diagonal, its left edge and the other one.
+// Finds the GLCM cell of each pixel pair. Each position has a square whose side is the distance, and its four pairs are
+// the square's top edge, one diagonal, left edge and other diagonal: one pair for each angle.
 
 const NO_PAIR = 0xffffu;
 
@@ -6,7 +7,8 @@ var<storage> distances: array<i32, DISTANCES>;
 var<uniform> pairs_area: Area;
 var<storage, read_write> pairs: array<vec2u>;
 
-// The levels at a square's top left, top right, bottom left and bottom right. No window counts those past the plane.
+// The grey levels at a square's top left, top right, bottom left and bottom right. Corners past the edge of the plane
+// are clamped, which is harmless because no window counts them.
 fn square(top: i32, left: i32, side: i32) -> vec4u {
     let bottom = min(top + side, levels_area.top + levels_area.height - 1);
     let right = min(left + side, levels_area.left + levels_area.width - 1);

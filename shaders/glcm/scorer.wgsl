@@ -1,11 +1,11 @@
-// A network's first layer, which takes features as they come, so that they never leave the registers.
+// A network's first layer, fused with feature extraction so that the features never leave the registers.
 //
-// A thread has QUADS vectors of four hidden units, and z picks them among GROUPS. Each distance adds its part to
-// `hidden`, and the first starts from the biases.
+// Each thread has QUADS vectors of four hidden units, and its z coordinate picks one of GROUPS such sets. Each distance
+// adds its part to `hidden`, and the first distance starts from the biases.
 
-// For each feature at each angle, what stands in where its matrix has no pair.
+// For each feature at each angle, the training mean that is imputed where its GLCM has no valid pair.
 var<storage> means: array<vec4f>;
-// By feature and vector of units, with a column for each angle.
+// The weights, indexed by feature and then by vector of units, with a column for each angle.
 var<storage> weights: array<mat4x4f>;
 var<storage> biases: array<vec4f>;
 var<uniform> hidden_area: Area;

@@ -1,4 +1,5 @@
-// Counts for levels that are the same in every window, as a sweep of `box_sum.wgsl`. A layer has CELLS cells.
+// GLCM counts by sliding sums, for grey levels that are the same in every window. It is a stage of `box_sum.wgsl`, and
+// each layer counts CELLS cells of the GLCM.
 
 var<uniform> pairs_area: Area;
 var<storage> pairs: array<vec2u>;
@@ -40,7 +41,7 @@ fn is_wanted(row: i32) -> bool {
 
 fn finish(layer: i32, row: i32, col: i32, start: i32) {
     var at = vec2(row, col);
-    // GPUs divide slowly.
+    // Integer division is slow on a GPU, so it is skipped when the step is 1.
     if windows.step > 1 {
         if !is_wanted(col) {
             return;

@@ -1,34 +1,39 @@
-// The statistics of one window's matrices, an angle to a component. Each has the name that users give it.
+// The Haralick statistics of one window's GLCMs. The four components of a vector are the four angles. Each statistic's
+// function has the name that users know it by.
 //
-// Moments are taken about the mean and logarithms against the total's, so that nothing cancels in windows that are
-// nearly flat. After the first pass over the cells, BY_SUMS, BY_DIFFERENCES and BY_LEVELS say which others are needed.
+// Moments are central, and each logarithm is taken relative to that of the total, to avoid catastrophic cancellation in
+// windows that are nearly flat. After the first pass over the cells, BY_SUMS, BY_DIFFERENCES and BY_LEVELS say which
+// other passes are needed.
 
-// One odd pair among the most that a window holds gives a variance well above this, and rounding one well below.
+// A window whose variance is below this counts as flat. A single differing pair in the largest window gives a variance
+// well above it, and rounding error gives one well below it.
 const FLAT = 1e-7;
 
 // Sums over a window's pairs, whose levels are `i` and `j`.
 struct Summary {
     total: vec4f,
-    // The pairs off the diagonal.
+    // The number of pairs off the diagonal.
     unequal: vec4f,
-    // Of `i + j`, of `|i - j|`, of its square, and of `1 / (1 + square)`.
+    // The sums of `i + j`, of `|i - j|`, of `(i - j)^2`, and of `1 / (1 + (i - j)^2)`.
     sums: vec4f,
     differences: vec4f,
     squares: vec4f,
-    nearness: vec4f,
-    // Of the count in the pair's cell of the symmetric matrix.
-    company: vec4f,
-    // Of the second, third and fourth power of `i + j` less its mean, and the second of `|i - j|` less its mean.
+    inverse_differences: vec4f,
+    // The sum of the count in each pair's cell of the symmetric matrix, from which the angular second moment follows.
+    squared_counts: vec4f,
+    // Central moments: the sums of the second, third and fourth powers of `i + j` minus its mean, and the sum of the
+    // square of `|i - j|` minus its mean.
     sum_moments: mat3x4f,
     difference_moment: vec4f,
-    // Of minus the logarithm of the share of the pair's cell, of `i + j`, of `|i - j|` and of each end's level.
+    // Entropy terms in nats: the sums of `-ln(p)`, where `p` is the relative frequency of the pair's cell, of its
+    // `i + j`, of its `|i - j|`, and of each of its two levels.
     cell_nats: vec4f,
     sum_nats: vec4f,
     difference_nats: vec4f,
     level_nats: vec4f,
 }
 
-// GPUs divide only roughly. One correction makes whole quotients exact.
+// Division with one Newton correction. A GPU's division is only approximate, and this makes whole quotients exact.
 fn ratio(above: vec4f, below: vec4f) -> vec4f {
     let rough = above / below;
     return rough + fma(-rough, below, above) / below;
@@ -39,7 +44,7 @@ fn nats(count: vec4f, total: vec4f) -> vec4f {
 }
 
 fn read_cells(own: ptr<function, Summary>, at: Spot) {
-    // Whole numbers keep these exact.
+    // These are summed as integers, so they are exact.
     var total = vec4u();
     var unequal = vec4u();
     var sums = vec4u();
@@ -54,8 +59,8 @@ fn read_cells(own: ptr<function, Summary>, at: Spot) {
             sums += count * u32(high + low);
             differences += count * gap;
             squares += count * (gap * gap);
-            (*own).nearness += vec4f(count) * (1.0 / f32(1 + gap * gap));
-            (*own).company += vec4f(count) * vec4f(count) * select(0.5, 1.0, gap == 0);
+            (*own).inverse_differences += vec4f(count) * (1.0 / f32(1 + gap * gap));
+            (*own).squared_counts += vec4f(count) * vec4f(count) * select(0.5, 1.0, gap == 0);
         }
     }
     (*own).total = vec4f(total);
@@ -127,7 +132,7 @@ fn pairs(own: Summary) -> vec4f {
 }
 
 fn energy(own: Summary) -> vec4f {
-    return ratio(own.company, pairs(own) * pairs(own));
+    return ratio(own.squared_counts, pairs(own) * pairs(own));
 }
 
 fn inertia(own: Summary) -> vec4f {
@@ -145,7 +150,7 @@ fn variance(own: Summary) -> vec4f {
 }
 
 fn homogeneity(own: Summary) -> vec4f {
-    return ratio(own.nearness, pairs(own));
+    return ratio(own.inverse_differences, pairs(own));
 }
 
 fn sum_average(own: Summary) -> vec4f {
@@ -160,7 +165,7 @@ fn sum_entropy(own: Summary) -> vec4f {
     return own.sum_nats / pairs(own);
 }
 
-// A cell off the diagonal stands for two cells of the symmetric matrix, which adds a bit.
+// A cell off the diagonal stands for two cells of the symmetric matrix, which adds one bit of entropy for its pairs.
 fn entropy(own: Summary) -> vec4f {
     return (own.cell_nats + log(2.0) * own.unequal) / pairs(own);
 }

@@ -1,7 +1,9 @@
-// Where each window's levels start: the exact thresholds that equalize it, in a layer for each level but the first.
+// The exact thresholds that equalize each window's histogram. They are written in a layer for each grey level but the
+// first.
 //
-// Level `i` starts at the first value with `2 * smaller + equal > 2 * N * i / levels`, among the window's `N`.
-// That is the value whose rank is half the right side, or the next one.
+// Level `i` starts at the first value with `2 * smaller + equal > 2 * N * i / levels`, where `smaller` and `equal`
+// count how many of the window's `N` values are below it and equal to it. That is the value whose rank is half the
+// right-hand side, or the next one.
 
 var<storage, read_write> thresholds: array<u32>;
 
@@ -14,11 +16,12 @@ fn twice_rank(level: i32, valid: u32) -> u32 {
     return 2 * valid * u32(level) / u32(windows.levels);
 }
 
-// A search for the value of one rank. It lies at or above `value`, which has `below` smaller ones.
+// The state of a search for the value of a given rank. The answer is at least `value`, and `below` of the window's
+// values are smaller than `value`.
 struct Search {
     value: u32,
     below: u32,
-    // The values up to the largest that it can still be.
+    // How many of the window's values are no larger than the largest candidate that remains.
     through: u32,
 }
 

@@ -1,7 +1,8 @@
 // The thresholds of 8-bit values, from histograms that slide down in workgroup memory.
 //
-// A workgroup has WIDE windows side by side, and TEAM threads for each. They share out the pixels that enter and
-// leave, and then the thresholds. Each group of 16 bins is followed by its sum, which also staggers the memory banks.
+// A workgroup has WIDE windows side by side, and TEAM threads for each. Those threads divide among them the pixels that
+// enter and leave, and then the thresholds. The histograms have two tiers: each group of 16 bins is followed by its
+// sum, which also avoids bank conflicts.
 
 struct Slide {
     // The rows of windows for each workgroup.

@@ -8,7 +8,7 @@ use crate::Result;
 const LONGEST_ROUND: f64 = 2.0;
 /// No measurement starts after this many seconds.
 const LAST_START: f64 = 240.0;
-/// More rounds than this are never needed to drown the timer's noise.
+/// This many rounds always make the timer's noise negligible.
 const MOST_ROUNDS: usize = 512;
 
 pub struct Clock {
@@ -17,7 +17,7 @@ pub struct Clock {
     enough: f64,
 }
 
-/// The seconds that one unit of work took in a series of growing jobs, which foretells the next.
+/// The seconds that one unit of work took in the last of a series of growing jobs. It predicts the time of the next.
 #[derive(Default)]
 pub struct Pace(f64);
 
@@ -36,12 +36,13 @@ impl Clock {
         LAST_START - self.start.elapsed().as_secs_f64()
     }
 
-    /// The work a second that `run(rounds)` does, where each round is that much work.
+    /// Measures the units of work a second that `run(rounds)` does, where each round is `work` units.
     pub fn throughput(&self, pace: &mut Pace, work: f64, run: impl FnMut(usize) -> Result<()>) -> Result<Option<f64>> {
         Ok(self.rate(pace, work, run)?.map(|rounds| rounds * work))
     }
 
-    /// The rounds a second that `run(rounds)` makes, each of that much work. Tries that end too soon warm it up.
+    /// Measures the rounds a second that `run(rounds)` makes, where each round is `work` units. Attempts that are too
+    /// short to time serve as warm-up.
     pub fn rate(&self, pace: &mut Pace, work: f64, mut run: impl FnMut(usize) -> Result<()>) -> Result<Option<f64>> {
         if !self.allows(pace, work) {
             return Ok(None);

@@ -14,7 +14,7 @@ const SIDES: [usize; 5] = [32_768, 16_384, 8192, 4096, 1024];
 /// The image is the largest that the slower device's kernels would finish in this many seconds.
 const SECONDS: f64 = 35.0;
 
-/// `None` if there is no time left for it.
+/// Times `job` from file to file. Returns `None` if there is no time left for it.
 pub(super) fn measure(bench: &Bench, landscape: &Landscape, job: &Job, report: &Report) -> Result<Option<FileRates>> {
     let name = job.spec.name;
     let best = |rate: fn(&super::Rates) -> Option<f64>| {

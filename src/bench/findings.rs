@@ -29,7 +29,7 @@ pub struct Report {
     pub files: Vec<FileRates>,
     /// Where the card's time goes.
     pub shaders: Vec<ShaderProfile>,
-    /// The resident rates at each size of workgroup.
+    /// The GPU's rates at each size of workgroup, with the data already on the device.
     pub workgroups: Vec<WorkgroupRate>,
 }
 
@@ -109,9 +109,9 @@ pub struct Rates {
     pub size: usize,
     /// `Mpx/s` or `epochs/s`.
     pub unit: &'static str,
-    /// On all worker threads.
+    /// On the CPU, with all worker threads.
     pub cpu: Option<f64>,
-    /// With the data on the device.
+    /// On the GPU, with the data already on the device.
     pub gpu_resident: Option<f64>,
     /// With uploads and read-backs: of each tile, or of the examples once in 100 epochs.
     pub gpu_with_transfers: Option<f64>,
@@ -124,9 +124,9 @@ pub struct FileRates {
     pub job: &'static str,
     /// The side of the image.
     pub side: usize,
-    /// On all worker threads.
+    /// The time on the CPU, with all worker threads.
     pub cpu_seconds: f64,
-    /// On a GPU that has already started.
+    /// The time on a GPU that has already started.
     pub gpu_seconds: Option<f64>,
 }
 

@@ -15,7 +15,7 @@ use crate::{Engine, Model, Result};
 
 /// The side of the scene. Larger images repeat it.
 const SCENE_SIDE: usize = 1024;
-/// One square of this side is labelled in every square of that side.
+/// The side of the labelled squares, and the spacing of the grid that they lie on, in pixels.
 const LABELLED: (usize, usize) = (24, 96);
 /// Timed tiles start this far into their image, so that their halos lie inside it.
 pub const MARGIN: usize = 256;

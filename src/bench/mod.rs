@@ -34,7 +34,7 @@ pub struct BenchOptions {
     pub jobs: Vec<String>,
 }
 
-/// What is measured on.
+/// The devices and the clock that all measurements share.
 struct Bench<'a> {
     engine: &'a Engine,
     cpu: Cpu,

@@ -1,4 +1,4 @@
-//! Training. `benches/torch_peer.py` has networks of the same sizes.
+//! Checks and times network training on both devices. `benches/torch_peer.py` has networks of the same sizes.
 
 use super::clock::{Pace, timed};
 use super::{Agreement, Bench, Rates, Report};
@@ -23,7 +23,7 @@ pub struct Job {
     examples: usize,
 }
 
-/// In order of their work.
+/// The training jobs, from the least work to the most.
 pub fn jobs() -> Vec<Job> {
     let folds = (0..80).map(|network| Shape::plain(45, 3 + network / 10, 3, Activation::Sigmoid)).collect();
     let wide = Shape { first: vec![Dense { inputs: 375, units: 16 }; 4], outputs: 6, activation: Activation::Relu };
@@ -77,7 +77,7 @@ impl Job {
     }
 }
 
-/// Epochs a second: once under way, and with the start spread over [`EPOCHS`].
+/// Measures epochs a second in two ways: in the steady state, and with the start-up cost spread over [`EPOCHS`].
 fn rates(bench: &Bench, backend: &dyn Backend, batch: &Batch) -> Result<Option<(f64, f64)>> {
     let pace = &mut Pace::default();
     let weights: usize = batch.learners.iter().map(|learner| learner.weights.len()).sum();

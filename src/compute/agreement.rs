@@ -8,7 +8,7 @@ use crate::{Rect, Result};
 
 /// A kernel's result for a tile.
 pub(crate) trait Answer: Sized {
-    /// The results for a part of the core, which has `core` pixels. `step` is the kernel's.
+    /// The results for `part` of a `core`. `step` is the spacing of the pixels that the kernel computes.
     fn part(&self, part: Rect, core: Rect, step: usize) -> Self;
 
     /// The share of its values that differ from the other's by more than rounding.

@@ -1,9 +1,8 @@
 //! Edge-aware smoothing: the edge-avoiding à-trous filter of Dammertz et al. (2010), run on class probabilities.
 //!
-//! A guide image says where the edges are. In each round, every cell is blended with the two cells a stride to its
-//! left and right, and then with those above and below. A neighbour's weight is `1 / (1 + sensitivity * d²)²`,
-//! where `d` is its
-//! distance from the cell in the guide, and the cell's own weight is 1. The guide is blended along with the
+//! A guide image says where the edges are. In each round, every cell is blended with the two cells a stride to its left
+//! and right, and then with those above and below. A neighbour's weight is `1 / (1 + sensitivity * d²)²`, where `d` is
+//! its distance from the cell in the guide, and the cell's own weight is 1. The guide is blended along with the
 //! probabilities, so noise fades from it while edges stay. Probabilities are rounded after each round.
 //!
 //! There are no running sums, so a cell's result does not depend on where its tile starts.

@@ -12,12 +12,12 @@ use super::{ALIGNMENT, Backend, Batch, Epoch, Extraction, Kernel, Learner, Plan,
 use crate::message::{message, option};
 use crate::{Error, Result};
 
-/// The examples that the CPU trains on again.
+/// How many examples the CPU also trains on, to check the GPU's gradient.
 const CHECKED_EXAMPLES: usize = 256;
 /// A larger relative error in a gradient is no matter of rounding, even over so few examples.
 const TOLERANCE: f64 = 0.05;
 
-/// Is told why work moves to the CPU.
+/// A callback that reports why work moves to the CPU.
 pub(crate) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// What happens when the GPU fails.
@@ -29,7 +29,7 @@ pub(crate) enum OnFault {
     UseCpu {
         /// Called for the first fault.
         warn: Warn,
-        /// Whether there has been one. All the jobs of one GPU share it.
+        /// Whether there has been a fault. All the jobs of one GPU share this flag.
         given_up: Arc<AtomicBool>,
     },
 }
@@ -80,7 +80,7 @@ impl Guarded {
             weights: all.weights.clone(),
             training: pick(&all.training),
             held_out: pick(&all.held_out),
-            // It would drown the gradient of so few examples.
+            // Weight decay is turned off, because it would swamp the gradient of so few examples.
             decay: 0.0,
         };
         let inputs = batch.inputs.select(Axis(0), &picked);

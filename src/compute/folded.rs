@@ -1,11 +1,12 @@
-//! The folded family: a network's first layer applied before the window sum.
+//! Folded networks. The first layer is linear, so it is applied before the window sum, as a table look-up at each pixel
+//! position. No GLCM is built.
 
 use std::ops::Range;
 
 use super::LevelPlane;
 use crate::network::Network;
 
-/// One level near a position.
+/// One grey level that a look-up reads, at a fixed offset from the pixel position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tap {
     /// Which plane of levels.
@@ -23,11 +24,12 @@ pub struct Tap {
 pub struct Lookup {
     /// The index is the sum of their levels times their strides, and is below 65,536.
     pub taps: Vec<Tap>,
-    /// For each index, one entry for each of [`Folded::lanes`].
+    /// For each index, a row with one entry for each lane. A lane holds one hidden unit, or padding: see
+    /// [`Folded::lanes`].
     pub table: Vec<i16>,
 }
 
-/// The hidden units that look through one window.
+/// The hidden units whose features are counted over the same window.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnitGroup {
     /// The window's side in cells. It starts `window / 2` cells above and left of its own.
@@ -36,7 +38,7 @@ pub struct UnitGroup {
     pub lanes: Range<usize>,
 }
 
-/// A network on anchored pairs and histograms, as tables.
+/// A network on histograms and on GLCMs of anchored pairs, with its first layer folded into look-up tables.
 ///
 /// A position is usable when every tap of every lookup is a valid pixel. Each cell adds up the table rows of its
 /// usable positions, which always fits 16 bits. A hidden unit's input is then
@@ -52,9 +54,9 @@ pub struct Folded {
     pub cell: usize,
     /// The first hidden layer's units, in order.
     pub groups: Vec<UnitGroup>,
-    /// For each lane.
+    /// For each lane, the factor that converts its mean table entry from fixed point.
     pub scale: Vec<f32>,
-    /// For each lane.
+    /// For each lane, the hidden unit's bias.
     pub bias: Vec<f32>,
     /// Gives the activation and the later layers.
     pub network: Network,

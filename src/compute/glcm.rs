@@ -21,9 +21,9 @@ pub enum GlcmLevels {
 /// The features of every pixel's GLCMs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GlcmFeatures {
-    /// The levels.
+    /// How values are quantized to grey levels.
     pub levels: GlcmLevels,
-    /// The matrices.
+    /// The window, distances and other settings of the GLCMs.
     pub matrices: GlcmSpec,
     /// What is measured on them.
     pub set: FeatureSet,
@@ -66,7 +66,7 @@ impl GlcmFeatures {
     }
 }
 
-/// The pairs of one distance and angle: one for each position of a box that starts where the window does.
+/// The pixel pairs of one distance and angle. There is one for each position in a box whose corner is the window's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Pairing {
     pub height: usize,
@@ -77,7 +77,7 @@ pub(crate) struct Pairing {
 
 /// A network's first layer as one matrix.
 pub(crate) struct FirstLayer {
-    /// Units by features.
+    /// The weights, with a row for each unit and a column for each feature.
     pub weights: Vec<f32>,
     pub biases: Vec<f32>,
 }

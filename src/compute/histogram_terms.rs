@@ -84,7 +84,8 @@ impl HistogramTerms {
         for (lane, unit) in units.iter().enumerate() {
             let Some(unit) = unit else { continue };
             let columns = unit.columns(&shared);
-            // Each entry of each table may round up by a half.
+            // The range that a unit's entries may use, so that a cell's sum fits 16 bits even if each entry is rounded
+            // up by a half.
             let room = f64::from(i16::MAX) / (self.cell * self.cell) as f64 - shared.len() as f64;
             let sum_of = |pick: fn(f64, f64) -> f64| -> f64 {
                 columns.iter().map(|column| column.iter().copied().fold(0.0, pick)).sum()
@@ -151,7 +152,7 @@ impl Unit<'_> {
 struct SharedTable<'a> {
     taps: Vec<Tap>,
     rows: usize,
-    /// Each with its feature for each row.
+    /// Each term, with the feature that it counts for each row of the table.
     histogram_terms: Vec<(&'a HistogramTerm, Vec<usize>)>,
 }
 

@@ -1,10 +1,10 @@
-//! The first stage: from bands to planes of levels.
+//! Quantization, the first stage: turns bands into planes of grey levels.
 //!
 //! Sums are integers, and each float step is one rounded product, so every back end finds the same levels.
 
 use serde::{Deserialize, Serialize};
 
-/// The local mean and deviation are kept in these fractions of a value.
+/// The local mean and deviation are kept in fixed point, with this many steps for each unit of value.
 pub const LOCAL_SCALE: i32 = 16;
 
 /// A mix of bands, `(sum of weight * band + offset) div divisor`, that stays within 0 to 65,535.
@@ -36,18 +36,19 @@ impl Channel {
 pub enum LevelRule {
     /// The quantity is the value.
     Value {
-        /// In rising order.
+        /// The thresholds, in rising order.
         #[serde(alias = "cuts")]
         thresholds: Vec<u32>,
     },
     /// The quantity is `|sum over the 8 neighbours that are valid of (neighbour - value)|`.
     Contrast {
-        /// In rising order.
+        /// The thresholds, in rising order.
         #[serde(alias = "cuts")]
         thresholds: Vec<u32>,
     },
-    /// The value's distance from the local mean, in local deviations. Over the `n` valid pixels of a window,
-    /// with [`LevelRule::local_factors`] and rounding to the nearest, ties to even:
+    /// Local contrast normalization. The quantity is the value's distance from the local mean, in local deviations.
+    /// Over the `n` valid pixels of a window, with [`LevelRule::local_factors`] and rounding to the nearest, ties to
+    /// even:
     ///
     /// ```text
     /// offset = LOCAL_SCALE * value - round(f32(sum of values) * factors(n)[0])
@@ -57,9 +58,9 @@ pub enum LevelRule {
     Local {
         /// The window's side: odd, and at most 33.
         window: usize,
-        /// Keeps noise in flat areas from filling the levels.
+        /// Added to the deviation, so that noise in flat areas is not amplified to span all the levels.
         floor: i32,
-        /// In rising order.
+        /// The thresholds, in rising order.
         #[serde(alias = "cuts")]
         thresholds: Vec<f32>,
     },
@@ -83,8 +84,8 @@ impl LevelRule {
         }
     }
 
-    /// What turns the sums over `count` pixels into a mean and a standard deviation.
-    /// GPUs do not divide exactly, so they take these from a table.
+    /// The factors that turn the sums over `count` pixels into a mean and a standard deviation. GPUs do not divide
+    /// exactly, so they take these from a table.
     #[inline(always)]
     pub fn local_factors(count: i32) -> [f32; 2] {
         const DEVIATION_PER_MEAN_ABSOLUTE: f32 = 1.2533;
@@ -96,7 +97,7 @@ impl LevelRule {
 /// One plane of levels.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LevelPlane {
-    /// The values.
+    /// The mix of bands that gives the values.
     pub channel: Channel,
     /// How they are quantized.
     pub rule: LevelRule,

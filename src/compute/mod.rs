@@ -67,6 +67,11 @@ pub trait Kernel<Output>: Send + Sync {
         self.run(tile)
     }
 
+    /// The bytes that it holds on the host for each tile in flight, whatever the tile's size.
+    fn tile_bytes(&self) -> usize {
+        0
+    }
+
     /// If all of it runs on a GPU: the height and width of the cores that suit the card, for tiles with the bands and
     /// the halo of `like`.
     fn gpu_tile_size(&self, _like: &Tile) -> Result<Option<(usize, usize)>> {

@@ -20,25 +20,26 @@ use std::sync::Arc;
 use super::{EdgeAware, Folded, GlcmFeatures, GlcmLevels};
 use crate::compute::Classify;
 
-/// The most that novelty blends probabilities towards equal ones. Even on unfamiliar ground a map beats chance.
+/// The most that novelty blends probabilities towards the uniform distribution. It is below 1 because a map beats
+/// chance even on unfamiliar ground.
 pub const NOVELTY_DISCOUNT: f32 = 0.75;
 
 /// A probability of 1 in fixed point. A window of 255 by 255 of these fits 31 bits.
 pub const CERTAIN: i32 = 32_767;
 
-/// A log-probability of 1 in fixed point.
+/// The fixed-point scale of scores: this many steps are a difference of 1 in log-probability.
 pub const SCORE_SCALE: i32 = 1024;
 
-/// From values to class probabilities.
+/// The first stage, which measures texture and classifies it to give class probabilities.
 #[derive(Clone, Debug)]
 pub enum Scorer {
-    /// A network as tables.
+    /// A network whose first layer is folded into look-up tables, so that no GLCM is built.
     Folded(Arc<Folded>),
-    /// Any classifier on the features of real matrices.
+    /// Any classifier, on features of GLCMs that are counted explicitly for each window.
     Glcm {
         /// The features.
         glcm: GlcmFeatures,
-        /// What stands in for each feature of a matrix with no pair.
+        /// The training mean of each feature, which is imputed where a GLCM has no valid pair.
         means: Arc<[f32]>,
         /// The classifier.
         classifier: Arc<dyn Classify>,
@@ -142,7 +143,7 @@ impl Layers {
 pub struct Plan {
     /// The number of classes.
     pub classes: usize,
-    /// From values to probabilities.
+    /// The stage that turns pixel values into class probabilities.
     pub scorer: Scorer,
     /// The side of the grid's cells: 1, 2, 4 or 8 pixels, and no less than the scorer's.
     pub grid: usize,

@@ -8,11 +8,13 @@ use crate::{Error, Rect, Result};
 
 /// The side of the piece that is checked. With its halo, that is about 0.5% of a GPU's tile.
 const SIDE: usize = 32;
-/// Rounding can flip a near tie, and smoothing can spread that over a small piece. So a difference is followed by a
-/// check of this side, which decides.
+/// The side of a second, larger check, which decides whenever the first finds a difference. Rounding can flip a near
+/// tie, and smoothing can spread that over much of a small piece.
 const DECIDING_SIDE: usize = 256;
 /// If more than this share of those pixels differ, the cause is not rounding.
 const TOLERANCE: f64 = 0.005;
+/// One near tie can flip this many pixels, which in a small tile at the image's corner is more than that share.
+const TOLERATED_PIXELS: f64 = 16.0;
 /// How many random places are looked at in search of a class boundary.
 const TRIES: usize = 16;
 
@@ -54,10 +56,13 @@ impl<T: Answer> SpotChecked<T> {
         };
         let part = |rect| answer.part(rect, core, self.step);
         let difference = |rect| Ok::<_, Error>(self.cpu.run(&tile.piece(rect))?.disagreement(&part(rect)));
-        // Inside one class a broken shader often still gives the right answer. At a boundary it seldom does.
+        // The check prefers a class boundary. Inside one class a broken shader often still gives the right answer, but
+        // at a boundary it seldom does.
         let places = [(); TRIES].map(|()| (random.usize(..core.height), random.usize(..core.width)));
         let place = places.into_iter().find(|&place| part(around(place, SIDE)).varies()).unwrap_or(places[0]);
-        if difference(around(place, SIDE))? > 0.0 && difference(around(place, DECIDING_SIDE))? > TOLERANCE {
+        let deciding = around(place, DECIDING_SIDE);
+        let tolerance = TOLERANCE.max(TOLERATED_PIXELS / deciding.area() as f64);
+        if difference(around(place, SIDE))? > 0.0 && difference(deciding)? > tolerance {
             return Err(wrong_answer(&self.name));
         }
         Ok(())
@@ -72,6 +77,10 @@ impl<T: Answer> Kernel<T> for SpotChecked<T> {
     fn run_strips(&self, strips: Strips) -> Result<T> {
         let answer = self.gpu.run_strips(strips)?;
         self.check(strips, &answer).map(|()| answer)
+    }
+
+    fn tile_bytes(&self) -> usize {
+        self.gpu.tile_bytes()
     }
 
     fn gpu_tile_size(&self, like: &Tile) -> Result<Option<(usize, usize)>> {

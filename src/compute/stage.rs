@@ -41,7 +41,7 @@ pub enum Stage<'a> {
     EdgeAware(&'a EdgeAware),
     /// Runs the passes of a mean-field CRF. With no pass, the scores are the log-probabilities.
     MeanField(&'a [MeanFieldPass]),
-    /// Gives each pixel the class that leads in this product.
+    /// Gives each pixel the class with the highest value in this product (the argmax).
     Decide(Product),
     /// Runs a median or majority filter over the classes.
     Filter(Filter),
@@ -49,7 +49,7 @@ pub enum Stage<'a> {
     Posteriors,
     /// Runs the network that detects novelty.
     Novelty(&'a Arc<Folded>),
-    /// Blends the posteriors towards equal ones by the novelty in the middle of each grid cell.
+    /// Blends the posteriors towards the uniform distribution, by the novelty in the middle of each grid cell.
     Discount,
     /// Looks up the posterior of each pixel's class.
     Confidence,

@@ -26,7 +26,7 @@ pub(crate) fn tile(bands: usize, (height, width): (usize, usize), halo: usize) -
     Tile { bands: Bands::U8(bands), valid: None, halo }
 }
 
-/// Even steps over 8-bit values.
+/// A plane that quantizes 8-bit values in equal steps.
 pub(crate) fn by_value(channel: Channel, levels: u32) -> LevelPlane {
     LevelPlane {
         channel,

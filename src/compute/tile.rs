@@ -15,11 +15,13 @@ pub enum Bands {
     U8(Array3<u8>),
     /// Bands by rows by columns.
     U16(Array3<u16>),
-    /// Wide grey values, replaced by numbers in the same order. Only windows that are equalized take these.
+    /// Grey values wider than 16 bits, replaced by integers in the same order. Only per-window equalization takes
+    /// these.
     Ranks(Array2<u32>),
 }
 
-/// A core to compute, with its halo. Pixels outside the image are invalid, so no kernel knows of borders.
+/// The pixels to compute (the core), with the margin around them that kernels read (the halo). Pixels outside the image
+/// are invalid, so no kernel knows of borders.
 #[derive(Clone, Debug)]
 pub struct Tile {
     /// The values. Those of an invalid pixel can be anything.

@@ -9,7 +9,7 @@ use crate::message::{message, option};
 use crate::vector::{Layer, Value};
 use crate::{Engine, Result, limits};
 
-/// The field that check points come with, to be filled in.
+/// The name of the empty field that `sample` gives its check points, for the user to fill in.
 pub(crate) const CLASS_FIELD: &str = "class";
 /// What GIS programs call a column of row numbers.
 const ROW_NUMBERS: &[&str] = &["id", "fid", "gid", "ogc_fid", "objectid", "oid", "uuid", "globalid", ""];
@@ -20,7 +20,7 @@ const FEW_FEATURES: usize = 20;
 /// How many values of each field a message shows.
 const SAMPLES: usize = 4;
 
-/// The classes of several layers.
+/// The classes that were found in one or more vector layers.
 pub(super) struct Classes {
     pub list: Vec<Class>,
     pub naming: Naming,
@@ -171,7 +171,8 @@ impl FieldSummary {
         summary
     }
 
-    /// How likely the field is to hold classes: 0 for measurements, 1 for ids, 2 for a constant and 3 for the rest.
+    /// Ranks how likely this attribute is to hold classes: 0 for measurements, 1 for ids, 2 for a constant and 3 for
+    /// the rest.
     fn fit(&self, name: &str) -> u8 {
         let is_measure = |text: &String| parse_code(text).is_none() && text.replace(',', ".").parse::<f64>().is_ok();
         let never_repeats = self.different.len() == self.filled;

@@ -5,13 +5,13 @@ use serde::Serialize;
 /// The labels that were left out, by cause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct LeftOut {
-    /// Pixels of label rasters whose value, 0, was taken as unlabelled because they declare no nodata.
+    /// Pixels of value 0 in label rasters that declare no nodata value. They were taken as unlabelled.
     pub zero_pixels: u64,
-    /// Pixels that features of two classes claim.
+    /// Pixels that lie in vector features of two different classes.
     pub contested_pixels: u64,
     /// Labelled pixels where the image has no data.
     pub nodata_pixels: u64,
-    /// Features that lie on none of the images.
+    /// Vector features that lie on none of the images.
     pub features_off_images: u64,
     /// Polygons too small to hold the centre of a pixel.
     pub features_too_small: u64,

@@ -14,7 +14,8 @@ const NOTE: &str = "Counting a map's pixels gives biased areas. These estimates 
     check points (Olofsson et al. 2014). They hold only if the points are a random sample within each mapped class.";
 const UNWEIGHTED: &str = "The figures below count check points, and are not weighted by area.";
 
-/// As [`evaluation_page`](super::evaluation_page), with the estimates from a sample of points first.
+/// The HTML report of [`evaluation_page`](super::evaluation_page), with the area estimates from a sample of check
+/// points before the confusion matrix.
 pub fn areas_page(title: &str, estimates: &Estimates, confusion: &Confusion, facts: &[Fact]) -> String {
     let areas = section("Areas", NOTE, &table("", &HEAD, rows(estimates, class_label)));
     let body = format!("{areas}<p>{UNWEIGHTED}</p>\n{}", sections(&classes(estimates), confusion));
@@ -23,7 +24,7 @@ pub fn areas_page(title: &str, estimates: &Estimates, confusion: &Confusion, fac
     page(title, &[&accuracies, facts].concat(), &body)
 }
 
-/// The same in plain text.
+/// The report of [`areas_page`] in plain text.
 pub fn areas_text(estimates: &Estimates, confusion: &Confusion, facts: &[Fact]) -> String {
     let (label, value) = accuracy(estimates);
     let (areas, scores) =

@@ -3,12 +3,13 @@
 /// Stands for a figure that is undefined.
 pub(super) const DASH: &str = "–";
 
-/// A share in percent, or a dash where it is undefined.
+/// Formats a fraction as a percentage, or as a dash where it is undefined.
 pub fn percent(share: impl Into<Option<f64>>) -> String {
     share.into().map_or(DASH.into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
-/// A number to three significant digits, or all its whole ones.
+/// Formats a number to three significant digits, but never rounds away digits before the decimal point. Magnitudes
+/// below 0.0001 or from a million up are in scientific notation.
 pub fn number(value: impl Into<f64>) -> String {
     let value = value.into();
     match value.abs() {
@@ -18,7 +19,7 @@ pub fn number(value: impl Into<f64>) -> String {
     }
 }
 
-/// Whether a character could command a terminal, or reverse the direction of the text around it.
+/// Whether a character is a control code that a terminal could act on, or reverses the direction of the text around it.
 pub fn is_unprintable(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
@@ -33,7 +34,8 @@ pub fn printable(text: &str) -> String {
     text.replace(|letter| is_unprintable(letter) && !matches!(letter, '\n' | '\t'), " ")
 }
 
-/// A table in lines, with the first column to the left and the others to the right. Cells may hold users' text.
+/// Formats a plain-text table, with the first column aligned left and the others right. Cells may hold users' text, so
+/// their unprintable characters become spaces.
 pub fn aligned(head: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let head = head.iter().map(|cell| cell.as_ref().to_owned()).collect();
     let rows: Vec<Vec<String>> = [head].into_iter().chain(rows).collect();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Layers, Map, SegmentOptions};
 use crate::compute::{ALIGNMENT, Kernel, Plan, Segmented, Strips, Tile};
-use crate::kernels::Kernels;
+use crate::kernels::{IN_FLIGHT, Kernels};
 use crate::labels::Region;
 use crate::preprocess::Preprocessor;
 use crate::raster::{Source, Writer};
@@ -17,8 +17,6 @@ use crate::{Engine, Model, Rect, Result};
 
 /// The rows of a GPU's tile that one thread reads.
 const STRIP_ROWS: usize = 128;
-/// The features that a GPU returns at a time for a classifier on the CPU, and a copy of them.
-const FETCHED_BYTES: usize = 32 << 20;
 
 /// Takes the results for one block of the image, on any thread.
 pub(crate) type Sink<'a> = dyn Fn(Rect, &Map) -> Result<()> + Sync + 'a;
@@ -77,6 +75,9 @@ impl<'a> Predictor<'a> {
     /// The same map, computed as one tile on the calling thread, with no report of progress. It suits a caller that
     /// has many small rectangles and threads of its own.
     pub fn predict_tile(&self, rect: Rect) -> Result<Map> {
+        if rect.area() == 0 {
+            return Ok(Map::blank(rect, self.plan.classes, self.layers));
+        }
         let core = rect.aligned(ALIGNMENT);
         let segmented = self.kernels.run(0, |_| self.read(core), |kernel| self.segment(kernel, core, None))?;
         Ok(self.finish(segmented.as_ref(), core, rect))
@@ -85,7 +86,11 @@ impl<'a> Predictor<'a> {
     /// Segments the tiles of `area` that are `wanted`, and hands `sink` each block's results. After a GPU fails, a block
     /// may be handed over a second time.
     pub(crate) fn stream(&self, area: Rect, wanted: &dyn Fn(Rect) -> bool, sink: &Sink) -> Result<()> {
+        // The devices are timed on a tile from the middle, which is small enough for its copies to fit in memory.
+        let pixel_bytes = (1 + IN_FLIGHT) * self.image.info().pixel_bytes() + self.preprocessor.pixel_bytes();
+        let affordable = (self.engine.memory_shares().working() / pixel_bytes).isqrt();
         let middle = |side: usize| {
+            let side = side.min(affordable.saturating_sub(2 * self.plan.halo())).max(1).next_multiple_of(ALIGNMENT);
             let start = |first: isize, size: usize| {
                 (first + size.saturating_sub(side) as isize / 2) & !(ALIGNMENT as isize - 1)
             };
@@ -115,7 +120,6 @@ impl<'a> Predictor<'a> {
         let like = self.preprocessor.tile(self.image.read(Rect::new(-1, -1, 1, 1))?, halo)?;
         let gpu_tile = kernel.gpu_tile_size(&like)?;
         let floats = usize::from(plan.layers.confidence) + usize::from(plan.layers.probabilities) * plan.classes;
-        let fetches = plan.scorer.classifies_on_host() && self.engine.device() != crate::Device::Cpu;
         let computing = match gpu_tile {
             // The samples and the results each pass through a staging buffer.
             Some(_) => like.pixel_bytes() + 2 + 2 * plan.result_bytes(),
@@ -124,7 +128,7 @@ impl<'a> Predictor<'a> {
         Ok(Demand {
             halo: halo + if area.aligned(ALIGNMENT) == area { 0 } else { ALIGNMENT },
             pixel_bytes: self.preprocessor.pixel_bytes() + computing,
-            tile_bytes: (2 << 20) + if fetches { FETCHED_BYTES } else { 0 },
+            tile_bytes: (2 << 20) + kernel.tile_bytes(),
             block_bytes: 8 * floats * Writer::BLOCK * Writer::BLOCK,
             gpu_tile,
         })

@@ -27,7 +27,7 @@ pub fn votes(
 ) -> Result<Vec<Counts>> {
     let (by_polygon, side) = (texture.quantizer == Quantizer::Polygon, texture.matrices.window);
     let shared = if by_polygon { texture.clone() } else { fitted(engine, image, texture)? };
-    // A window takes little memory, so the working share goes to the cache.
+    // A window takes little memory, so the working share of the memory budget goes to the image's cache.
     image.set_cache(engine.memory_shares().working());
     engine.observer().begin("Classifying stands", outlines.len() as u64);
     workers::map(engine.threads(), outlines, |outline| {

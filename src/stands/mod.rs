@@ -1,4 +1,4 @@
-//! One class for each polygon of a layer.
+//! Stand classification: gives each polygon of a vector layer its majority class.
 
 mod count;
 
@@ -13,7 +13,7 @@ use crate::texture::{Preset, Quantizer};
 use crate::vector::{Layer, Outline, Shape, Value};
 use crate::{Engine, Error, Model, Result};
 
-/// What was found in each feature of a layer.
+/// The results for all the features of a vector layer.
 #[derive(Clone, Debug, Serialize)]
 pub struct Stands {
     /// The model's classes.
@@ -24,7 +24,7 @@ pub struct Stands {
     pub stands: Vec<Stand>,
 }
 
-/// What was found in one feature.
+/// The results for one vector feature.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Stand {
     /// The windows or pixels of each class. Empty if there are none.
@@ -36,7 +36,7 @@ pub struct Stand {
 }
 
 impl Stand {
-    /// The index of the commonest class, or the lowest of several.
+    /// The index of the commonest class. A tie goes to the lowest index.
     pub fn majority(&self) -> Option<usize> {
         (0..self.counts.len()).rev().max_by_key(|&class| self.counts[class])
     }
@@ -50,8 +50,8 @@ impl Stand {
     }
 }
 
-/// Classifies the polygons of `layer`. A polygon that gets no class is kept, with a note. A layer that states no
-/// coordinate system is given the one that it was taken to be in.
+/// Classifies the polygons of `layer`. A polygon that gets no class is kept, with a note. If the layer states no
+/// coordinate system, it is given the one that was assumed in placing it on the image.
 pub fn stands(
     engine: &Engine,
     model: &Model,

@@ -1,4 +1,4 @@
-//! The pass over an image that counts its grey values, for levels that depend on all of it.
+//! The histogram pass over a whole image, for quantizers whose thresholds depend on all of its grey values.
 
 use parking_lot::Mutex;
 
@@ -8,7 +8,7 @@ use crate::raster::Source;
 use crate::texture::{Histogram, Texture};
 use crate::{Engine, Rect, Result};
 
-/// `texture` with any levels that wait for the whole image's histogram.
+/// Fits the grey levels of `texture` to the whole image's histogram, if its quantizer needs that.
 pub fn fitted(engine: &Engine, image: &dyn Source, texture: &Texture) -> Result<Texture> {
     if !texture.needs_histogram() {
         return Ok(texture.clone());
@@ -29,7 +29,7 @@ pub fn accumulate_histogram(
     area: Rect,
 ) -> Result<HistogramAccumulator> {
     let info = image.info();
-    // One for each worker, since a count of 16-bit values is too large to make for every tile.
+    // Each worker reuses one accumulator, since a histogram of 16-bit values is too large to allocate for every tile.
     let idle = Mutex::new(Vec::new());
     Tiling::new(engine, image, area, Demand::READING)?.run(engine, "Counting grey values", |tile| {
         let mut accumulator = idle.lock().pop().unwrap_or_else(|| HistogramAccumulator::new(info.sample_type));

@@ -20,11 +20,12 @@ const HASHED_BYTES: u64 = 16 << 10;
 pub struct Provenance {
     /// The files of the image and the region. Their names, sizes, times and first bytes stand for their contents.
     pub files: Vec<PathBuf>,
-    /// Whatever else changes how they are read, in any words.
+    /// Any other settings that change how the files are read, as free text.
     pub settings: String,
-    /// Whether `files` and `settings` settle every pixel of the image. If so, the job goes on from its saved progress.
+    /// Whether `files` and `settings` determine every pixel of the image. If so, the job resumes from its saved
+    /// progress.
     pub identifies_image: bool,
-    /// Whether the job must go on from any saved progress. Progress of another job is then an error, and is kept.
+    /// Whether the job must resume from any saved progress. Progress of another job is then an error, and is kept.
     pub resume: bool,
 }
 

@@ -40,7 +40,8 @@ impl Rasters {
         self.writers.iter().all(|writer| writer.has(rect))
     }
 
-    /// Completes them all once `fill` has written every pixel. None has its name yet.
+    /// Completes all the rasters once `fill` has written every pixel. They keep their temporary names until they are
+    /// committed.
     pub fn seal(mut self, engine: &Engine, fill: impl FnOnce(&Self) -> Result<()>) -> Result<Vec<Sealed>> {
         let filled = fill(&self);
         self.interrupted = matches!(filled, Err(Error::Cancelled | Error::Io { .. } | Error::Device { .. }));

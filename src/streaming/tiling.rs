@@ -5,18 +5,19 @@ use crate::memory::OVERHEAD;
 use crate::raster::{Source, Writer};
 use crate::{Engine, Error, Rect, Result, workers};
 
-/// Tiles of a tiled file are read in panels about this wide, so that the row of blocks above is still cached.
+/// A tiled file is processed in vertical panels about this wide, so that the row of blocks above a tile is still
+/// cached.
 const PANEL: usize = 8192;
 const UNIT: usize = Writer::BLOCK;
 
-/// What one tile of a job takes on the host.
+/// The host memory that one tile of a job needs.
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
     /// The pixels read around its core.
     pub halo: usize,
-    /// Bytes for each pixel that is read, beside the samples.
+    /// Bytes for each pixel that is read, in addition to its samples.
     pub pixel_bytes: usize,
-    /// Bytes whatever its size.
+    /// Bytes for each tile, whatever its size.
     pub tile_bytes: usize,
     /// Bytes for each thread that is writing one of its blocks.
     pub block_bytes: usize,
@@ -25,7 +26,7 @@ pub struct Demand {
 }
 
 impl Demand {
-    /// For reading alone.
+    /// The demand of a job that only reads its tiles.
     pub const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, block_bytes: 0, gpu_tile: None };
 }
 
@@ -40,7 +41,8 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Cuts `area` into whole blocks of a [`Writer`], and gives `image` the memory that the tiles leave.
+    /// Cuts `area` into tiles made of whole blocks of a [`Writer`], and gives the cache of `image` the memory that the
+    /// tiles leave.
     pub fn new(engine: &Engine, image: &dyn Source, area: Rect, demand: Demand) -> Result<Self> {
         let (info, on_gpu, budget) = (image.info(), demand.gpu_tile.is_some(), engine.memory_shares().streaming());
         // Strips that are wider than a panel, as in wide JPEGs side by side, would be decoded again for each panel.

@@ -10,13 +10,14 @@ use crate::{Engine, Rect, Result};
 
 /// The most images that are sampled for the scene's percentiles.
 const IMAGES: usize = 32;
-/// About how many pixels of each class are sampled, and the share of them that is left out at each end.
+/// About how many pixels of each class are sampled, and the fraction of them that is trimmed from each end of the
+/// range.
 const CLASS_PIXELS: usize = 1024;
 const CLASS_TAIL: f64 = 0.02;
 /// The rows of a block that are read at a time, so that hundreds of bands fit in memory.
 const ROWS: usize = 32;
 
-/// `scene` with the ranges of the images of `set`.
+/// Fills in the band ranges of `scene`, from a sample of the images of `set`.
 pub fn with_ranges(engine: &Engine, set: &TrainingSet, mut scene: Scene) -> Result<Scene> {
     let images = Vec::from_iter((0..set.images.len()).step_by(set.images.len().div_ceil(IMAGES)));
     let sample = |&image: &usize| ValueSample::grid(engine, &*set.images[image], MATCH_PATCHES, images.len());
@@ -32,8 +33,8 @@ pub fn with_ranges(engine: &Engine, set: &TrainingSet, mut scene: Scene) -> Resu
     Ok(scene)
 }
 
-/// The range of each band for each class, in the block that holds most of it. A rare class, such as water, can lie
-/// wholly outside the scene's percentiles.
+/// The range of each band for each class, measured in the block that has the most pixels of that class. Classes are
+/// sampled separately because a rare one, such as water, can lie wholly outside the scene's percentiles.
 fn class_ranges(engine: &Engine, set: &TrainingSet) -> Result<Vec<Vec<[f64; 2]>>> {
     let fullest = |class: u8| Some((set.blocks.iter().min_by_key(|block| Reverse(block.count(class)))?, class));
     let mut tasks = Vec::from_iter((0..set.classes().len() as u8).filter_map(fullest));

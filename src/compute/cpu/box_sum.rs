@@ -26,7 +26,7 @@ impl Columns {
         &mut self.sums[BEFORE..]
     }
 
-    /// Moves the windows down a row. Nothing leaves them until they are full.
+    /// Moves the windows down a row. No row leaves them until they have reached their full height.
     #[inline(always)]
     pub fn descend<T: Copy + Into<i32>>(&mut self, entering: &[T], leaving: Option<&[T]>) {
         let columns = self.values().iter_mut().zip(entering);
@@ -93,10 +93,11 @@ impl<S: Simd> Across<'_, S> {
     }
 }
 
-/// A factor for each window that depends on how many valid things it holds, such as one over their number.
-/// It is worked out again only on rows where that changes, so borders and collars cost next to nothing.
+/// A normalizing factor for each window that depends on its count of valid pixels or cells, such as one over that
+/// count. It is recomputed only on rows where the counts change, so image borders and nodata collars cost next to
+/// nothing.
 pub struct Coverage<'a> {
-    /// How many valid things each place holds. `None` when every place is full.
+    /// The valid count of each element. `None` when every element is wholly valid.
     valid: Option<ArrayView2<'a, u8>>,
     window: usize,
     /// The first row of the next windows.
@@ -107,7 +108,7 @@ pub struct Coverage<'a> {
 }
 
 impl<'a> Coverage<'a> {
-    /// For rows of `width` places, of which a full one holds `full` things.
+    /// For rows of `width` elements, where a wholly valid element has a count of `full`.
     pub fn new(valid: Option<ArrayView2<'a, u8>>, full: usize, window: usize, width: usize) -> Self {
         let sums = (width + 1 - window).next_multiple_of(RUN);
         let mut counts = Aligned::zeros(sums);
@@ -126,7 +127,7 @@ impl<'a> Coverage<'a> {
         &self.factors
     }
 
-    /// Those that [`next`](Self::next) gave last.
+    /// The factors that [`next`](Self::next) gave last.
     #[inline(always)]
     pub fn factors(&self) -> &[f32] {
         &self.factors

@@ -1,8 +1,8 @@
 //! The median and majority filters, at a cost that does not grow with the window.
 //!
-//! Each column's class counts slide down. Along a row only the last winner's count slides, for a class that
-//! fills more than half of a window is both its median and its majority. The whole histogram catches up only
-//! where that test fails.
+//! They use sliding histograms: each column's class counts slide down the image. Along a row, only the count of the
+//! previous pixel's winning class is kept up to date, because a class that fills more than half of a window is both its
+//! median and its majority. The whole histogram is updated only where that test fails.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u16x16};
 use fearless_simd_macros::simd;
@@ -155,7 +155,8 @@ impl<'a, S: Simd, const N: usize> Histogram<'a, S, N> {
         }
     }
 
-    /// Slides or recounts, whichever is shorter: at most two columns for each pixel passed.
+    /// Updates the histogram by sliding or by recounting, whichever is less work. That costs at most two columns for
+    /// each pixel passed.
     #[inline(always)]
     fn move_to(&mut self, left: usize) {
         let from = std::mem::replace(&mut self.left, left);

@@ -1,6 +1,8 @@
-//! The folded family: the table rows of each cell are summed over windows, and the later layers follow.
+//! The folded network on the CPU: table rows are summed over each cell and then over windows, and the network's head
+//! classifies the result.
 //!
-//! Eight units share a vector until their window sums are made, so sliding along a row takes one addition.
+//! Eight hidden units, called a lane group, share a SIMD vector until their window sums are made. Sliding along a row
+//! therefore takes one addition for all eight.
 
 use std::sync::Arc;
 
@@ -19,7 +21,8 @@ use super::transpose::square;
 use crate::Rect;
 use crate::compute::{Folded, Tile, UnitGroup};
 
-/// The cells across a strip, unless its margins would be a large part of it. Narrower ones gain nothing from the cache.
+/// The most cells across a strip, unless its margins would then be a large part of it. Narrower strips make no better
+/// use of the cache.
 const WIDEST: usize = 1024;
 /// The units that share a vector.
 const LANES: usize = 8;
@@ -67,12 +70,12 @@ struct Strip<'a> {
     lane_groups: usize,
     /// The latest rows of cell sums, with room for whole runs.
     ring: Vec<Aligned<i16>>,
-    /// What leaves a window before it is full.
+    /// A row of zeros, which is subtracted as the leaving row until a window has reached its full height.
     zeros: Aligned<i16>,
     groups: Vec<Group<'a>>,
 }
 
-/// The units that look through one window.
+/// The hidden units whose features are counted over the same window.
 struct Group<'a> {
     window: usize,
     coverage: Coverage<'a>,
@@ -81,7 +84,7 @@ struct Group<'a> {
 
 /// Up to eight units.
 struct LaneGroup {
-    /// Which eight of the lanes, and the first of its units among the network's.
+    /// The index of this lane group, and the index of its first unit among the network's hidden units.
     index: usize,
     first_unit: usize,
     scale: [f32; LANES],

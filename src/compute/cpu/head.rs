@@ -1,4 +1,5 @@
-//! A network after its first layer's sums: activations, the output layer and the decision.
+//! The head of a network, which is all that follows the first layer's sums: the activations, the output layer and the
+//! argmax.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -38,14 +39,15 @@ impl<'a> Head<'a> {
         dispatch!(instruction_set, simd => score_run(simd, self, scores, place));
     }
 
-    /// The units of a layer, counted from the first hidden one. The last has no activation.
+    /// The values of the hidden units (layer 0) or of the output units (layer 1). No activation is applied to the
+    /// outputs.
     #[inline(always)]
     pub fn layer(&mut self, layer: usize) -> &mut [Run] {
         let units = self.layers[layer].len() - SPARE;
         &mut self.layers[layer][..units]
     }
 
-    /// The first hidden layer, and then room for a few more units.
+    /// The hidden units, followed by their padding.
     #[inline(always)]
     pub fn room(&mut self) -> &mut [Run] {
         &mut self.layers[0]
@@ -64,7 +66,7 @@ impl<'a> Head<'a> {
     }
 }
 
-/// Writes the sums of a block's units, from the values of the layer before.
+/// A dense layer: writes the weighted sums of the units of one weight matrix, from the values of the layer before.
 #[simd]
 fn apply<S: Simd>(simd: S, block: &WeightMatrix, weights: &[f32], inputs: &[Run], layer: &mut [Run]) {
     let (inputs, weights) = (&inputs[block.first_input..][..block.inputs], &weights[block.weights()]);
@@ -108,7 +110,7 @@ pub fn to_probabilities<S: Simd>(simd: S, activation: Activation, outputs: &mut 
     normalize(simd, outputs);
 }
 
-/// The first of the largest outputs, for each pixel of a run.
+/// The argmax over the outputs, for each pixel of a run. A tie goes to the lowest class.
 #[inline(always)]
 pub fn largest<S: Simd>(simd: S, outputs: &[Run]) -> [u8; RUN] {
     let mut classes = [0; RUN];
@@ -142,7 +144,7 @@ pub fn to_fixed(probabilities: &Run) -> [u16; RUN] {
 /// Copies as much of a run as `out` has room for, without a call for whole runs.
 #[inline(always)]
 pub fn put<T: Copy>(run: &[T; RUN], out: &mut [T]) {
-    // Inlined, it would be merged with the other arm into one call.
+    // If this were inlined, the compiler would merge both arms into one call to `memcpy`.
     #[inline(never)]
     fn put_part<T: Copy>(run: &[T], out: &mut [T]) {
         out.copy_from_slice(&run[..out.len()]);

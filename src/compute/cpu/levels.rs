@@ -1,4 +1,4 @@
-//! From bands to planes of levels.
+//! Quantization: turns bands into planes of grey levels.
 
 use std::ops::MulAssign;
 
@@ -275,7 +275,8 @@ fn by_local<S: Simd>(
     }
 }
 
-/// How many of the thresholds, each in the pixel's own unit, each of `quantities` reaches.
+/// Counts how many thresholds each of `quantities` reaches, after the thresholds are multiplied by that pixel's entry
+/// in `units`.
 #[inline(always)]
 fn count_thresholds<S: Simd>(
     simd: S,

@@ -10,7 +10,8 @@ use super::math::Aligned;
 use super::positions::Positions;
 use crate::compute::{Folded, Tap};
 
-/// The lanes of a slice: one vector. A network of 8 lanes has one slice of those.
+/// A table row is read in slices of this many lanes, which fill one SIMD vector. A network of only 8 lanes has a single
+/// slice of 8.
 const SLICE: usize = 16;
 /// The most slices that are looked up together. Their sums stay in registers.
 const TOGETHER: usize = 6;
@@ -86,11 +87,11 @@ pub fn add_up<S: Simd>(
 /// The rows of one table for one row of cells, and the sums that they go to.
 struct Rows<'a> {
     table: &'a [i16],
-    /// Line by line.
+    /// The table index of each position, one row of pixels after another.
     indices: &'a [u16],
     sums: ChunksExactMut<'a, i16>,
     first_lane: usize,
-    /// Whether they replace the sums, which saves clearing them.
+    /// Whether the table rows overwrite the sums instead of adding to them, which saves clearing the sums first.
     replace: bool,
 }
 

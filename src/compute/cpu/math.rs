@@ -1,4 +1,5 @@
-//! Arithmetic that several stages share.
+//! SIMD arithmetic that several stages share: aligned buffers, rounding, and fast approximations of `exp`, `ln`, the
+//! sigmoid and the softmax.
 
 use fearless_simd::prelude::*;
 
@@ -24,7 +25,7 @@ impl Run {
     }
 }
 
-/// Where each vector of a run starts.
+/// The offset of each SIMD vector within a run.
 #[inline(always)]
 pub fn vectors<S: Simd>() -> impl Iterator<Item = usize> {
     (0..RUN / S::f32s::LEN).map(|vector| vector * S::f32s::LEN)
@@ -65,7 +66,7 @@ impl<T: bytemuck::Pod> std::ops::DerefMut for Aligned<T> {
 /// integer.
 const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
-/// The nearest whole number, ties to even, for sizes below 2²². Unlike `as`, it vectorizes.
+/// Rounds to the nearest integer, with ties to even, for magnitudes below 2²². Unlike an `as` cast, it vectorizes.
 #[inline(always)]
 pub fn round(value: f32) -> i32 {
     ((value + ROUNDER).to_bits() as i32).wrapping_sub(ROUNDER.to_bits() as i32)
@@ -136,7 +137,7 @@ pub fn ln<S: Simd>(x: S::f32s) -> S::f32s {
     power.mul_add(std::f32::consts::LN_2, series * ratio)
 }
 
-/// Exponents are cut off here, which keeps products of small results clear of slow subnormal numbers.
+/// Exponents are clamped to this magnitude, which keeps products of small results clear of slow subnormal numbers.
 pub const SATURATION: f32 = 24.0;
 
 #[inline(always)]

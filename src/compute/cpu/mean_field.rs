@@ -20,7 +20,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// From a scorer's cells of side `cell`, and the validity of their pixels.
+    /// Makes a grid from the probabilities of a scorer's cells of side `cell`, and the validity of their pixels.
     pub fn new(
         instruction_set: InstructionSet,
         mut probabilities: Array3<u16>,
@@ -36,7 +36,7 @@ impl Grid {
         Self { probabilities, valid }
     }
 
-    /// With cells `factor` times as wide.
+    /// Average pooling to cells that are `factor` times as wide.
     pub fn reduced(self, instruction_set: InstructionSet, factor: usize) -> Self {
         if factor == 1 {
             return self;
@@ -51,13 +51,13 @@ impl Grid {
         Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
     }
 
-    /// With other probabilities, which may lack some cells on every side.
+    /// Replaces the probabilities. The new ones may lack a margin of cells on every side.
     pub fn with_probabilities(self, probabilities: Array3<u16>) -> Self {
         let margin = (self.probabilities.dim().1 - probabilities.dim().1) / 2;
         Self { probabilities, valid: self.valid_inset(margin).map(|valid| valid.to_owned()) }
     }
 
-    /// The mean probabilities over a window, for the middle `rows` rows and the columns as far from the edge.
+    /// The mean probabilities over a window, for the middle `rows` rows. The columns are cropped by the same margin.
     pub fn local_means(&self, instruction_set: InstructionSet, window: usize, rows: usize) -> Array3<u16> {
         let skip = (self.probabilities.dim().1 - rows) / 2 - window / 2;
         let (probabilities, valid) = (inset(self.probabilities.view(), skip), self.valid_inset(skip));
@@ -67,7 +67,7 @@ impl Grid {
         dispatch!(instruction_set, simd => slide(simd, probabilities, valid, PassSettings { window, gain: 1.0, unary: None, soft: false, masked: false }))
     }
 
-    /// Each class's final score, for the cells that the passes' windows leave.
+    /// Runs the mean-field CRF, and gives each class's final score. Each pass crops half its window from every side.
     pub fn scores(&self, instruction_set: InstructionSet, passes: &[MeanFieldPass]) -> Array3<u16> {
         let unary = dispatch!(instruction_set, simd => unary(simd, &self.probabilities));
         let mut state: Option<Array3<u16>> = None;
@@ -93,7 +93,7 @@ impl Grid {
     }
 }
 
-/// Without `margin` cells on every side.
+/// Crops `margin` cells from every side.
 pub fn inset<T>(planes: ArrayView3<T>, margin: usize) -> ArrayView3<T> {
     let (_, height, width) = planes.dim();
     planes.slice_move(s![.., margin..height - margin, margin..width - margin])
@@ -145,7 +145,7 @@ struct PassSettings<'a> {
     window: usize,
     gain: f32,
     unary: Option<ArrayView3<'a, u16>>,
-    /// Whether to give the softmax of that.
+    /// Whether to output the softmax of the scores, which the next pass needs.
     soft: bool,
     /// Whether invalid cells get 0.
     masked: bool,

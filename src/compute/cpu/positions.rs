@@ -1,4 +1,4 @@
-//! What the folded family reads at each position: the indices into its tables.
+//! The indices into a folded network's tables, from the grey levels around each pixel position.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -11,7 +11,7 @@ use crate::compute::{LevelPlane, Tap, Tile};
 
 /// The levels around each position of an area, and whether it is usable.
 pub struct Positions {
-    /// Over the area and `margin` more pixels on every side.
+    /// The planes of grey levels, over the area and `margin` more pixels on every side.
     planes: Vec<Array2<u8>>,
     margin: usize,
     /// 1 where every tap is a valid pixel. `None` when all are.

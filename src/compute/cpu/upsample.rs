@@ -1,6 +1,7 @@
-//! From scores on the grid to a class for each pixel.
+//! Bilinear upsampling and argmax: turns scores on the grid into a class for each pixel.
 //!
-//! A pixel's interpolated score and its class share one number, so the largest gives the class at no extra cost.
+//! A pixel's interpolated score and its class are packed into one integer key, so the largest key gives the class at no
+//! extra cost.
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u32x16};
 use fearless_simd_macros::simd;
@@ -8,7 +9,8 @@ use ndarray::{Array2, ArrayView3};
 
 use super::box_sum::row_of;
 
-/// The classes of the pixels of `scores`, less one cell on every side unless `grid` is 1.
+/// The class of each pixel that `scores` covers. Unless `grid` is 1, the outermost cells serve only for interpolation,
+/// and get no result.
 pub fn decide(instruction_set: InstructionSet, scores: ArrayView3<u16>, grid: usize) -> Array2<u8> {
     dispatch!(instruction_set, simd => match grid {
         1 => largest(simd, scores),

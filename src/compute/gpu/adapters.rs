@@ -3,7 +3,8 @@
 use serde::Serialize;
 use wgpu::{Backend, DeviceType};
 
-/// About how long FXC takes over the slowest shader of a model. The others compile beside it.
+/// About how long FXC, the DirectX shader compiler, takes over the slowest shader of a model. The others compile in
+/// parallel with it.
 const FXC_SECONDS: f64 = 4.0;
 
 /// One graphics adapter, as one driver offers it.

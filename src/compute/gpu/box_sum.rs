@@ -29,7 +29,7 @@ struct Strip {
 }
 
 impl Strip {
-    /// Wide enough that three quarters of its columns give results, if `memory` allows.
+    /// Makes a strip wide enough that three quarters of its columns give results, if the workgroup's `memory` allows.
     fn new(Summands { lanes, window, .. }: Summands, threads: usize, memory: usize) -> Self {
         let mut strip = Self { threads, lanes, columns: (4 * (window - 1)).div_ceil(threads).max(2) };
         while strip.bytes() > memory {
@@ -86,7 +86,8 @@ impl BoxSum {
         bind: impl for<'b> FnOnce(Dispatch<'b, 'a>) -> Dispatch<'b, 'a>,
     ) {
         let strips = area.width.div_ceil(self.strip.threads * self.strip.columns - window + 1);
-        // A workgroup reads a window's rows before its first result, so it is short only to keep the card busy.
+        // A workgroup must read a whole window of rows before its first result, so taller strips waste less. They are
+        // shortened only to make enough workgroups to keep the GPU busy.
         let filling = area.height * strips * layers / WORKGROUPS;
         let rows = filling.clamp(window / 2 + 8, 4 * window + 32).min(self.most_rows(window));
         let sweep = Sweep { window: window as i32, rows: rows as i32 };
@@ -94,7 +95,8 @@ impl BoxSum {
         dispatch.workgroups([strips, area.height.div_ceil(rows), layers]);
     }
 
-    /// The rows of results that fit the loop budget. Lavapipe also counts an iteration for a loop that no thread enters.
+    /// The most rows of results that fit the loop budget. Lavapipe, the software adapter, also counts an iteration for
+    /// a loop that no thread enters.
     fn most_rows(&self, window: usize) -> usize {
         let skipped = self.store_iterations + 8;
         let each = (self.strip.columns + 1) * (self.store_iterations + 1) + 2 * self.strip.length() + 24;

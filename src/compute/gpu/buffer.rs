@@ -56,7 +56,8 @@ pub(super) fn allocate(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
     device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
 }
 
-/// The working buffers of one job: the size of each, and the lease that says whether it is in use.
+/// The working buffers of one job. Each slot has a size, and a reference count (its lease) that says whether it is in
+/// use.
 #[derive(Default)]
 pub(super) struct Slots(Vec<(u64, Arc<()>)>);
 
@@ -97,23 +98,24 @@ impl Slots {
 pub(super) struct Workspace(Vec<wgpu::Buffer>);
 
 impl Workspace {
-    /// An allocation for each slot. Others are kept for later jobs, as far as `budget` bytes in all allow.
+    /// Gives each slot an allocation, reusing earlier ones where they fit. Unused allocations are kept for later jobs,
+    /// as long as the total stays within `budget` bytes.
     pub fn assign(&mut self, device: &wgpu::Device, slots: &Slots, budget: u64) -> Vec<wgpu::Buffer> {
         let mut wanted = Vec::from_iter(slots.sizes().enumerate());
         wanted.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
         let mut idle = std::mem::take(&mut self.0);
         idle.sort_by_key(wgpu::Buffer::size);
-        // What reused allocations may exceed their slots by, in all.
+        // The total number of bytes by which reused allocations may be larger than their slots.
         let mut spare = budget.saturating_sub(slots.sizes().sum());
-        let mut assigned = Vec::from_iter(wanted.into_iter().map(|(slot, size)| {
+        let mut reused = vec![None; wanted.len()];
+        for (slot, size) in wanted {
             let fitting = idle.iter().position(|buffer| (size..=size + spare).contains(&buffer.size()));
-            let buffer = fitting.map_or_else(|| allocate(device, size), |at| idle.remove(at));
-            spare -= buffer.size() - size;
-            (slot, buffer)
-        }));
+            reused[slot] = fitting.map(|at| idle.remove(at)).inspect(|buffer| spare -= buffer.size() - size);
+        }
+        // What cannot be kept is freed before anything new is allocated.
         idle.retain(|buffer| spare.checked_sub(buffer.size()).map(|left| spare = left).is_some());
-        assigned.sort_by_key(|&(slot, _)| slot);
-        let assigned = Vec::from_iter(assigned.into_iter().map(|(_, buffer)| buffer));
+        let filled = |(buffer, size): (Option<wgpu::Buffer>, u64)| buffer.unwrap_or_else(|| allocate(device, size));
+        let assigned = Vec::from_iter(reused.into_iter().zip(slots.sizes()).map(filled));
         self.0 = [idle, assigned.clone()].concat();
         assigned
     }

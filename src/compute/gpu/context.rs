@@ -33,7 +33,7 @@ pub(super) struct Context {
     pub limits: wgpu::Limits,
     /// The budget for a job's working buffers, in bytes.
     pub memory: u64,
-    /// The threads in a workgroup, for the shaders that leave it open.
+    /// The threads in a workgroup, for the shaders that do not fix their own number.
     pub workgroup: usize,
     pub workspace: Mutex<Workspace>,
     pub uploads: Staging,
@@ -138,7 +138,8 @@ impl Context {
         self.check().map(|()| buffer)
     }
 
-    /// A number for a job's receipt, far from those of recent jobs.
+    /// The starting value of a job's completion counter, which `submit` explains. It is far from those of recent jobs,
+    /// so that a stale buffer cannot pass the check.
     pub fn next_serial(&self) -> u32 {
         self.serial.fetch_add(0x9e37_79b9, Ordering::Relaxed)
     }

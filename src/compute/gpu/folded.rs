@@ -1,4 +1,5 @@
-//! The folded network: levels, cell sums, window sums and the later layers.
+//! The folded network on the GPU: grey levels, table look-ups summed over cells, box sums over windows, and the
+//! network's head.
 
 use super::box_sum::BoxSum;
 use super::buffer::Buffer;
@@ -15,7 +16,8 @@ use super::tile::Uploaded;
 use crate::Result;
 use crate::compute::{Folded, UnitGroup};
 
-/// A head with longer loops would leave a workgroup too few rows of window sums.
+/// The most loop iterations of a head that is fused with the box sum. With more, the loop budget would leave a
+/// workgroup too few rows.
 const MOST_FUSED_ITERATIONS: usize = 200;
 
 pub(super) struct FoldedScorer {
@@ -29,7 +31,7 @@ pub(super) struct FoldedScorer {
     groups: Vec<UnitGroup>,
     cell: usize,
     lanes: usize,
-    /// In cells.
+    /// How far the widest window reaches from its cell, in cells.
     window_reach: usize,
     tap_reach: usize,
 }

@@ -1,4 +1,5 @@
-//! A network after its first layer's sums, as a WGSL function that any scorer can call.
+//! The head of a network, which is all that follows the first layer's sums, as a WGSL function that any scorer can
+//! call.
 
 use super::buffer::Buffer;
 use super::context::Context;
@@ -47,7 +48,7 @@ impl Head {
             .flag("RELU", self.activation == Activation::Relu)
     }
 
-    /// The iterations of its loops for one cell, were none unrolled: at most 10,000.
+    /// The loop iterations that it takes for one cell, counted as if no loop were unrolled. They are at most 10,000.
     pub fn iterations(&self) -> usize {
         let [first, output] = self.quads;
         (output + 2) * (first + 2) + 6 * output + 4

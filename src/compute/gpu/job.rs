@@ -1,4 +1,4 @@
-//! Records the work between two waits: uploads and dispatches. `submit` runs it.
+//! Records a job: the uploads and dispatches that the GPU runs before the host next waits for it. `submit` runs it.
 //!
 //! Recording touches no device and cannot fail, so it also serves to ask whether a tile of some size would fit.
 
@@ -16,10 +16,12 @@ use crate::Rect;
 /// The most operations in one submission. Desktops reset a GPU that spends two seconds on one, and a weak card that
 /// does 100 billion operations a second needs a third of a second for this many.
 pub(super) const SUBMISSION_OPERATIONS: usize = 1 << 35;
-/// What each byte that a dispatch binds counts for, in operations: such a card moves about 12 GB a second.
+/// The cost of each byte that a dispatch binds, in operations. The same weak card moves about 12 GB a second.
 const BYTE_OPERATIONS: usize = 8;
 /// The slot that holds all of a job's uniforms.
 pub(super) const UNIFORM_SLOT: usize = 0;
+/// Room in a staging buffer for the uniforms and the receipt, which are added last.
+const STAGING_MARGIN: u64 = 4 << 20;
 
 /// The part of a buffer that a dispatch binds.
 #[derive(Clone)]
@@ -90,7 +92,7 @@ impl<'a> Job<'a> {
         buffer
     }
 
-    /// A buffer with any contents. Once it is dropped, later dispatches may use its memory.
+    /// An uninitialized buffer. Once it is dropped, later dispatches may use its memory.
     pub fn scratch(&mut self, bytes: usize) -> Buffer {
         self.slots.take(bytes)
     }
@@ -124,15 +126,19 @@ impl<'a> Job<'a> {
     }
 
     /// Whether its buffers and dispatches are within the adapter's limits.
-    pub fn is_possible(&self) -> bool {
+    pub fn is_possible(&self, results: &[Buffer]) -> bool {
+        // The uploads share one staging buffer, and so do the results.
+        let uploaded: u64 = self.uploads.iter().map(|(buffer, _)| buffer.padded()).sum();
+        let staged = uploaded.max(results.iter().map(Buffer::padded).sum()) + STAGING_MARGIN;
         let most = self.context.limits.max_compute_workgroups_per_dimension;
-        self.slots.sizes().all(|size| size <= self.context.largest_slot())
+        staged <= self.context.limits.max_buffer_size
+            && self.slots.sizes().all(|size| size <= self.context.largest_slot())
             && self.dispatches.iter().all(|dispatch| dispatch.workgroups.iter().all(|&count| count <= most))
     }
 
     /// Whether it is also within the budget for the card's memory, and no dispatch is too long for a submission.
-    pub fn fits(&self) -> bool {
-        self.is_possible()
+    pub fn fits(&self, results: &[Buffer]) -> bool {
+        self.is_possible(results)
             && self.slots.sizes().sum::<u64>() <= self.context.memory
             && self.dispatches.iter().all(|dispatch| dispatch.operations <= SUBMISSION_OPERATIONS)
     }
@@ -194,7 +200,8 @@ impl Dispatch<'_, '_> {
         part.bind(self)
     }
 
-    /// Declares its work, for a dispatch that does much arithmetic for each byte. Submissions are cut by it.
+    /// Declares its cost in operations, for a dispatch that does much arithmetic for each byte. The cost decides how a
+    /// job is split into submissions.
     pub fn costing(self, operations: usize) -> Self {
         Self { operations, ..self }
     }

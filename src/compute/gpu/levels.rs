@@ -1,4 +1,4 @@
-//! From bands to planes of levels.
+//! Quantization: turns bands into planes of grey levels.
 
 use super::box_sum::{BoxSum, Summands};
 use super::buffer::Buffer;
@@ -71,7 +71,7 @@ impl Levels {
 
 impl Thresholder {
     fn new(context: &Context, plane: &LevelPlane, layer: i32) -> Result<Self> {
-        let whole = |thresholds: &[u32]| thresholds.iter().map(|&cut| cut as f32).collect();
+        let whole = |thresholds: &[u32]| thresholds.iter().map(|&threshold| threshold as f32).collect();
         let (kind, thresholds, local): (_, Vec<f32>, _) = match &plane.rule {
             LevelRule::Value { thresholds } => (0, whole(thresholds), None),
             LevelRule::Contrast { thresholds } => (1, whole(thresholds), None),

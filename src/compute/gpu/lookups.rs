@@ -11,7 +11,7 @@ use super::shader::{LOOP_BUDGET, Shader, Source, shared, wgsl};
 use crate::compute::Folded;
 use crate::{Rect, Result};
 
-/// The lane groups that are read together: one cache line.
+/// The most lane groups that are read together. A lane group is eight 16-bit numbers, so these fill one cache line.
 const LINE: usize = 8;
 /// Roughly the operations that one look-up takes for each lane group.
 const LOOKUP_OPERATIONS: usize = 12;
@@ -20,7 +20,7 @@ shared! {
     struct TablePart { first: i32, layers: i32, writes_coverage: i32 }
 }
 
-/// The stage from levels to cell sums.
+/// The stage that looks up table rows by grey level, and sums them over each cell.
 pub(super) struct Cells {
     shader: Shader,
     /// All the tables end to end, cut by columns into parts of `lane_groups` lane groups.
@@ -76,8 +76,8 @@ impl Cells {
     }
 }
 
-/// Some lane groups of a row of zeros and then of every row of every table, packed as `plane.wgsl` says. Lane groups
-/// past the last are zeros.
+/// Packs some columns of the tables, as `plane.wgsl` describes. The result has a row of zeros and then every row of
+/// every table, each reduced to these `lane_groups`. Lane groups past the end of a row are zeros.
 fn packed(folded: &Folded, lane_groups: std::ops::Range<usize>) -> Vec<[i32; 4]> {
     let pack =
         |lanes: &[i16; 8]| std::array::from_fn(|at| i32::from(lanes[at]).wrapping_add(i32::from(lanes[at + 4]) << 16));

@@ -30,7 +30,7 @@ pub(super) struct Grid {
 /// The stages on the grid.
 pub(super) struct GridStages {
     reduce: Shader,
-    /// Absent if no stage takes window means.
+    /// The box sum, which is absent if no stage takes window means.
     sums: Option<BoxSum>,
     /// Takes the softmax of the scores. With at most eight classes, each pass does that itself.
     class_softmax: Option<Shader>,
@@ -103,7 +103,7 @@ impl GridStages {
         grid
     }
 
-    /// The final scores of the cells of `area`, with a layer for each four classes.
+    /// The final scores of the cells of `area`, with four classes to a layer.
     pub fn scores(&self, job: &mut Job, grid: &Grid, area: Rect) -> Plane {
         let mut reach: usize = self.passes.iter().map(|pass| pass.window / 2).sum();
         let mut state: Option<Plane> = None;
@@ -122,7 +122,7 @@ impl GridStages {
         state.expect("there is always a pass")
     }
 
-    /// The mean probabilities over a window, with a layer for each four classes.
+    /// The mean probabilities over a window, with four classes to a layer.
     pub fn local_means(&self, job: &mut Job, grid: &Grid, area: Rect, window: usize) -> Plane {
         let step = PassSettings { gain: 1.0, adds_unary: 0, masked: 0, takes_softmax: 0 };
         self.pass(job, grid, &grid.probabilities, area, window, step)
@@ -137,7 +137,7 @@ impl GridStages {
             |dispatch| {
                 dispatch
                     .with(&PackedPlanes { cells, first: 0, coverage: &grid.valid, full: (!grid.masked).then_some(1) })
-                    .uniform("field_step", step)
+                    .uniform("pass_settings", step)
                     .plane("unary", &grid.unary)
                     .plane("scores", &scores)
             },

@@ -89,7 +89,7 @@ impl Gpu {
         Self::with_workgroup(adapter, WORKGROUP)
     }
 
-    /// Starts one adapter with 64, 128 or 256 threads in the workgroups of the shaders that leave their size open.
+    /// Starts one adapter with 64, 128 or 256 threads in a workgroup, for the shaders that do not fix their own number.
     pub fn with_workgroup(adapter: &Adapter, threads: usize) -> Result<Self> {
         Self::within(adapter, &adapter.handle.limits(), threads.next_power_of_two().clamp(64, 256))
     }

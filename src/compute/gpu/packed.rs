@@ -22,7 +22,7 @@ pub(super) struct PackedPlanes<'a> {
     pub first: usize,
     /// How much each cell counts for in a mean.
     pub coverage: &'a Plane,
-    /// What that is for every cell, if the tile has no invalid pixel.
+    /// The coverage that every cell has, if the tile has no invalid pixel.
     pub full: Option<usize>,
 }
 

@@ -1,7 +1,8 @@
 //! Buffers that cover an area of a tile.
 //!
-//! On the device, rows and columns count from the corner of the tile's core, so the halo's are negative. That
-//! corner lies on every coarse grid, so a cell's place is its pixel's over the cell's side.
+//! On the device, rows and columns count from the corner of the tile's core, so those above and left of it are
+//! negative. That corner lies on every coarse grid, so a cell's coordinates are its first pixel's divided by the cell's
+//! side.
 
 use super::buffer::Buffer;
 use super::job::Dispatch;
@@ -38,7 +39,7 @@ impl Dispatch<'_, '_> {
     }
 }
 
-/// An area of cells of side `from` in cells of side `to`. Its edges lie on both grids.
+/// Converts an area from cells of side `from` to cells of side `to`. Its edges must lie on both grids.
 pub(super) fn regrid(area: Rect, from: usize, to: usize) -> Rect {
     let place = |at: isize| at * from as isize / to as isize;
     Rect::new(place(area.top), place(area.left), area.height * from / to, area.width * from / to)

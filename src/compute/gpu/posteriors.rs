@@ -34,7 +34,8 @@ impl Posteriors {
         Ok(Self { normalize, discount, look_up, classes: plan.classes })
     }
 
-    /// A layer of floats for each class, from local means with a layer for each four classes.
+    /// Sharpens and normalizes the local `means`, which have four classes to a layer. The result has a layer of floats
+    /// for each class.
     pub fn normalized(&self, job: &mut Job, means: &Plane) -> Plane {
         let (area, posteriors) = (means.area, job.plane(means.area, self.classes, 4));
         let dispatch = job.dispatch(&self.normalize).buffer("means", &means.buffer).plane("posteriors", &posteriors);
@@ -42,7 +43,7 @@ impl Posteriors {
         posteriors
     }
 
-    /// Blends `posteriors` towards equal ones by the second of the probabilities in `novelty`.
+    /// Blends `posteriors` towards the uniform distribution, by the probability of the second class in `novelty`.
     pub fn discount(&self, job: &mut Job, posteriors: &Plane, novelty: &Plane) {
         let shader = self.discount.as_ref().expect("only a plan with a novelty detector discounts");
         let dispatch = job.dispatch(shader).plane("posteriors", posteriors).plane("novelty", novelty);

@@ -41,7 +41,7 @@ impl Wanted {
 pub(super) struct Scores {
     /// A vote for each cell.
     pub votes: Plane,
-    /// A layer for each eight classes.
+    /// The class probabilities, packed with eight classes to a layer.
     pub probabilities: Plane,
 }
 

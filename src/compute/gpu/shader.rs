@@ -39,7 +39,7 @@ impl Source {
         Self { name: entry, entry, text: wgsl!("plane").to_owned() }
     }
 
-    /// Under another name than its entry point's, for profiles and messages.
+    /// Gives it a name other than its entry point's, for profiles and messages.
     pub fn named(self, name: &'static str) -> Self {
         Self { name, ..self }
     }
@@ -52,23 +52,23 @@ impl Source {
         self.entry
     }
 
-    /// With more WGSL. The order does not matter.
+    /// Appends more WGSL. The order does not matter.
     pub fn with(mut self, text: &str) -> Self {
         self.text += text;
         self
     }
 
-    /// With a whole number that takes whichever type its use needs, and can size any array.
+    /// Adds an abstract integer constant, which takes whichever type its use needs and can size any array.
     pub fn constant(self, name: &str, value: usize) -> Self {
         self.with(&format!("const {name} = {value};\n"))
     }
 
-    /// With a constant `f32`.
+    /// Adds an `f32` constant.
     pub fn float(self, name: &str, value: f32) -> Self {
         self.with(&format!("const {name}: f32 = {value:e};\n"))
     }
 
-    /// With a constant `bool`.
+    /// Adds a `bool` constant.
     pub fn flag(self, name: &str, value: bool) -> Self {
         self.with(&format!("const {name} = {value};\n"))
     }
@@ -144,7 +144,7 @@ impl Shader {
 }
 
 impl Drop for Parts {
-    /// A driver must not be compiling when the program ends.
+    /// Waits for the compiler's thread, because a driver must not be compiling when the program ends.
     fn drop(&mut self) {
         LazyLock::force(&self.pipeline);
     }

@@ -20,7 +20,8 @@ impl Staging {
         Self { usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST, idle: Mutex::default() }
     }
 
-    /// A buffer of at least `size` bytes. A new one replaces a smaller one, so there are never more than jobs in flight.
+    /// Takes a buffer of at least `size` bytes. A new one replaces a smaller idle one, so there are never more buffers
+    /// than jobs in flight.
     pub fn take(&self, device: &wgpu::Device, size: u64) -> wgpu::Buffer {
         let mut idle = self.idle.lock();
         idle.sort_by_key(wgpu::Buffer::size);

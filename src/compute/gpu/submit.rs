@@ -1,8 +1,9 @@
 //! Runs a recorded job: one copy in, the dispatches in short submissions, and one copy out.
 //!
-//! A driver can report failed work as done, as Metal's does through wgpu, and reused buffers then still hold an earlier
-//! tile. So each job uploads a number of its own, the last dispatch of each submission adds 1 to it, and the results
-//! count only if the sum comes back.
+//! A completion counter, called the receipt, checks that the work really ran. A driver can report failed work as done,
+//! as Metal's does through wgpu, and reused buffers then still hold an earlier tile. So each job uploads a number of
+//! its own, the last dispatch of each submission adds 1 to it, and the results are accepted only if the expected sum
+//! comes back.
 
 use super::buffer::{Buffer, Location};
 use super::job::{Chunk, Job, Recorded, SUBMISSION_OPERATIONS, UNIFORM_SLOT};
@@ -11,20 +12,20 @@ use crate::Result;
 
 impl Job<'_> {
     /// Runs the job, and gives `read` the contents of `results`.
-    pub fn finish<T>(mut self, results: &[&Buffer], read: impl FnOnce(&[&[u8]]) -> T) -> Result<T> {
+    pub fn finish<T>(mut self, results: &[Buffer], read: impl FnOnce(&[&[u8]]) -> T) -> Result<T> {
         let context = self.context;
         context.check()?;
+        if !self.is_possible(results) {
+            return Err(context.too_small());
+        }
         let serial = context.next_serial();
         let (receipt, submissions) = (self.upload(&[serial]), self.submissions());
         self.dispatch(&context.receipt_shader).buffer("receipt", &receipt).workgroups([1; 3]);
         let uniforms = self.slots.lease(UNIFORM_SLOT, self.uniforms.len());
         self.uploads.push((uniforms, vec![Chunk::Bytes(std::mem::take(&mut self.uniforms).into())]));
-        let downloads = [results, &[&receipt]].concat();
+        let downloads = Vec::from_iter(results.iter().chain([&receipt]));
         let uploads = Vec::from_iter(self.uploads.iter().map(|(buffer, _)| buffer));
         let [up, down] = [&uploads, &downloads].map(|buffers| buffers.iter().map(|buffer| buffer.padded()).sum());
-        if !self.is_possible() || u64::max(up, down) > context.limits.max_buffer_size {
-            return Err(context.too_small());
-        }
 
         let (source, target) =
             (context.uploads.take(&context.device, up), context.downloads.take(&context.device, down));
@@ -48,7 +49,7 @@ impl Job<'_> {
         Ok(value)
     }
 
-    /// Cuts the dispatches into runs that are each short enough for one submission. There is always one.
+    /// Splits the dispatches into groups that are each short enough for one submission. There is always at least one.
     pub fn submissions(&self) -> Vec<Vec<usize>> {
         let (mut submissions, mut operations) = (vec![Vec::new()], 0);
         for &index in &self.order {

@@ -1,4 +1,4 @@
-//! A tile on the device, and kernels that cut a tile until it fits there.
+//! A tile on the device, and a kernel that halves a tile until it fits there.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,9 +12,10 @@ use crate::compute::pieces::Join;
 use crate::compute::{Bands, Channel, Kernel, Strips, Tile};
 use crate::{Rect, Result};
 
-/// A core of this side fills a large card, and its dispatches outlast the gaps between them.
+/// The usual side of a tile's core. It keeps a large GPU busy, and its dispatches take longer than the gaps between
+/// them.
 const USUAL_SIDE: usize = 2048;
-/// A core whose side is this many halos computes under 1.3 pixels for each that it keeps.
+/// A core's side should be this many times the halo. Then fewer than 1.3 pixels are computed for each one that is kept.
 const HALOS_A_SIDE: usize = 15;
 /// The sides of cores are multiples of this, as the blocks of output files are.
 const LEAST_SIDE: usize = 512;
@@ -148,9 +149,9 @@ impl<S: Stages> Fitted<S> {
         let results = self.stages.record(&mut job, &uploaded)?;
         let Rect { height, width, .. } = core;
         let cut = (height.max(width) / 2).max(1).next_multiple_of(self.stages.alignment());
-        if job.fits() || cut >= height.max(width) {
+        if job.fits(&results) || cut >= height.max(width) {
             job.order = job.order.repeat(times);
-            return job.finish(&Vec::from_iter(&results), |bytes| self.stages.read(core, bytes));
+            return job.finish(&results, |bytes| self.stages.read(core, bytes));
         }
         let (axis, halves) = if height > width {
             (0, [Rect::of_size(cut, width), Rect::new(cut as isize, 0, height - cut, width)])
@@ -181,8 +182,8 @@ impl<S: Stages> Kernel<S::Output> for Fitted<S> {
         while core.width > LEAST_SIDE {
             let mut job = Job::new(&self.context);
             let imagined = Uploaded::imagined(&mut job, like, core);
-            self.stages.record(&mut job, &imagined)?;
-            if job.fits() {
+            let results = self.stages.record(&mut job, &imagined)?;
+            if job.fits(&results) {
                 break;
             }
             *if core.height >= core.width { &mut core.height } else { &mut core.width } -= LEAST_SIDE;

@@ -235,7 +235,7 @@ impl<'a> GpuTrainer<'a> {
     }
 
     fn read(&self, job: Job, buffer: &Buffer) -> Result<Vec<f32>> {
-        job.finish(&[buffer], |bytes| pod_collect_to_vec(bytes[0]))
+        job.finish(std::slice::from_ref(buffer), |bytes| pod_collect_to_vec(bytes[0]))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writes out the short loops that are marked `// unrolled`.
+//! Loop unrolling for WGSL: expands the short loops that are marked `// unrolled`.
 //!
 //! An array stays in registers only while all its indices are constants. WGSL cannot ask for unrolling, and the
 //! guard that wgpu puts in every loop can keep a driver from doing it unasked.

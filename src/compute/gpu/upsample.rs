@@ -11,12 +11,13 @@ use crate::{Rect, Result};
 pub(super) struct Classes(Shader);
 
 impl Classes {
-    /// For a plane of votes.
+    /// The stage that reads the classes from a plane of votes.
     pub fn voted(context: &Context) -> Result<Self> {
         context.compile(Self::source().with(wgsl!("votes"))).map(Self)
     }
 
-    /// For the scores on a plan's grid, which are `packed` eight to a layer or else lie four to a layer.
+    /// The stage that upsamples the scores on a plan's grid and takes their argmax. The scores have eight classes to a
+    /// layer if they are `packed`, and otherwise four.
     pub fn upsampled(context: &Context, plan: &Plan, packed: bool) -> Result<Self> {
         let source = Self::source().with(wgsl!("upsample")).constant("CLASSES", plan.classes).flag("PACKED", packed);
         context.compile(source.constant("SHIFT", plan.grid.ilog2() as usize)).map(Self)

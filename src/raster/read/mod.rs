@@ -1,4 +1,4 @@
-//! The file formats, and the blocks and the cache that they are decoded through.
+//! Readers for the raster file formats. Each decodes its pixels in blocks, which are kept in a shared cache.
 
 pub mod blocks;
 mod byte_kernels;
@@ -19,7 +19,7 @@ pub mod xml;
 
 /// A raster file whose headers have been read.
 pub struct Opened {
-    /// Its bands. Only a TIFF can have more than one page.
+    /// The blocks of each page, which hold its bands. Only a TIFF can have more than one page.
     pub pages: Vec<blocks::Blocks>,
     pub description: description::Description,
     /// A validity mask inside the file.

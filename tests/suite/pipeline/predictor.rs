@@ -36,6 +36,8 @@ fn a_window_reads_only_its_pixels_and_halo_and_matches_the_whole_map() {
     assert!(std::sync::Arc::ptr_eq(&predictor, &segmentation.predictor(Layers::default()).unwrap()));
     let whole = segmentation.to_arrays(Layers::default()).unwrap().classes;
 
+    assert!(predictor.predict_tile(Rect::default()).unwrap().classes.is_empty());
+
     for (rect, layers) in [(Rect::new(96, 160, 64, 48), Layers::default()), (Rect::new(301, 77, 50, 70), Layers::ALL)] {
         image.1.store(0, Ordering::Relaxed);
         let window = segmentation.window(rect, layers).unwrap();

@@ -15,6 +15,7 @@ use crate::compute::cpu::scores::{Place, Scores};
 use crate::compute::{FirstLayer, GlcmFeatures, Tile};
 use crate::network::Network;
 
+/// Measures the GLCM features of each pixel's window, and runs a classifier on them.
 pub struct GlcmScorer {
     glcm: GlcmFeatures,
     parts: Vec<Part>,

@@ -13,7 +13,7 @@ use crate::compute::gpu::tile::Uploaded;
 use crate::texture::{GlcmSpec, triangle_index};
 use crate::{Rect, Result};
 
-/// A thread's registers hold 36 cells: the triangle of this many levels, or a square of that many.
+/// A thread's registers hold 36 GLCM cells: either the whole triangle of 8 levels, or a square patch of 6 by 6.
 const WHOLE_SIDE: usize = 8;
 const SQUARE_SIDE: usize = 6;
 /// The thresholds that 8-bit values can have, from 0 to one beyond the largest value.
@@ -33,7 +33,7 @@ impl Equalized {
 }
 
 impl Counter for Equalized {
-    /// Only a tile shows how wide its values are, so the shaders are compiled for the first.
+    /// The width of the values is not known until a tile arrives, so the shaders are compiled on the first tile.
     fn begin<'a>(&'a self, job: &mut Job, tile: &Uploaded, pixels: Rect) -> Result<Box<dyn Counting + 'a>> {
         let Self { window, levels, margin, .. } = *self;
         let values = self.reader.run(job, tile, pixels.grown(window / 2 + margin));
@@ -77,12 +77,12 @@ fn threshold_table(job: &mut Job, values: &Values) -> Result<Buffer> {
 struct OnTile {
     shader: Shader,
     patches: usize,
-    /// Of counting one window.
+    /// Roughly how many operations it takes to count one window.
     operations: usize,
     values: Values,
     table: Buffer,
     thresholder: Thresholder,
-    /// Those of the block in hand.
+    /// The thresholds of the current block.
     thresholds: Option<Plane>,
 }
 
@@ -92,7 +92,7 @@ impl Counting for OnTile {
     }
 
     fn next_block(&mut self, job: &mut Job, block: &WindowBlock) {
-        // The last block's memory then serves again.
+        // The last block's thresholds are dropped first, so that their memory can be reused.
         self.thresholds = None;
         self.thresholds = Some(self.thresholder.run(job, &self.values, block));
     }

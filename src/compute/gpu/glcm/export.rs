@@ -1,4 +1,4 @@
-//! Features as they are.
+//! Feature export: GLCM features are written out as bands, and not classified.
 
 use bytemuck::pod_collect_to_vec;
 use ndarray::Array3;
@@ -21,7 +21,8 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    /// `means` stand in for the features of an invalid pixel or of a matrix with no pair. Otherwise those are NaN.
+    /// `means` are imputed for the features of an invalid pixel or of a GLCM with no valid pair. Without them, those
+    /// features are NaN.
     pub fn new(context: &Context, extraction: &Extraction, means: Option<&[f32]>) -> Result<Self> {
         let Extraction { ref glcm, average, step } = *extraction;
         let measurer = Measurer::new(context, glcm, step, |part, source| {

@@ -13,7 +13,8 @@ use crate::compute::{GlcmFeatures, GlcmLevels};
 use crate::texture::{ANGLES, FirstOrder, Measure, Statistic};
 use crate::{Rect, Result};
 
-/// The most bytes of counts in a block: enough windows to fill a large card, and little of a small one's memory.
+/// The most bytes of GLCM counts in a block. That is enough windows to keep a large GPU busy, and little of a small
+/// one's memory.
 const BLOCK_BYTES: usize = 128 << 20;
 
 shared! {
@@ -31,7 +32,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// Those of a window, in order.
+    /// All the parts of a window's feature vector, in order.
     pub fn all(GlcmFeatures { matrices, set, .. }: &GlcmFeatures) -> Vec<Self> {
         let of_diagonal = |first: &FirstOrder| match first {
             FirstOrder::Mean => Measure::Statistic(Statistic::Mean),
@@ -44,7 +45,7 @@ impl Part {
         std::iter::once(alone).chain(matrices.distances.iter().map(paired)).filter(|part| part.features > 0).collect()
     }
 
-    /// A shader that measures them, but for the stage that takes them.
+    /// The source of the shader that computes these features. The caller must add the stage that consumes them.
     fn source(&self, GlcmFeatures { matrices, .. }: &GlcmFeatures) -> Source {
         use Statistic::*;
         let needs = |any: &[Statistic]| any.iter().any(|&it| self.measures.contains(&Measure::Statistic(it)));
@@ -86,8 +87,8 @@ pub struct Measurer {
 }
 
 impl Measurer {
-    /// For every `step`th row and column. `stage` adds to a part's shader the code that consumes its features, and
-    /// gives the number of bands that it writes.
+    /// Prepares to measure every `step`th row and column. `stage` adds to a part's shader the code that consumes its
+    /// features, and gives the number of bands that it writes.
     pub fn new(
         context: &Context,
         glcm: &GlcmFeatures,
@@ -113,12 +114,13 @@ impl Measurer {
         Ok(Self { counter, windows, cells: matrices.cells(), parts })
     }
 
-    /// Measures the windows of `area`, `layers` times over.
+    /// Measures the windows of `area`, with `layers` threads for each window.
     pub fn run(&self, job: &mut Job, tile: &Uploaded, (area, layers): (Rect, usize), stage: &impl Bind) -> Result<()> {
         let mut counting = self.counter.begin(job, tile, self.windows.pixels(area))?;
         let fitting = BLOCK_BYTES.min(job.context().largest_buffer()) / (CELL * self.cells.max(16));
         let operations = counting.operations(self.windows.step as usize);
-        // A submission can end between any two dispatches, and the last of a block is charged for all of them.
+        // Blocks are also limited by time, so that no submission runs too long. A submission can end between any two
+        // dispatches, and the cost of counting is charged to the dispatch that measures the counts.
         let timely = SUBMISSION_OPERATIONS / 2 / operations / self.parts.len();
         for area in blocks(area, fitting.min(timely)) {
             let mut block = WindowBlock { windows: self.windows, counts: job.plane(area, self.cells, CELL) };

@@ -28,7 +28,7 @@ pub struct Hosted {
 }
 
 impl Hosted {
-    /// `means` stand in for the features of a matrix with no pair.
+    /// `means` are imputed for the features of a GLCM with no valid pair.
     pub fn new(
         context: &Arc<Context>,
         plan: &Plan,
@@ -69,6 +69,11 @@ impl Hosted {
 }
 
 impl Kernel<Segmented> for Hosted {
+    /// The features that come back, and their staging buffer.
+    fn tile_bytes(&self) -> usize {
+        2 * PIECE_BYTES
+    }
+
     fn run(&self, tile: &Tile) -> Result<Segmented> {
         segment(self.instruction_set, &self.plan, tile, |area, scores| self.score(tile, area, scores))
     }

@@ -13,13 +13,13 @@ use crate::compute::gpu::tile::Uploaded;
 use crate::compute::{FirstLayer, GlcmFeatures};
 use crate::network::Network;
 
-/// The most hidden units of one thread, in eights.
+/// The most lane groups, of eight hidden units each, that one thread computes.
 const MOST_LANE_GROUPS: usize = 4;
 
 pub struct GlcmScorer {
     measurer: Measurer,
     tables: Tables,
-    /// The threads for each window, and their vectors of four units.
+    /// The number of threads for each window, and the number of four-unit vectors for each thread.
     groups: usize,
     quads: usize,
     head: Head,
@@ -27,7 +27,7 @@ pub struct GlcmScorer {
 }
 
 impl GlcmScorer {
-    /// `means` stand in for the features of a matrix with no pair.
+    /// `means` are imputed for the features of a GLCM with no valid pair.
     pub fn new(
         context: &Context,
         glcm: &GlcmFeatures,

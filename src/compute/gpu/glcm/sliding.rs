@@ -1,4 +1,4 @@
-//! GLCMs by sliding sums, for grey levels that are the same in every window. Their cost does not grow with it.
+//! GLCMs by sliding sums, for grey levels that are the same in every window. The cost does not grow with the window.
 
 use super::windows::{CELL, Counter, Counting, WindowBlock, Windows};
 use crate::compute::LevelPlane;

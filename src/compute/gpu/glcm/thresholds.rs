@@ -1,4 +1,4 @@
-//! Where each window's levels start: the exact thresholds that equalize it.
+//! Histogram equalization of each window: finds the exact thresholds at which its grey levels start.
 
 use super::values::{Values, WORD};
 use super::windows::{WindowBlock, Windows};
@@ -24,10 +24,10 @@ shared! {
     struct Round { highest: i32, lowest: i32 }
 }
 
-/// The stage that finds them, for values of one width.
+/// The stage that finds the thresholds, compiled for values of one byte width.
 pub struct Thresholder {
     shader: Shader,
-    /// Of the square that is equalized.
+    /// The side of the square that is equalized.
     side: usize,
     thresholds: usize,
 }
@@ -74,8 +74,9 @@ impl Thresholder {
         let (strips, moved) = (area.width.div_ceil(WIDE), side.min(block.windows.step as usize));
         let adding = |rows: usize| (rows + 1) * (side.div_ceil(TEAM) + 2);
         let most = (LOOP_BUDGET - adding(side)) / (2 * adding(moved) + self.thresholds.div_ceil(TEAM) + 2);
-        // A workgroup counts a whole window before its first result, so it is short only to keep the card busy.
-        // These have two warps, and a card holds more of them.
+        // A workgroup must count a whole window before its first result, so taller strips waste less. They are
+        // shortened only to keep the GPU busy. These workgroups have only two warps, so a GPU holds more of them than
+        // usual.
         let rows = (area.height * strips / (4 * WORKGROUPS)).max(side / 2 / moved).clamp(1, most);
         job.dispatch(&self.shader)
             .with(values)

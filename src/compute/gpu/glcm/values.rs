@@ -1,4 +1,4 @@
-//! The values under windows that are equalized, as numbers and as planes of bits.
+//! The grey values that per-window equalization reads, both as numbers and as bit planes.
 
 use crate::compute::Channel;
 use crate::compute::gpu::context::Context;
@@ -11,7 +11,7 @@ use crate::{Rect, Result};
 /// The pixels in a word of a plane.
 pub const WORD: usize = u32::BITS as usize;
 
-/// The stage that reads them.
+/// The stage that reads the values from a tile.
 pub struct Reader {
     channel: Channel,
     read: Shader,
@@ -26,7 +26,7 @@ impl Reader {
 
     /// The values of the pixels of `area`.
     pub fn run(&self, job: &mut Job, tile: &Uploaded, area: Rect) -> Values {
-        // A word that starts at any pixel is made of two.
+        // Reading 32 pixels from an arbitrary column takes two neighbouring words, so rows are padded.
         let (bytes, words) = (tile.value_bytes(&self.channel), Rect { width: area.width.div_ceil(WORD) + 1, ..area });
         let (numbers, bits, valid) = (job.plane(area, 1, 4), job.plane(words, 2 * bytes, 16), job.plane(words, 1, 4));
         let values = Values { bytes, numbers, bits, valid };
@@ -37,7 +37,7 @@ impl Reader {
 }
 
 pub struct Values {
-    /// The bytes in the largest that there can be.
+    /// The number of bytes in the largest possible value.
     pub bytes: usize,
     numbers: Plane,
     bits: Plane,
@@ -45,7 +45,7 @@ pub struct Values {
 }
 
 impl Values {
-    /// Adds `bit_planes.wgsl` to a shader, to compare these with so many thresholds at once.
+    /// Adds `bit_planes.wgsl` to a shader, to compare these values with that many `thresholds` at once.
     pub fn add_to(&self, source: Source, thresholds: usize) -> Source {
         source.with(wgsl!("glcm/bit_planes")).constant("BYTES", self.bytes).constant("THRESHOLDS", thresholds)
     }
