@@ -86,7 +86,7 @@ impl Smoothing {
         match self {
             Self::None | Self::Edges(_) => 1,
             Self::Median(side) | Self::Majority(side) => (side * 3).div_ceil(4),
-            // Measured on squares of one texture in another. A weak field gives way to confident pixels.
+            // Measured on squares of one texture in another. A narrow CRF is weak, so confident pixels outvote it.
             Self::Field(side) if side < 30 => side * 2 / 5,
             Self::Field(side) => side * 9 / 10,
         }
@@ -120,21 +120,21 @@ impl Smoothing {
     }
 }
 
-/// The side of the field that `field` alone means.
+/// The side of the CRF's widest window, when `field` is given without one.
 const USUAL_FIELD: usize = 49;
-/// The reach that `edges` alone means.
+/// The edge-aware filter's reach, when `edges` is given without one.
 const USUAL_REACH: usize = 62;
 
-/// The grid and the passes of a mean field. Its windows narrow from `side` to a third of it.
+/// The grid and the passes of the mean-field CRF. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<MeanFieldPass>) {
     let grid = (1 << (side / 10).max(1).ilog2()).clamp(cell, 8);
-    // A small field is for thin classes, so it also pulls less hard.
-    let pull = (16.0 * (side as f32 / USUAL_FIELD as f32).powi(2)).clamp(2.0, 16.0);
+    // A narrow window is for thin classes, so the neighbours' votes also get less weight.
+    let gain = (16.0 * (side as f32 / USUAL_FIELD as f32).powi(2)).clamp(2.0, 16.0);
     let window = |share: f32| ((side as f32 * share / grid as f32) as usize | 1).max(3);
-    // A wider start leaves edges further from their places, and repeated passes walk them back.
+    // A wider first window moves boundaries further, so the narrower passes are repeated to move them back.
     let shares: &[f32] = if side > USUAL_FIELD { &[1.0, 0.68, 0.68, 0.35, 0.35] } else { &[1.0, 0.68, 0.35] };
-    let later = shares.iter().map(|&share| MeanFieldPass { window: window(share), gain: pull });
-    (grid, [MeanFieldPass { window: window(1.0), gain: pull.min(6.0) }].into_iter().chain(later).collect())
+    let later = shares.iter().map(|&share| MeanFieldPass { window: window(share), gain });
+    (grid, [MeanFieldPass { window: window(1.0), gain: gain.min(6.0) }].into_iter().chain(later).collect())
 }
 
 impl std::str::FromStr for Smoothing {

@@ -187,11 +187,12 @@ impl AlphaSample {
     pub fn is_data(&self) -> bool {
         let top = self.values.iter().fold(0.0, |top: f64, &(value, _)| top.max(value));
         let share = |holds: &dyn Fn(f64, bool) -> bool| {
-            self.values.iter().filter(|&&(value, turns)| holds(value, turns)).count() as f64 / self.values.len() as f64
+            self.values.iter().filter(|&&(value, is_extremum)| holds(value, is_extremum)).count() as f64
+                / self.values.len() as f64
         };
         let at_top = share(&|value, _| value == top);
         // Lossy compression adds noise to a mask, but only near its two ends.
-        let textured = share(&|value, turns| turns && (top / 16.0..top * 15.0 / 16.0).contains(&value));
+        let textured = share(&|value, is_extremum| is_extremum && (top / 16.0..top * 15.0 / 16.0).contains(&value));
         let is_full_scale = [1.0, 100.0, 255.0, 1023.0, 2047.0, 4095.0, 16383.0, 32767.0, 65535.0].contains(&top);
         self.values.len() >= 256 && at_top < 0.9 && (textured > 0.03 || at_top < 0.02 || !is_full_scale)
     }

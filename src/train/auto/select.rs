@@ -33,7 +33,8 @@ pub fn smoothings(labelled: &Labelled, candidate: &Candidate, given: Option<Smoo
     if candidate.family == Family::LandCover && labelled.coverage != Coverage::WholeImages {
         let cell = candidate.spec().cell;
         let usual = if cell == 1 { FINE_REACH } else { USUAL_REACH };
-        // A full mask shows how thin the objects are. Outlines do not, so they get the usual reach unless it does harm.
+        // A full mask shows whether objects are thin, and so need a short reach. Outlines cannot show that, so they
+        // get the usual reach unless the short one scores clearly better.
         let is_thin = labelled.shapes.are_blocks()
             && labelled.shapes.widths.iter().any(|&width| width < THIN_OBJECT * cell as f64);
         let preferred = if is_thin { SHORT_REACH } else { usual };
