@@ -34,10 +34,14 @@ pub struct Mosaic<'a> {
 
 impl<'a> Mosaic<'a> {
     /// Trains `classic`, with whatever `texture` overrides.
-    pub fn learn(engine: &'a Engine, task: &'a Path, texture: TextureOptions) -> Result<Self> {
+    pub fn learn(engine: &'a Engine, task: &'a Path, texture: TextureOptions, seed: u64) -> Result<Self> {
         let set = TrainingSet::open(engine, &[task.join("train")], &[], &Reading::default())?;
         let texture = TextureOptions { preset: Some(Preset::Classic), ..texture };
-        Ok(Self { engine, task, model: train(engine, &set, &TrainOptions { texture, ..TrainOptions::default() })? })
+        Ok(Self {
+            engine,
+            task,
+            model: train(engine, &set, &TrainOptions { texture, seed, ..TrainOptions::default() })?,
+        })
     }
 
     /// The percentage of the mosaic's pixels that get a wrong class.

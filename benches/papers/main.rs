@@ -108,7 +108,7 @@ fn mosaics(engine: &Engine, folder: &Path, page: &mut Page) -> Result<()> {
             let texture = TextureOptions { set: Some(set.parse()?), pooled, quantize, ..TextureOptions::default() };
             for task in TASKS {
                 let folder = folder.join(task);
-                let mosaic = Mosaic::learn(engine, &folder, texture.clone())?;
+                let mosaic = Mosaic::learn(engine, &folder, texture.clone(), 0)?;
                 for &(suffix, smoothing) in smoothings {
                     page.set(table, task, &format!("{set}{suffix}"), &format!("{:.2}", mosaic.error(smoothing)?))?;
                 }

@@ -158,7 +158,7 @@ struct Comparison {
 
 /// `None` if the sample has no valid pixel.
 fn compare(scene: &Scene, sample: &ValueSample, used: &std::ops::Range<usize>) -> Option<Comparison> {
-    let ranges = sample.ranges(TAIL)?;
+    let ranges = sample.ranges_without_fill(TAIL)?;
     let mut bands_outside = vec![0; sample.len()];
     for band in used.clone() {
         let accepted = accepted(&scene.bands[band]);

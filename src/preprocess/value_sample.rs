@@ -3,6 +3,7 @@
 use ndarray::Array3;
 
 use crate::raster::{Info, Pixels, Samples, Source};
+use crate::texture::FILL_SPREAD;
 use crate::{Engine, Rect, Result, workers};
 
 /// The side of a patch that is read.
@@ -96,14 +97,32 @@ impl ValueSample {
 
     /// Each band's range with the share `tail` of its values left out at each end. `None` if there is no pixel.
     pub fn ranges(&self, tail: f64) -> Option<Vec<[f64; 2]>> {
-        let last = self.len().checked_sub(1)?;
-        let skipped = (tail * last as f64) as usize;
-        let range = |values: &Vec<f64>| {
-            let mut values = values.clone();
-            [skipped, last - skipped].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
-        };
-        Some(self.bands.iter().map(range).collect())
+        self.bands.iter().map(|values| trimmed_range(values.clone(), tail)).collect()
     }
+
+    /// The same [`ranges`](Self::ranges) without an undeclared fill value, such as -9999, which would decide a stretch.
+    pub fn ranges_without_fill(&self, tail: f64) -> Option<Vec<[f64; 2]>> {
+        let range = |values: &Vec<f64>| {
+            let [low, high] = trimmed_range(values.clone(), tail)?;
+            // With a fill value at one end, all other values crowd at the other end.
+            let crowd = (high - low) / FILL_SPREAD;
+            let is_low_fill = values.iter().all(|&value| value <= low || value >= high - crowd);
+            let is_high_fill = values.iter().all(|&value| value >= high || value <= low + crowd);
+            let without = |is_fill: bool, fill: f64| {
+                let others = is_fill.then(|| values.iter().copied().filter(|&value| value != fill).collect())?;
+                trimmed_range(others, tail).filter(|[low, high]| low < high)
+            };
+            without(is_low_fill, low).or_else(|| without(is_high_fill, high)).or(Some([low, high]))
+        };
+        self.bands.iter().map(range).collect()
+    }
+}
+
+/// The range of `values` with the share `tail` left out at each end. `None` if there are none.
+fn trimmed_range(mut values: Vec<f64>, tail: f64) -> Option<[f64; 2]> {
+    let last = values.len().checked_sub(1)?;
+    let skipped = (tail * last as f64) as usize;
+    Some([skipped, last - skipped].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1))
 }
 
 /// Up to `down` by `across` patches, evenly spread over the first `rows` of an image. Each starts at a multiple of its

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// An outlier that widens the range this many times is taken to be a fill value, such as -9999.
-const FAR: f64 = 16.0;
+pub(crate) const FILL_SPREAD: f64 = 16.0;
 
 /// Values in rising order, each with its count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ impl Histogram {
         // range that is left after trimming distinct values.
         let trim = self.bins.len().div_ceil(100);
         match self.bins.get(trim..self.bins.len() - trim) {
-            Some([(low, _), .., (high, _)]) if usual[1] - usual[0] > FAR * (high - low) => [*low, *high],
+            Some([(low, _), .., (high, _)]) if usual[1] - usual[0] > FILL_SPREAD * (high - low) => [*low, *high],
             _ => usual,
         }
     }

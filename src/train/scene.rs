@@ -22,13 +22,15 @@ pub fn with_ranges(engine: &Engine, set: &TrainingSet, mut scene: Scene) -> Resu
     let images = Vec::from_iter((0..set.images.len()).step_by(set.images.len().div_ceil(IMAGES)));
     let sample = |&image: &usize| ValueSample::grid(engine, &*set.images[image], MATCH_PATCHES, images.len());
     let samples = set.visit(engine, "Sampling the bands", &images, |&image| image, sample)?;
-    let ranges = ValueSample::pooled(scene.bands.len(), samples).ranges(TAIL);
+    let sample = ValueSample::pooled(scene.bands.len(), samples);
+    // The extremes keep a fill value, so that the training scene itself always passes the check.
+    let (ranges, without_fill) = (sample.ranges(TAIL), sample.ranges_without_fill(TAIL));
     let class_ranges = class_ranges(engine, set)?;
     for (index, band) in scene.bands.iter_mut().enumerate() {
         let all = class_ranges.iter().chain(&ranges).map(|ranges| ranges[index]);
         band.extremes = all.clone().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
         band.darkest_class = all.map(|[low, high]| low.abs().max(high.abs())).reduce(f64::min).unwrap_or_default();
-        band.range = ranges.as_ref().map_or(band.extremes, |ranges| ranges[index]);
+        band.range = without_fill.as_ref().map_or(band.extremes, |ranges| ranges[index]);
     }
     Ok(scene)
 }

@@ -15,8 +15,11 @@ use crate::support::shared_data;
 fn assert_classic_errs_at_most(task: &str, most: f64) {
     let Some(task) = shared_data(&format!("randen/{task}")) else { return };
     let engine = Desk::new().engine;
-    let error = Mosaic::learn(&engine, &task, TextureOptions::default()).unwrap().error(Smoothing::None).unwrap();
-    assert!(error <= most, "{error}%");
+    // One seed's error lies up to 4 points from the mean.
+    let errors = [0, 1, 2, 3, 4].map(|seed| {
+        Mosaic::learn(&engine, &task, TextureOptions::default(), seed).unwrap().error(Smoothing::None).unwrap()
+    });
+    assert!(errors.iter().sum::<f64>() / errors.len() as f64 <= most, "{errors:?}%");
 }
 
 #[test]

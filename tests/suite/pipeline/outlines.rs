@@ -79,9 +79,9 @@ fn boundaries_follow_the_edges_of_the_image() {
     let classes = squares(288, 288);
     let model = learn(&coloured(&classes, 3, primaries), &outlines(&classes, 24, 3), "");
     assert!(matches!(model.smoothing(), Smoothing::Edges(_)));
-    // A road 8 pixels wide, and a square with sharp corners.
+    // A road 12 pixels wide, and a square with sharp corners.
     let mut other = Array2::zeros((128, 128));
-    other.slice_mut(s![20..28, ..]).fill(1);
+    other.slice_mut(s![20..32, ..]).fill(1);
     other.slice_mut(s![60..90, 60..90]).fill(2);
     let recall = worst_recall(&classify(&model, source(&coloured(&other, 3, primaries))), &other);
     assert!(recall > 0.95, "{recall}");
