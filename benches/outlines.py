@@ -50,7 +50,7 @@ def draw(truth: Codes, kind: str, count: int, seed: int) -> Codes:
     random, labels = np.random.default_rng(seed), np.zeros_like(truth)
     usual_radius = np.clip(np.sqrt(truth.size) / 50, 5, 30)
     for code in np.flatnonzero(np.bincount(truth.ravel())[1:] >= LEAST_SHARE * truth.size) + 1:
-        inside = interior(truth, code)
+        inside = interior(truth, int(code))
         for _ in range(count):
             if not inside.any():
                 break

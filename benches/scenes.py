@@ -69,7 +69,8 @@ def score(classes: Array, truth: Array, codes: Array) -> Array:
     table = np.bincount(truth.astype(int) * 256 + classes, minlength=256 * 256).reshape(256, 256)
     right, true, mapped = np.diag(table)[codes], table.sum(1)[codes], table.sum(0)[codes]
     mean_iou = np.mean(right / np.maximum(true + mapped - right, 1))
-    return 100 * np.array([1 - right.sum() / true.sum(), mean_iou, abs(true - mapped).sum() / true.sum() / 2])
+    shares = 1 - right.sum() / true.sum(), mean_iou, abs(true - mapped).sum() / true.sum() / 2
+    return np.array([100 * share for share in shares])
 
 
 def reliability(confidence: Array, is_right: Array) -> Array:

@@ -75,7 +75,7 @@ def patch_spans(length: int, side: int, most: int) -> list[slice]:
 
 
 def _with_border(job: Job, border: NDArray[Any]) -> Job:
-    image = replace(job.image, chunk=(0, 0, *border.shape[1:])).with_samples(border)
+    image = replace(job.image, chunk=(0, 0, border.shape[1], border.shape[2])).with_samples(border)
     return replace(job, image=replace(job.image, collars=_native.find_collars(image)))
 
 
@@ -91,7 +91,7 @@ def with_collars(job: Job, samples: Any) -> Any:
 
 def _checked(job: Job, patches: NDArray[Any]) -> Job:
     # The patches are an image of their own, whose pixels are as large as those of the whole image.
-    image = replace(job.image, chunk=(0, 0, *patches.shape[1:])).with_samples(patches)
+    image = replace(job.image, chunk=(0, 0, patches.shape[1], patches.shape[2])).with_samples(patches)
     return replace(job, stretch=replace(job, image=image, stretch=None).grid().stretch)
 
 
