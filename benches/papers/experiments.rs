@@ -37,10 +37,11 @@ impl<'a> Mosaic<'a> {
     pub fn learn(engine: &'a Engine, task: &'a Path, texture: TextureOptions, seed: u64) -> Result<Self> {
         let set = TrainingSet::open(engine, &[task.join("train")], &[], &Reading::default())?;
         let texture = TextureOptions { preset: Some(Preset::Classic), ..texture };
+        let learning = Learning { seed, ..Learning::default() };
         Ok(Self {
             engine,
             task,
-            model: train(engine, &set, &TrainOptions { texture, seed, ..TrainOptions::default() })?,
+            model: train(engine, &set, &TrainOptions { texture, learning, ..TrainOptions::default() })?,
         })
     }
 
