@@ -65,7 +65,7 @@ def headline(bench: Bench, aerial: Path) -> tuple[list[tuple[str, float, str, fl
     for job, flags, peer, theirs in (
         ("Default model, smoothing included", "", "scikit-image and a forest", forest),
         ("Folded network", ANCHORED, "OpenCV, folded", bench.peer(arrays.time_folded, 4096)),
-        ("Real matrices and a network", REAL, "OpenCV box filters", bench.peer(arrays.time_opencv, 4096)),
+        ("Explicit GLCMs and a network", REAL, "OpenCV box filters", bench.peer(arrays.time_opencv, 4096)),
         ("Each window equalized", "--preset classic", "Orfeo ToolBox", bench.peer(programs.time_otb, 256)),
     ):
         bench.train(f"{bench.work}/8192/train {flags}")
