@@ -100,6 +100,11 @@ pub fn exception(error: Error) -> PyErr {
     Python::attach(|py| exception.value(py).setattr("for_command", for_command)).err().unwrap_or(exception)
 }
 
+/// A result of the library, as the JSON that the Python half reads.
+pub fn to_json(result: &impl serde::Serialize) -> String {
+    serde_json::to_string(result).expect("results are plain data")
+}
+
 /// Reads the options of type `T` from a JSON object of keywords, and ignores the other keywords.
 pub fn parse<T: DeserializeOwned>(keywords: &str) -> PyResult<T> {
     let keywords: Map<String, Value> =

@@ -17,7 +17,7 @@ use texseg::segment::{
 use texseg::texture::Histogram;
 use texseg::{Rect, Result};
 
-use crate::engine::{Engine, exception, parse};
+use crate::engine::{Engine, exception, parse, to_json};
 use crate::image::Raster;
 use crate::model::Model;
 
@@ -133,7 +133,7 @@ pub fn grid(job: Job) -> PyResult<Grid> {
     job.segment(|run, area, from| {
         let names = run.classes().iter().map(|class| class.name.clone()).collect();
         Ok(Grid {
-            stretch: Some(serde_json::to_string(run.stretch()).expect("a stretch is plain data")),
+            stretch: Some(to_json(run.stretch())),
             sample_patches: run.sample_patches(),
             ..Grid::new(run.grid(), area, run.reach()?, run.awaited_histogram()?, names, from.files)
         })
@@ -171,7 +171,7 @@ fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
 }
 
 fn write_histogram(accumulator: &HistogramAccumulator) -> String {
-    serde_json::to_string(accumulator).expect("counts are plain data")
+    to_json(accumulator)
 }
 
 /// Class codes in the type that a class raster would have.
@@ -229,8 +229,7 @@ pub fn map_files(
             probabilities: probabilities?,
             preview: preview?,
         };
-        Ok(serde_json::to_string(&run.window_to_polygons(area, outputs, &polygons, &provenance)?)
-            .expect("areas are plain data"))
+        Ok(to_json(&run.window_to_polygons(area, outputs, &polygons, &provenance)?))
     })
 }
 

@@ -12,7 +12,7 @@ use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
 use texseg::vector::Layer;
 use texseg::{Error, Output, Result};
 
-use crate::engine::{Engine, exception, parse};
+use crate::engine::{Engine, exception, parse, to_json};
 use crate::image::Raster;
 use crate::model::Model;
 
@@ -105,7 +105,7 @@ pub fn evaluate(
     engine.run(py, |engine| {
         let maps = maps.into_iter().map(class_map).collect::<Result<Vec<_>>>()?;
         let labels = Labels::new(engine, labels, &Vec::from_iter(maps.iter().map(ClassRaster::info)), &reading)?;
-        Ok(serde_json::to_string(&evaluate_with(engine, &maps, &labels, &options)?).expect("figures are plain data"))
+        Ok(to_json(&evaluate_with(engine, &maps, &labels, &options)?))
     })
 }
 
@@ -126,7 +126,7 @@ pub fn sample(
         let output = Output::claim(output, overwrite, map.files())?;
         let drawn = texseg::evaluate::sample(engine, &map, &options)?;
         drawn.points.write(output)?;
-        Ok(serde_json::to_string(&drawn).expect("figures are plain data"))
+        Ok(to_json(&drawn))
     })
 }
 
@@ -151,6 +151,6 @@ pub fn polygons(
     engine.run(py, |engine| {
         let summary =
             texseg::polygons::polygons(engine, &map, &options, Output::claim(output, overwrite, map.files())?)?;
-        Ok(serde_json::to_string(&summary).expect("areas are plain data"))
+        Ok(to_json(&summary))
     })
 }

@@ -74,9 +74,13 @@ def patch_spans(length: int, side: int, most: int) -> list[slice]:
     return [slice(start, start + side) for start in starts]
 
 
+def _excerpt(image: Raster, samples: NDArray[Any]) -> Raster:
+    """Some samples of `image` as an image of their own, whose pixels are as large as those of the whole."""
+    return replace(image, chunk=(0, 0, samples.shape[1], samples.shape[2])).with_samples(samples)
+
+
 def _with_border(job: Job, border: NDArray[Any]) -> Job:
-    image = replace(job.image, chunk=(0, 0, border.shape[1], border.shape[2])).with_samples(border)
-    return replace(job, image=replace(job.image, collars=_native.find_collars(image)))
+    return replace(job, image=replace(job.image, collars=_native.find_collars(_excerpt(job.image, border))))
 
 
 def with_collars(job: Job, samples: Any) -> Any:
@@ -90,9 +94,7 @@ def with_collars(job: Job, samples: Any) -> Any:
 
 
 def _checked(job: Job, patches: NDArray[Any]) -> Job:
-    # The patches are an image of their own, whose pixels are as large as those of the whole image.
-    image = replace(job.image, chunk=(0, 0, patches.shape[1], patches.shape[2])).with_samples(patches)
-    return replace(job, stretch=replace(job, image=image, stretch=None).grid().stretch)
+    return replace(job, stretch=replace(job, image=_excerpt(job.image, patches), stretch=None).grid().stretch)
 
 
 def with_stretch(job: Job, grid: Grid, samples: Any) -> Any:
