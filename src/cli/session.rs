@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::console::Console;
 use crate::output::{Output, OutputFormat};
@@ -26,6 +27,9 @@ pub struct CommonFlags {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 103)]
     json: bool,
+    /// Print progress and the result as lines of JSON, for a program that runs texseg
+    #[arg(long, global = true, conflicts_with_all = ["json", "quiet"], display_order = 103)]
+    events: bool,
     /// Show no progress
     #[arg(long, short, global = true, display_order = 104)]
     quiet: bool,
@@ -39,16 +43,17 @@ pub struct Session {
     pub engine: Engine,
     pub overwrite: bool,
     json: bool,
+    events: bool,
     console: Arc<Console>,
 }
 
 impl Session {
     pub fn start(flags: &CommonFlags) -> Result<Self> {
-        let console = Arc::new(Console::new(flags.quiet));
+        let console = Arc::new(Console::new(flags.quiet, flags.events));
         let memory = Resources::parse_memory(&flags.memory)?;
         let engine = Engine::new(Resources { device: flags.device, threads: flags.threads, memory })?
             .observed_by(console.clone());
-        Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, console })
+        Ok(Self { engine, overwrite: flags.overwrite, json: flags.json, events: flags.events, console })
     }
 
     /// Claims an output, which may be none of `inputs`.
@@ -61,22 +66,29 @@ impl Session {
         self.claim(path, inputs).and_then(|output| format.check(path).map(|()| output))
     }
 
-    /// Prints a command's result: `result` itself under `--json`, else its `text`.
+    /// Prints a command's result: `result` itself under `--json`, both under `--events`, and else its `text`.
     pub fn print(&self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.console.clear();
-        let text = if self.json { printable_json(result) } else { Ok(printable(&text())) };
-        text.and_then(|text| writeln!(std::io::stdout(), "{}", text.trim_end()))
+        let text = if self.events {
+            serde_json::to_string(&json!({ "result": result, "text": printable(&text()) })).map(printable_json)
+        } else if self.json {
+            serde_json::to_string_pretty(result).map(printable_json)
+        } else {
+            Ok(printable(&text()))
+        };
+        text.map_err(std::io::Error::from)
+            .and_then(|text| writeln!(std::io::stdout(), "{}", text.trim_end()))
             .map_err(Error::io(Path::new("standard output")))
     }
 }
 
 /// JSON in which every character that could command a terminal is escaped. JSON itself requires that of only some.
-fn printable_json(result: &impl Serialize) -> std::io::Result<String> {
+fn printable_json(json: String) -> String {
     let escaped = |letter: char| match letter {
         '\x7F'.. if is_unprintable(letter) => format!("\\u{:04x}", u32::from(letter)),
         _ => letter.into(),
     };
-    Ok(serde_json::to_string_pretty(result)?.chars().map(escaped).collect())
+    json.chars().map(escaped).collect()
 }
 
 impl Drop for Session {
