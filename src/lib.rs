@@ -56,6 +56,7 @@
 //! # Ok::<(), texseg::Error>(())
 //! ```
 //!
+//! [`suggest::suggest`] says where to label next,
 //! [`segment::FeatureRun`] exports texture features, [`polygons::polygons`] turns a map into polygons, and
 //! [`stands::stands`] classifies polygons that you already have. Options are plain structs whose defaults suit most
 //! jobs. An [`Error`] has fields to match on. The default cargo feature `cli` adds the command; a program that only
@@ -99,6 +100,7 @@ mod resources;
 pub mod segment;
 pub mod stands;
 mod streaming;
+pub mod suggest;
 pub mod texture;
 pub mod train;
 pub mod vector;

@@ -46,6 +46,8 @@ pub const SIDECAR_BYTES: u64 = 256 << 20;
 pub const VRT_DEPTH: usize = 8;
 /// Planes of levels, or distributions over them, in a default model.
 pub const PLANES: usize = 2 * BANDS;
+/// Places that `suggest` gives.
+pub const PLACES: usize = 1000;
 /// Worker threads.
 pub const THREADS: usize = 1024;
 /// The highest compression ratio that Deflate can reach, so a file that claims more is damaged.

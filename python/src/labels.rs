@@ -1,4 +1,4 @@
-//! Training, scoring and making polygons, which all take labels or class maps.
+//! Training, suggesting, scoring and making polygons, which all take labels or class maps.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use texseg::evaluate::{EvaluateOptions, SampleOptions, evaluate_with};
 use texseg::geo::Crs;
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels, Legend};
 use texseg::raster::{Image, OpenOptions, Source};
+use texseg::suggest::SuggestOptions;
 use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
 use texseg::vector::Layer;
 use texseg::{Error, Output, Result};
@@ -52,13 +53,20 @@ fn open_all(labels: &[PyLabels], layer: Option<&str>) -> PyResult<Vec<LabelSourc
     labels.iter().map(|labels| labels.open(layer)).collect::<Result<_>>().map_err(exception)
 }
 
+/// An image, and the files that it comes from.
+type Opened<'a> = (Box<dyn Source + 'a>, Vec<PathBuf>);
+
 /// Single files are opened together, so that they agree on which of their bands are data.
-fn open_images<'a>(images: &'a [Raster], options: &OpenOptions) -> Result<Vec<Box<dyn Source + 'a>>> {
+fn open_images<'a>(images: &'a [Raster], options: &OpenOptions) -> Result<Vec<Opened<'a>>> {
     if images.iter().any(|image| image.paths.len() != 1) {
-        return images.iter().map(|image| Ok(image.open()?.0)).collect();
+        return images.iter().map(Raster::open).collect();
     }
     let paths = Vec::from_iter(images.iter().map(|image| image.paths[0].clone()));
-    Ok(Image::open_each(&paths, options)?.into_iter().map(|image| Box::new(image) as _).collect())
+    let opened = |image: Image| {
+        let files = image.files().to_vec();
+        (Box::new(image) as _, files)
+    };
+    Ok(Image::open_each(&paths, options)?.into_iter().map(opened).collect())
 }
 
 /// Without labels, the one image's path is a folder of classes.
@@ -83,12 +91,43 @@ pub fn train(
             .map(Model);
     }
     let labelling = Labelling::Sources(open_all(&labels, reading.labels.layer.as_deref())?);
-    let images = open_images(&images, &opening).map_err(exception)?;
+    let images = open_images(&images, &opening).map_err(exception)?.into_iter().map(|(image, _)| image).collect();
     engine
         .run(py, |engine| {
             texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)
         })
         .map(Model)
+}
+
+/// Returns the JSON that `texseg suggest` prints. `output` is a layer to write, whether it may be overwritten, and the
+/// model's files, which it may not replace.
+#[pyfunction]
+pub fn suggest(
+    py: Python,
+    engine: &Engine,
+    model: &Model,
+    images: Vec<Raster>,
+    labels: Vec<PyLabels>,
+    output: Option<(PathBuf, bool, Vec<PathBuf>)>,
+    keywords: &str,
+) -> PyResult<String> {
+    let options: SuggestOptions = parse(keywords)?;
+    let labels = open_all(&labels, options.labels.layer.as_deref())?;
+    let opening = images.first().map(Raster::options).unwrap_or_default();
+    let (images, files): (Vec<_>, Vec<_>) = open_images(&images, &opening).map_err(exception)?.into_iter().unzip();
+    engine.run(py, |engine| {
+        let claim = |(path, overwrite, mut inputs): (PathBuf, bool, Vec<PathBuf>)| {
+            inputs.extend(files.iter().flatten().chain(labels.iter().flat_map(LabelSource::files)).cloned());
+            Layer::default().check_output(&path)?;
+            Output::claim(path, overwrite, &inputs)
+        };
+        let output = output.map(claim).transpose()?;
+        let suggestions = texseg::suggest::suggest(engine, &model.0, &images, labels, &options)?;
+        if let Some(output) = output {
+            suggestions.to_layer(&Vec::from_iter(images.iter().map(Source::info)))?.write(output)?;
+        }
+        Ok(to_json(&suggestions))
+    })
 }
 
 /// The JSON that `texseg evaluate` prints.

@@ -47,7 +47,7 @@ mod _native {
         job::{
             feature_array, feature_file, fingerprint, grid, histogram, join, map_arrays, map_files, merge_histograms,
         },
-        labels::{evaluate, polygons, sample, train},
+        labels::{evaluate, polygons, sample, suggest, train},
         model::Model,
         one_line,
         output::Output,

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import _native
-from ._inputs import as_labels, as_list, as_raster, eager_job, is_path
+from ._inputs import as_labels, as_list, as_rasters, eager_job, is_path
 from ._job import Product, engine
 from ._keywords import Features, Path, Polygons, Sampling, Scoring, Training, split
 from ._model import FLOAT, Model
@@ -24,10 +24,8 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
     resources, others = split(keywords, Training)
     if not as_list(labels) and not is_path(image):
         raise ValueError("give labels, or one folder with an image or subfolder for each class")
-    is_one_stack = keywords.get("stack") and all(map(is_path, as_list(image)))
-    images = [as_raster(own, keywords) for own in ([image] if is_one_stack else as_list(image))]
     sources = [as_labels(own) for own in as_list(labels)]
-    return Model(_native.train(engine(resources), images, sources, others))
+    return Model(_native.train(engine(resources), as_rasters(image, keywords), sources, others))
 
 
 def features(

@@ -34,6 +34,12 @@ def as_raster(image: Any, keywords: Mapping[str, Any]) -> Raster:
     return blank.with_samples(image)
 
 
+def as_rasters(images: Any, keywords: Mapping[str, Any]) -> list[Raster]:
+    """One image or a list of separate ones. With `stack`, a list of paths is the bands of one image."""
+    is_one_stack = keywords.get("stack") and all(map(is_path, as_list(images)))
+    return [as_raster(own, keywords) for own in ([images] if is_one_stack else as_list(images))]
+
+
 def as_labels(labels: Any, legend: Legend | None = None, nodata: float | None = None) -> LabelSource:
     """Any labels, or a class map."""
     if hasattr(labels, "geometry") and hasattr(labels, "to_json"):

@@ -80,6 +80,15 @@ class Training(Texture, Labels, total=False):
     resolution: float | Literal["native"]
 
 
+class Suggesting(Reading, Labels, total=False):
+    """For `Model.suggest`."""
+
+    count: int
+    match_range: bool
+    as_is: bool
+    resolution: float | Literal["native"]
+
+
 class Polygons(Resources, total=False):
     """For `polygons`."""
 

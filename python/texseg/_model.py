@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import eager_job
-from ._job import Job, Product
-from ._keywords import Path, Segmenting, to_json
+from ._inputs import as_labels, as_list, as_rasters, eager_job
+from ._job import Job, Product, engine
+from ._keywords import Path, Segmenting, Suggesting, split, to_json
 from ._results import produce
 
 FLOAT = np.dtype(np.float32)
@@ -116,6 +116,26 @@ class Model:
     def confidence(self, image: Any, **keywords: Unpack[Segmenting]) -> Any:
         """The probability of the class that each pixel is given."""
         return produce(Product("confidence", _confidence, FLOAT, np.nan), self, image, keywords)
+
+    def suggest(
+        self,
+        image: Any,
+        labels: Any = None,
+        *,
+        output: Path | None = None,
+        overwrite: bool = False,
+        **keywords: Unpack[Suggesting],
+    ) -> list[dict[str, Any]]:
+        """The places where one more outline would help most, best first, as `texseg suggest --json` lists them.
+
+        `image` and `labels` are as in `texseg.train`, so a list is several images. Each place has `image`, `row`, `col`,
+        `x`, `y` and `reason`. With `output` it also writes them as points, to a .gpkg, .geojson or .csv.
+        """
+        resources, others = split(keywords, Suggesting)
+        images, sources = as_rasters(image, keywords), [as_labels(own) for own in as_list(labels)]
+        layer = None if output is None else (output, overwrite, self._files)
+        found = _native.suggest(engine(resources), self._native, images, sources, layer, others)
+        return list(json.loads(found)["places"])
 
     def __reduce__(self) -> tuple[Callable[[str], Self], tuple[str]]:
         return self._from_json, (self._native.json(),)

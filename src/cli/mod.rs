@@ -15,6 +15,7 @@ mod sample;
 mod segment;
 mod session;
 mod stands;
+mod suggest;
 mod train;
 mod wildcards;
 
@@ -42,6 +43,7 @@ struct Arguments {
 enum Command {
     Demo(demo::Demo),
     Train(train::Train),
+    Suggest(suggest::Suggest),
     Segment(segment::Segment),
     Sample(sample::Sample),
     Polygons(polygons::Polygons),
@@ -61,6 +63,7 @@ impl Command {
             Self::Evaluate(command) => command.run(session),
             Self::Sample(command) => command.run(session),
             Self::Train(command) => command.run(session),
+            Self::Suggest(command) => command.run(session),
             Self::Segment(command) => command.run(session),
             Self::Polygons(command) => command.run(session),
             Self::Features(command) => command.run(session),

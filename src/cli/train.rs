@@ -139,6 +139,7 @@ impl Trained<'_> {
         lines.push(format!("Every pixel will get one of these {} classes.", self.classes.len()));
         let advice = "For ground that is none of them, label one more class or add --background NAME.";
         lines.extend((!has_background).then(|| advice.into()));
+        lines.push("To find where more examples would help most, run texseg suggest with this model.".into());
         lines.push(format!("Wrote {}", self.model));
         lines.join("\n")
     }

@@ -1,6 +1,6 @@
 //! Opening labels, from files or from memory.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{ClassRaster, LabelOptions, Labels, drawn, masks, pairing};
 use crate::message::{message, option};
@@ -23,6 +23,14 @@ impl LabelSource {
         match self {
             Self::Raster(raster) => &raster.info().name,
             Self::Layer(layer) => &layer.name,
+        }
+    }
+
+    /// Every file that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        match self {
+            Self::Raster(raster) => raster.files(),
+            Self::Layer(layer) => layer.files(),
         }
     }
 

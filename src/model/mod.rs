@@ -177,6 +177,11 @@ impl Model {
         &self.parts.means
     }
 
+    /// The network that tells from the widest window's features whether it is unlike every example.
+    pub(crate) fn novelty_detector(&self) -> Option<&Network> {
+        self.parts.novelty.as_ref()
+    }
+
     /// The smoothing that it uses unless told otherwise.
     pub fn smoothing(&self) -> Smoothing {
         self.parts.smoothing

@@ -1,7 +1,6 @@
 //! Training images at one pixel size, with their labels.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Deserialize;
 
@@ -13,11 +12,8 @@ use crate::memory::OVERHEAD;
 use crate::message::{Message, message, option};
 use crate::model::{Input, RangePolicy, Resolution, Scene};
 use crate::raster::{Image, Info, OpenOptions, SelectedBands, Source};
-use crate::{Engine, Error, Rect, Result, lenient, workers};
-
-/// The most rows that training reads at a time, and the bytes that one such task may hold.
-const TASK_ROWS: usize = 1536;
-const TASK_BYTES: usize = 48 << 20;
+use crate::streaming::{TASK_BYTES, decoded_bytes, visit};
+use crate::{Engine, Error, Rect, Result, lenient};
 
 /// Where the labels of some images come from.
 pub enum Labelling {
@@ -178,8 +174,7 @@ impl<'a> TrainingSet<'a> {
         Ok(tile)
     }
 
-    /// Runs `work` on each task in parallel, within the memory budget. `image_of` gives the image that a task reads.
-    /// Tasks should be sorted by image, so that only a few images cache decoded blocks at a time.
+    /// Runs `work` on each task in parallel. See [`visit`].
     pub(super) fn visit<T: Sync, R: Send>(
         &self,
         engine: &Engine,
@@ -188,39 +183,13 @@ impl<'a> TrainingSet<'a> {
         image_of: impl Fn(&T) -> usize + Sync,
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let share = engine.memory_shares().image_cache();
-        // A task also holds one of the file's blocks, compressed and decoded, which is large with hundreds of bands.
-        let block_bytes = |info: &Info| info.block.0 * info.block.1 * info.pixel_bytes();
-        let largest_block = self.images.iter().map(|image| block_bytes(image.info())).max().unwrap_or(0);
-        let task_bytes = TASK_BYTES.max(TASK_BYTES / 2 + 2 * largest_block);
-        let workers = engine.threads().min(engine.memory_shares().working() / task_bytes).max(1);
-        let all_fit = self.image_bytes() <= share;
-        let left = Vec::from_iter(self.images.iter().map(|_| AtomicUsize::new(0)));
-        for task in tasks {
-            left[image_of(task)].fetch_add(1, Ordering::Relaxed);
-        }
-        engine.observer().begin(stage, tasks.len() as u64);
-        workers::map(workers, tasks, |task| {
-            let image = &self.images[image_of(task)];
-            let least = image.least_cache(TASK_ROWS);
-            engine.check_memory(&image.info().name, least)?;
-            image.set_cache(least.max(share));
-            let result = work(task)?;
-            if left[image_of(task)].fetch_sub(1, Ordering::Relaxed) == 1 && !all_fit {
-                image.set_cache(0);
-            }
-            engine.advance(1).map(|()| result)
-        })
+        visit(engine, &self.images, stage, tasks, image_of, work)
     }
 
     /// Refuses at once if holding `bytes`, beside one task and the cache, is over the budget.
     pub(super) fn check_memory(&self, engine: &Engine, bytes: usize) -> Result<()> {
-        let (held, images) = (OVERHEAD + TASK_BYTES / 2 + bytes, self.image_bytes());
+        let (held, images) = (OVERHEAD + TASK_BYTES / 2 + bytes, decoded_bytes(&self.images));
         engine.check_memory(&self.info(0).name, held + images.min(held / 3))
-    }
-
-    fn image_bytes(&self) -> usize {
-        self.images.iter().map(|image| image.info().rect().area() * (image.info().pixel_bytes() + 1)).sum()
     }
 
     /// The error for a class that gives no example.

@@ -9,11 +9,11 @@ mod segmenting;
 mod texture;
 mod training;
 
-pub use self::image::ImageFlags;
+pub use self::image::{ImageFlags, ReadingFlags};
 pub use self::labels::LabelFlags;
 pub use self::learning::LearningFlags;
 pub use self::polygons::PolygonFlags;
-pub use self::segmenting::{RegionFlags, SegmentFlags};
+pub use self::segmenting::{MatchingFlags, RegionFlags, SegmentFlags};
 pub use self::texture::TextureFlags;
 pub use self::training::TrainingFlags;
 use crate::{Error, Mention, Setting};

@@ -12,6 +12,13 @@ pub struct SegmentFlags {
     /// Leave pixels unclassified where the confidence is below this, from 0 to 1
     #[arg(long, value_name = "P")]
     min_confidence: Option<f32>,
+    #[command(flatten)]
+    matching: MatchingFlags,
+}
+
+/// The flags that say how an image is brought into line with a model.
+#[derive(clap::Args)]
+pub struct MatchingFlags {
     /// The pixel size to work at; a finer image is averaged down [default: the model's]
     #[arg(long, value_name = "METRES|native", value_parser = parse::<Resolution>)]
     resolution: Option<Resolution>,
@@ -25,13 +32,13 @@ pub struct SegmentFlags {
 
 impl From<SegmentFlags> for SegmentOptions {
     fn from(flags: SegmentFlags) -> Self {
-        Self {
-            smooth: flags.smooth,
-            min_confidence: flags.min_confidence,
-            resolution: flags.resolution.unwrap_or_default(),
-            match_range: flags.match_range,
-            as_is: flags.as_is,
-        }
+        Self { smooth: flags.smooth, min_confidence: flags.min_confidence, ..flags.matching.into() }
+    }
+}
+
+impl From<MatchingFlags> for SegmentOptions {
+    fn from(MatchingFlags { resolution, match_range, as_is }: MatchingFlags) -> Self {
+        Self { resolution: resolution.unwrap_or_default(), match_range, as_is, ..Self::default() }
     }
 }
 

@@ -15,4 +15,5 @@ mod reading;
 mod real;
 mod scene;
 mod sieve;
+mod suggest;
 mod training_scene;

@@ -1,0 +1,90 @@
+//! Greedy maximum coverage: each pick is the site that is like the most doubtful ground which earlier picks are not.
+//!
+//! The most doubtful sites alone would be outliers, or many of one kind. An outline teaches the model about all the
+//! ground that looks like it, so a site's worth is the doubt of that ground, summed.
+
+use ndarray::{Array1, Array2, Axis};
+
+use super::sites::{Sample, Site};
+use crate::learn::principal;
+use crate::raster::Info;
+
+/// The principal components that features are compared on.
+const COMPONENTS: usize = 24;
+/// The most sites that can be picked. They are the most doubtful ones.
+const CANDIDATES: usize = 1024;
+/// A site counts as half like another at the squared distance that this share of all pairs lie within.
+const LIKE_SHARE: f64 = 0.05;
+/// Picks lie at least this share of the scene's side apart, for as long as any site does.
+const SPACING: f64 = 1.0 / 12.0;
+/// A site with a smaller share of valid pixels leaves no room for an outline.
+const LEAST_VALID_SHARE: f32 = 0.75;
+
+/// The indices of up to `count` unlabelled sites, best first.
+pub fn choose(sample: &Sample, grids: &[&Info], count: usize) -> Vec<usize> {
+    let sites = &sample.sites;
+    let is_free = |&index: &usize| !sites[index].is_labelled && sites[index].valid_share >= LEAST_VALID_SHARE;
+    let mut candidates = Vec::from_iter((0..sites.len()).filter(is_free));
+    candidates.sort_by(|&a, &b| sites[b].doubt.total_cmp(&sites[a].doubt));
+    candidates.truncate(CANDIDATES);
+    if candidates.is_empty() {
+        return candidates;
+    }
+    let (similarity, positions) = (similarity(sites, &candidates), positions(sites, grids));
+    let mut uncovered = Array1::from_iter(sites.iter().map(|site| if site.is_labelled { 0.0 } else { site.doubt }));
+    // Each candidate's distance from the nearest pick.
+    let mut clearance = vec![f64::INFINITY; candidates.len()];
+    let (mut spacing, mut picks) = ((SPACING * sample.valid_pixels.sqrt()).max(1.0), Vec::new());
+    while picks.len() < count && spacing >= 1.0 {
+        let gain = |index: usize| (index, sites[candidates[index]].doubt * similarity.row(index).dot(&uncovered));
+        let far_enough = (0..candidates.len()).rev().filter(|&index| clearance[index] >= spacing);
+        let Some((best, _)) = far_enough.map(gain).max_by(|a, b| a.1.total_cmp(&b.1)) else {
+            spacing /= 2.0;
+            continue;
+        };
+        uncovered.zip_mut_with(&similarity.row(best), |doubt, likeness| *doubt *= 1.0 - likeness);
+        let [x, y] = positions[candidates[best]];
+        for (clearance, &site) in clearance.iter_mut().zip(&candidates) {
+            *clearance = clearance.min((positions[site][0] - x).hypot(positions[site][1] - y));
+        }
+        picks.push(candidates[best]);
+    }
+    picks
+}
+
+/// How much each candidate looks like each site, from 0 to 1, as candidates by sites.
+fn similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
+    let shape = (sites.len(), sites[0].features.len());
+    let features = Array2::from_shape_fn(shape, |(site, feature)| sites[site].features[feature]);
+    let (mean, axes) = principal(features.view(), COMPONENTS.min(shape.1));
+    let points = (features - mean).dot(&axes.t());
+    let norms = points.map_axis(Axis(1), |point| point.dot(&point));
+    let mut distances = points.select(Axis(0), candidates).dot(&points.t());
+    for (mut row, &site) in distances.outer_iter_mut().zip(candidates) {
+        row.zip_mut_with(&norms, |product, norm| *product = (norms[site] + norm - 2.0 * *product).max(0.0));
+    }
+    let mut some = Vec::from_iter(distances.iter().copied().step_by(101));
+    let rank = (LIKE_SHARE * some.len() as f64) as usize;
+    let width = some.select_nth_unstable_by(rank, f32::total_cmp).1.max(f32::MIN_POSITIVE);
+    distances.mapv_into(|distance| (1.0 + distance / width).powi(-2))
+}
+
+/// Each site's column and row in the first image's grid, so that picks keep apart across the seams of a mosaic. An image
+/// that does not share the first one's coordinate system is put far from all others.
+fn positions(sites: &[Site], grids: &[&Info]) -> Vec<[f64; 2]> {
+    const FAR: f64 = 1e9;
+    let first = &grids[0].georef;
+    let to_first = first.transform.and_then(|transform| transform.inverse());
+    let shares_system = Vec::from_iter(grids.iter().map(|grid| grid.georef.crs == first.crs));
+    let position = |site: &Site| {
+        let (col, row) = (site.col as f64, site.row as f64);
+        match (grids[site.image].georef.transform, to_first) {
+            (Some(to_map), Some(to_first)) if shares_system[site.image] => {
+                let (x, y) = to_map.apply(col, row);
+                to_first.apply(x, y).into()
+            }
+            _ => [col + FAR * site.image as f64, row],
+        }
+    };
+    sites.iter().map(position).collect()
+}
