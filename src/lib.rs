@@ -100,13 +100,14 @@ mod resources;
 pub mod segment;
 pub mod stands;
 mod streaming;
+mod style;
 pub mod suggest;
 pub mod texture;
 pub mod train;
 pub mod vector;
 mod workers;
 
-pub use class::{Class, NO_CLASS};
+pub use class::{Class, Colours, NO_CLASS};
 pub use engine::{Engine, Observer};
 pub use error::{Error, Result};
 pub use message::{Mention, Message, Setting};

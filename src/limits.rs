@@ -40,6 +40,8 @@ pub const AVERAGING: f64 = 2000.0;
 pub const BLOCK_BYTES: usize = 2 << 30;
 /// Strips or tiles in one raster, read or written.
 pub const BLOCKS: usize = 1 << 25;
+/// Bytes in a QGIS style file. A larger one is not read.
+pub const STYLE_BYTES: u64 = 16 << 20;
 /// Bytes in a VRT, a world file or an `.aux.xml`.
 pub const SIDECAR_BYTES: u64 = 256 << 20;
 /// VRTs inside one another.

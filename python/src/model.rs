@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use texseg::raster::CodeTable;
+use texseg::train::Reading;
 use texseg::{NO_CLASS, Output, OutputFormat};
 
-use crate::engine::exception;
+use crate::engine::{exception, parse};
 
 /// A trained model.
 #[pyclass(frozen)]
@@ -30,6 +31,11 @@ impl Model {
             self.0.save(Output::claim(path, overwrite, &[])?)
         })
         .map_err(exception)
+    }
+
+    fn with_colours(&self, keywords: &str) -> PyResult<Self> {
+        let Reading { colours, .. } = parse(keywords)?;
+        self.0.clone().with_colours(&colours).map(Self).map_err(exception)
     }
 
     fn json(&self) -> String {

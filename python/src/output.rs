@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use texseg::OutputFormat;
 
 use crate::engine::exception;
+use crate::model::Model;
 
 /// The right to write one map. `None` once it has been used or given up.
 #[pyclass(frozen)]
@@ -23,8 +24,8 @@ impl Output {
         Ok(Self(Mutex::new(Some(texseg::Output::claim(path, overwrite, &inputs).map_err(exception)?))))
     }
 
-    fn write_vrt(&self, xml: &str) -> PyResult<()> {
-        texseg::raster::write_vrt(self.take()?, xml).map_err(exception)
+    fn write_vrt(&self, xml: &str, model: &Model) -> PyResult<()> {
+        texseg::raster::write_vrt(self.take()?, xml, model.0.classes()).map_err(exception)
     }
 
     /// Gives up the claim, if it was not used.

@@ -105,7 +105,7 @@ def segment(
         pieces = {stored.path(window): window for window in windows(grid.height, grid.width, piece)}
         written = _write_pieces(client, job, pieces, grid.needs_histogram, quiet)
         if is_vrt:
-            claimed.write_vrt(vrt(output, grid, model, pieces))
+            claimed.write_vrt(vrt(output, grid, model, pieces), model._native)
         else:
             _native.join(job, [(path, top, left) for path, (top, left, *_) in pieces.items()], claimed)
     stored.remove(own=not is_vrt)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueHint::FilePath;
 
-use super::flags::{ImageFlags, PolygonFlags, RegionFlags, SegmentFlags};
+use super::flags::{ColourFlags, ImageFlags, PolygonFlags, RegionFlags, SegmentFlags};
 use super::session::Session;
 use crate::report::{aligned, number, percent};
 use crate::segment::{ClassArea, Outputs, Segmentation, Summary};
@@ -43,12 +43,14 @@ pub struct Segment {
     #[command(flatten)]
     options: SegmentFlags,
     #[command(flatten)]
+    colours: ColourFlags,
+    #[command(flatten)]
     polygons: PolygonFlags,
 }
 
 impl Segment {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (engine, model) = (&session.engine, Model::load(&self.model)?);
+        let (engine, model) = (&session.engine, Model::load(&self.model)?.with_colours(&self.colours.into())?);
         let (image, mut provenance) = self.image.open(self.resume)?;
         let mut segmentation = Segmentation::new(engine, &model, image, self.options.into())?;
         segmentation.limit_to(&self.region.into(), &mut provenance)?;

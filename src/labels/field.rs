@@ -1,10 +1,10 @@
 //! Which attribute of a layer holds the class, and which classes its values stand for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::options::parse_code;
 use super::{Naming, Unlabelled};
-use crate::class::{Class, folded, natural_order};
+use crate::class::{Class, assign_colours, folded, natural_order};
 use crate::message::{message, option};
 use crate::vector::{Layer, Value};
 use crate::{Engine, Result, limits};
@@ -80,7 +80,7 @@ impl Classes {
         if let Some(layer) = layers.first().filter(|_| found.is_empty()) {
             return Err(layer.fault(format!("no feature has a class. {}", list_fields(layer))));
         }
-        let (list, naming) = classes(found.into_values().collect());
+        let (mut list, naming) = classes(found.into_values().collect());
         if let Some((layer, stray)) = layers.first().zip(stray_among_codes(&list)) {
             engine.warn(message!(
                 "{}: {stray:?} is not a whole number like the other classes, and is taken as one more class. \
@@ -90,8 +90,14 @@ impl Classes {
             ));
         }
         let index: BTreeMap<String, u8> = list.iter().map(|class| identity(&class.name)).zip(0..).collect();
-        let indices =
+        let indices: Vec<Vec<_>> =
             identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
+        let styled = Vec::from_iter(layers.iter().zip(&indices).map(|(layer, indices)| style_colours(layer, indices)));
+        if styled.iter().any(|colours| !colours.is_empty()) {
+            assign_colours(&mut list, |index, _| {
+                styled.iter().find_map(|colours| colours.get(&(index as u8)).copied())
+            });
+        }
         Ok(Self { list, naming, indices, incomplete })
     }
 }
@@ -107,8 +113,26 @@ fn classes(spellings: Vec<String>) -> (Vec<Class>, Naming) {
     let unused = (largest..=i64::MAX).skip(1).chain(1..).filter(|code| !codes.contains(code));
     let mut all = Vec::from_iter(codes.iter().map(|&code| (code, code.to_string())).chain(unused.zip(names)));
     all.sort_unstable();
-    let class = |(index, (code, name))| Class { code, name, colour: Class::default_colour(index) };
-    (all.into_iter().enumerate().map(class).collect(), naming)
+    (Class::list(all, |_| None), naming)
+}
+
+/// The colour in which the layer's QGIS style draws each class. `indices` holds each feature's class.
+///
+/// The style may be on another field, such as the names that go with a field of codes. So a class takes a colour only
+/// if all its features are drawn in it. Where classes share a colour, only the first keeps it.
+fn style_colours(layer: &Layer, indices: &[Option<u8>]) -> BTreeMap<u8, [u8; 3]> {
+    let Some((style, field)) = layer.style.as_ref().and_then(|style| Some((style, layer.field(&style.field)?))) else {
+        return BTreeMap::new();
+    };
+    let categories = style.categories.iter().rev().map(|category| (identity(&category.value), category.colour));
+    let (of_value, mut drawn) = (BTreeMap::from_iter(categories), BTreeMap::new());
+    for (value, class) in column(layer, field).into_iter().zip(indices) {
+        if let Some((class, &colour)) = class.zip(value.and_then(|value| of_value.get(&identity(&value)))) {
+            drawn.entry(class).or_insert(Some(colour)).take_if(|first| *first != colour);
+        }
+    }
+    let mut taken = BTreeSet::new();
+    drawn.into_iter().filter_map(|(class, colour)| Some((class, colour.filter(|&own| taken.insert(own))?))).collect()
 }
 
 /// A class whose name is text though others' are whole numbers, which is often a slip in typing.

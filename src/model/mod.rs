@@ -22,7 +22,7 @@ pub(crate) use self::range_check::{MATCH_PATCHES, RangePolicy, TAIL};
 pub use self::scene::{Scene, SceneBand};
 pub(crate) use self::smoothing::EdgeGuide;
 pub use self::smoothing::Smoothing;
-use crate::class::Class;
+use crate::class::{Class, Colours};
 use crate::compute::{Folded, GlcmLevels, Layers, Plan, Scorer};
 use crate::confusion::Confusion;
 use crate::learn::Classifier;
@@ -150,6 +150,11 @@ impl Model {
     /// Its classes, sorted by code. Results hold indices into this list.
     pub fn classes(&self) -> &[Class] {
         &self.parts.classes
+    }
+
+    /// The same model with other colours for some classes.
+    pub fn with_colours(mut self, colours: &Colours) -> Result<Self> {
+        colours.apply(&mut self.parts.classes).map(|()| self)
     }
 
     /// The preset that it was trained from.

@@ -18,6 +18,9 @@ pub(crate) use self::work_folder::Batch;
 use self::work_folder::WorkFolder;
 use crate::{Error, Result};
 
+/// A file that describes an output, with its new text, or `None` if it is to be removed.
+pub(crate) type Sidecar = (PathBuf, Option<String>);
+
 /// The right to write one file. If it is dropped before the file is complete, only saved progress stays behind.
 #[derive(Debug)]
 pub struct Output {
@@ -58,6 +61,11 @@ impl Output {
         &self.path
     }
 
+    /// The files that the job reads.
+    pub(crate) fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
     /// Where the file is built, until it is complete.
     pub fn temporary(&self) -> PathBuf {
         self.folder.output()
@@ -96,9 +104,8 @@ impl Output {
         self.commit_with(&[])
     }
 
-    /// Commits, and deals with the sidecar files that describe the old contents. Each is named by its suffix, and is
-    /// replaced by the given text or else removed.
-    pub(crate) fn commit_with(self, sidecars: &[(&str, Option<String>)]) -> Result<()> {
+    /// Commits, and replaces or removes the sidecar files that describe the old contents.
+    pub(crate) fn commit_with(self, sidecars: &[Sidecar]) -> Result<()> {
         self.stage(sidecars).map_err(Error::io(&self.path))?;
         let kept = |cause: &str| format!("{cause}. The finished file is kept as {}", self.temporary().display());
         // A rename that refuses to replace is missing on network shares and exFAT. The lock keeps other runs out
@@ -108,22 +115,28 @@ impl Output {
         }
         filesystem::rename(&self.temporary(), &self.path)
             .map_err(|error| Error::io(&self.path)(io::Error::new(error.kind(), kept(&error.to_string()))))?;
-        for (suffix, text) in sidecars {
-            let (staged, sidecar) = (with_suffix(&self.temporary(), suffix), with_suffix(&self.path, suffix));
-            let replaced =
-                if text.is_some() { filesystem::rename(&staged, &sidecar) } else { remove_if_present(&sidecar) };
-            replaced.map_err(Error::io(&sidecar))?;
+        for (index, (sidecar, text)) in sidecars.iter().enumerate() {
+            let replaced = if text.is_some() {
+                filesystem::rename(&self.staged(index), sidecar)
+            } else {
+                remove_if_present(sidecar)
+            };
+            replaced.map_err(Error::io(sidecar))?;
         }
         self.folder.finish().map_err(Error::io(&self.path))
     }
 
+    /// Where the sidecar with this index waits to be renamed.
+    fn staged(&self, index: usize) -> PathBuf {
+        with_suffix(&self.temporary(), &format!(".sidecar{index}"))
+    }
+
     /// Makes the file and its sidecars ready to be renamed.
-    fn stage(&self, sidecars: &[(&str, Option<String>)]) -> io::Result<()> {
-        for (suffix, text) in sidecars {
+    fn stage(&self, sidecars: &[Sidecar]) -> io::Result<()> {
+        for (index, (old, text)) in sidecars.iter().enumerate() {
             let Some(text) = text else { continue };
-            let (staged, old) = (with_suffix(&self.temporary(), suffix), with_suffix(&self.path, suffix));
-            fs::write(&staged, text)?;
-            filesystem::copy_access(if old.exists() { &old } else { &self.path }, &staged);
+            fs::write(self.staged(index), text)?;
+            filesystem::copy_access(if old.exists() { old } else { &self.path }, &self.staged(index));
         }
         // Otherwise a power cut could leave the name on a file whose contents never reached the disk.
         filesystem::sync(&self.temporary())?;

@@ -19,7 +19,8 @@ use crate::labels::ClassRaster;
 use crate::message::{message, option};
 use crate::output::Output;
 use crate::raster::{Content, Info, WriteOptions, Writer};
-use crate::vector::{PolygonLayer, Value};
+use crate::style::{Style, Symbol};
+use crate::vector::{PolygonLayer, Value, commit_layer};
 use crate::{Engine, Error, Rect, Result};
 
 /// The fields of each polygon, with their GeoPackage types.
@@ -67,7 +68,7 @@ impl<'a> Job<'a> {
         Ok(Self { engine, grid, ground, min_area: options.min_area, tolerance, layer })
     }
 
-    /// Writes the polygons to the output's temporary file, which the caller commits.
+    /// Writes the polygons to the output's temporary file, which the caller then [commits](Summary::commit).
     pub fn write_layer(&self, map: &ClassRaster, output: &Output) -> Result<Summary> {
         let layer = self.layer.as_ref().expect("the output is named as a layer");
         let mut rows = Rows::new(self.engine, map)?;
@@ -83,8 +84,8 @@ impl<'a> Job<'a> {
                 writer.push(&values, polygon.rings.iter().map(Ring::vertices))
             })
         })?;
-        writer.finish()?;
-        Ok(self.summary(map, &rows.codes, &totals))
+        let summary = self.summary(map, &rows.codes, &totals);
+        writer.finish(&summary.style()).map(|()| summary)
     }
 
     /// Writes the map with its small patches merged.
@@ -162,6 +163,17 @@ impl<'a> Job<'a> {
     }
 }
 
+impl Summary {
+    fn style(&self) -> Style {
+        Style::by_code(FIELDS[0].0, &Vec::from_iter(self.classes.iter().map(|own| own.class.clone())))
+    }
+
+    /// Gives the layer that it describes its name and its style.
+    pub(crate) fn commit(&self, layer: Output) -> Result<()> {
+        commit_layer(layer, Some((&self.style(), Symbol::Fill)))
+    }
+}
+
 /// The polygons, pixels and area of each class so far.
 struct Totals([(u64, u64, f64); 256]);
 
@@ -187,10 +199,5 @@ fn classes(map: &ClassRaster, codes: &[i64]) -> Vec<Class> {
     if all.len() > crate::limits::CLASSES {
         all.retain(|code| codes.contains(code));
     }
-    let class = |(index, code)| Class {
-        code,
-        name: class_name(map, code),
-        colour: map.colour(code).unwrap_or(Class::default_colour(index)),
-    };
-    all.into_iter().enumerate().map(class).collect()
+    Class::list(all.into_iter().map(|code| (code, class_name(map, code))), |code| map.colour(code))
 }

@@ -82,7 +82,7 @@ pub fn polygons(engine: &Engine, map: &ClassRaster, options: &PolygonOptions, ou
         return job.write_raster(map, output);
     }
     let summary = job.write_layer(map, &output)?;
-    output.commit().map(|()| summary)
+    summary.commit(output).map(|()| summary)
 }
 
 /// Whether an output's name asks for polygons rather than pixels.

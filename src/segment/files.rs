@@ -132,9 +132,9 @@ impl Segmentation<'_> {
         outputs.preview.map(|preview| write_preview(&classes.path(), self.classes(), preview)).transpose()?;
         let commit_others = || sealed.into_iter().try_for_each(|raster| raster.commit().map(drop));
         let summary = if let Some(tracing) = tracing {
-            let (output, summary) = self.trace(&tracing, classes, &grid)?;
+            let (output, traced, summary) = self.trace(&tracing, classes, &grid)?;
             commit_others()?;
-            output.commit().map(|()| summary)?
+            traced.commit(output).map(|()| summary)?
         } else {
             commit_others()?;
             Summary::of(&grid, self.classes(), &classes.commit()?)
@@ -143,15 +143,24 @@ impl Segmentation<'_> {
     }
 
     /// Turns the finished map into polygons, in its output's work folder. The saved tiles stay until that is committed.
-    fn trace(&self, tracing: &polygons::Job, classes: Sealed, grid: &Info) -> Result<(Output, Summary)> {
+    fn trace(
+        &self,
+        tracing: &polygons::Job,
+        classes: Sealed,
+        grid: &Info,
+    ) -> Result<(Output, polygons::Summary, Summary)> {
         self.image.set_cache(0);
         let (path, output, written) = classes.set_aside()?;
         let mut summary = Summary::of(grid, self.classes(), &written);
-        for traced in tracing.write_layer(&ClassRaster::open(&path)?, &output)?.classes {
-            let areas = summary.classes.iter_mut().filter(|area| area.class.code == traced.class.code);
-            areas.for_each(|area| (area.pixels, area.hectares) = (traced.pixels, traced.hectares));
+        let mut map = ClassRaster::open(&path)?;
+        // A TIFF has no colour table for codes that are negative or very large.
+        map.legend.colours = self.classes().iter().map(|class| (class.code, class.colour)).collect();
+        let traced = tracing.write_layer(&map, &output)?;
+        for own in &traced.classes {
+            let areas = summary.classes.iter_mut().filter(|area| area.class.code == own.class.code);
+            areas.for_each(|area| (area.pixels, area.hectares) = (own.pixels, own.hectares));
         }
-        Ok((output, summary))
+        Ok((output, traced, summary))
     }
 }
 

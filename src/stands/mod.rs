@@ -9,6 +9,7 @@ use crate::message::{message, option};
 use crate::model::Features;
 use crate::raster::Source;
 use crate::segment::{SegmentOptions, Segmentation};
+use crate::style::{Category, Style};
 use crate::texture::{Preset, Quantizer};
 use crate::vector::{Layer, Outline, Shape, Value};
 use crate::{Engine, Error, Model, Result};
@@ -106,6 +107,15 @@ pub fn stands(
 }
 
 impl Stands {
+    /// Colours the polygons by the column that holds their codes. Those with no class stay visible.
+    fn style(&self, column: &str) -> Style {
+        let mut style = Style::by_code(column, &self.classes);
+        if self.stands.iter().any(|stand| stand.note.is_some()) {
+            style.categories.push(Category { value: String::new(), label: "no class".into(), colour: [0xFF; 3] });
+        }
+        style
+    }
+
     /// Adds the findings to the layer that they are about, and returns the names that the new columns got.
     pub fn annotate(&self, layer: &mut Layer) -> Result<Vec<String>> {
         let mut names = Vec::new();
@@ -127,6 +137,7 @@ impl Stands {
             }
         }
         add("note", &|stand| stand.note.map(|note| Value::Text(note.into())))?;
+        layer.style = Some(self.style(&names[1]));
         Ok(names)
     }
 }

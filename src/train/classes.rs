@@ -1,7 +1,7 @@
 //! Which of the labels' classes a model learns.
 
 use super::survey::LabelBlock;
-use crate::class::{Class, NO_CLASS, folded};
+use crate::class::{Class, NO_CLASS, colour_for, folded};
 use crate::labels::{Labels, Zero};
 use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
@@ -22,7 +22,9 @@ pub fn select(
         let named = labelled.iter().find(|(class, _)| folded(&class.name) == folded(name));
         let code = name.parse().ok().filter(|&code| labelled.iter().all(|(class, _)| class.code != code));
         let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
-        let own = Class { code, name: name.to_owned(), colour: [0xD9, 0xD9, 0xD4] };
+        // It is a quiet grey whatever its name, so that the classes that were outlined stand out.
+        let colour = colour_for("background", &Vec::from_iter(labelled.iter().map(|(class, _)| class.colour)));
+        let own = Class { code, name: name.to_owned(), colour };
         match named.map(|(class, _)| class.clone()) {
             _ if name.is_empty() => return Err(Error::usage(message!("{} needs a name", option("background")))),
             // In a binary mask the zeros are already a class, so it only takes the background's name.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::on_nodata::remove_labels_on_nodata;
 use super::survey::{LabelBlock, survey};
-use crate::class::Class;
+use crate::class::{Class, Colours};
 use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
 use crate::memory::OVERHEAD;
 use crate::message::{Message, message, option};
@@ -44,6 +44,8 @@ pub struct Reading {
     /// The name of one more class, which is learnt from all the unlabelled ground.
     #[serde(deserialize_with = "lenient::some_parsed")]
     pub background: Option<String>,
+    /// Colours for some of the classes. The others come from the labels, or suit the classes' names.
+    pub colours: Colours,
 }
 
 /// Images of one kind and scale, and where each of at least two classes lies in them.
@@ -124,8 +126,9 @@ impl<'a> TrainingSet<'a> {
         labels.set_cache(engine.memory_shares().small_cache());
         let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
         let on_nodata = remove_labels_on_nodata(engine, &images, &labels, &mut blocks)?;
-        let (classes, index) =
+        let (mut classes, index) =
             super::classes::select(engine, &labels, &blocks, &on_nodata, reading.background.as_deref())?;
+        reading.colours.apply(&mut classes)?;
         for (class, _) in blocks.iter_mut().flat_map(|block| &mut block.pixels) {
             *class = index[usize::from(*class)];
         }

@@ -79,7 +79,7 @@ pub(super) fn read(path: &Path, wanted: Option<&str>) -> Result<Layer, Fault> {
         let values = values.collect::<Result<_, Fault>>()?;
         layer.push(Feature { id: value(row.get_ref(1)?, None), geometry, values })?;
     }
-    layer.key = key;
+    (layer.key, layer.style) = (key, super::read_style(&database, table));
     Ok(layer)
 }
 

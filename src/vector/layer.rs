@@ -8,6 +8,7 @@ use super::{Fault, Geometry};
 use crate::class::folded;
 use crate::geo::{Crs, Point};
 use crate::limits;
+use crate::style::Style;
 
 /// One attribute of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,6 +80,8 @@ pub struct Layer {
     pub name: String,
     /// The system of its coordinates, if it states one.
     pub crs: Option<Crs>,
+    /// Its categorized QGIS style, if it has one.
+    pub(crate) style: Option<Style>,
     pub(super) fields: Vec<Field>,
     pub(super) features: Vec<Feature>,
     /// The column of a GeoPackage that the features' ids came from.

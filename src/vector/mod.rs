@@ -8,6 +8,7 @@ mod geojson;
 mod geometry;
 mod geopackage;
 mod layer;
+mod layer_styles;
 mod open;
 mod outline;
 mod place;
@@ -21,11 +22,12 @@ mod write;
 pub(crate) use geometry::envelope;
 pub use geometry::{Geometry, Shape};
 pub use layer::{Feature, Field, Layer, Value};
+pub(crate) use layer_styles::{read_style, write_style};
 pub use outline::Outline;
 pub(crate) use outline::{OutlineIndex, Span};
 pub use place::Placement;
 pub(crate) use place::image_extent;
-pub(crate) use write::{PolygonFormat, PolygonLayer};
+pub(crate) use write::{PolygonFormat, PolygonLayer, commit_layer};
 
 /// What is wrong with a file. The caller adds its name.
 type Fault = Box<dyn std::error::Error + Send + Sync>;

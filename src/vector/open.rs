@@ -45,7 +45,8 @@ impl Layer {
     pub fn open(path: &Path, name: Option<&str>) -> Result<Self> {
         File::open(path).map_err(Error::io(path))?;
         let mut files = vec![path.to_owned()];
-        let layer = read(path, name, &mut files).map_err(|cause| Error::from_boxed(path, cause))?;
+        let mut layer = read(path, name, &mut files).map_err(|cause| Error::from_boxed(path, cause))?;
+        layer.style = layer.style.or_else(|| crate::style::read_beside(path));
         Ok(layer.named(path.display().to_string(), files))
     }
 

@@ -31,3 +31,12 @@ pub fn python() -> Option<Command> {
 pub fn texseg() -> assert_cmd::Command {
     assert_cmd::Command::new(env!("CARGO_BIN_EXE_texseg"))
 }
+
+/// The system's Python, where it has QGIS's bindings, set to run without a screen.
+pub fn qgis_python() -> Option<Command> {
+    let python = || Command::new("/usr/bin/python3");
+    let has_qgis = python().args(["-c", "import qgis.core"]).output().is_ok_and(|output| output.status.success());
+    let mut python = needs("QGIS's Python bindings (python3-qgis)", has_qgis.then(python))?;
+    python.env("QT_QPA_PLATFORM", "offscreen");
+    Some(python)
+}

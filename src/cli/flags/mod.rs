@@ -1,6 +1,7 @@
 //! Flags that several commands share. Each group converts into one of the library's option types.
 
 mod choices;
+mod colours;
 mod image;
 mod labels;
 mod learning;
@@ -9,6 +10,7 @@ mod segmenting;
 mod texture;
 mod training;
 
+pub use self::colours::ColourFlags;
 pub use self::image::{ImageFlags, ReadingFlags};
 pub use self::labels::LabelFlags;
 pub use self::learning::LearningFlags;

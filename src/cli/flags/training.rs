@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::image::ReadingFlags;
-use super::{LabelFlags, parse};
+use super::{ColourFlags, LabelFlags, parse};
 use crate::cli::wildcards::expand;
 use crate::model::Resolution;
 use crate::raster::OpenOptions;
@@ -28,6 +28,8 @@ pub struct TrainingFlags {
     /// Learn all unlabelled ground as one more class, of this name
     #[arg(long, value_name = "NAME")]
     pub background: Option<String>,
+    #[command(flatten)]
+    colours: ColourFlags,
 }
 
 impl TrainingFlags {
@@ -40,6 +42,7 @@ impl TrainingFlags {
             stack,
             labels: self.label_flags.clone().into(),
             background: self.background.clone(),
+            colours: self.colours.clone().into(),
         };
         TrainingSet::open(engine, &expand(&self.images)?, &expand(&self.labels)?, &reading)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::lossy;
 use super::survey::Survey;
-use crate::class::{Class, colour_name, folded, pack_colour, parse_colour};
+use crate::class::{Class, assign_colours, colour_name, folded, pack_colour, parse_colour};
 use crate::labels::class_raster::NOT_A_CODE;
 use crate::labels::options::parse_code;
 use crate::labels::{ClassRaster, Naming, Unlabelled, Zero};
@@ -77,8 +77,9 @@ impl Classes {
         }
         let index = |file: &MaskValues, value: i64| (value, first.range(..identity(file, value)).count() as u8);
         let indices = files.iter().map(|file| file.values.iter().map(|&value| index(file, value)).collect()).collect();
-        let list =
-            first.values().enumerate().map(|(index, &(file, value))| class(index, file, value, naming)).collect();
+        let mut list =
+            Vec::from_iter(first.values().enumerate().map(|(index, &(file, value))| class(index, file, value, naming)));
+        assign_colours(&mut list, |_, class| (naming != Naming::Codes).then_some(class.colour));
         Ok(Self { list, naming, zero, indices })
     }
 }

@@ -3,7 +3,7 @@
 use html_escape::encode_text;
 
 use super::cog::Value;
-use crate::class::Class;
+use crate::class::{Class, xml_safe};
 
 /// The value of `GDAL_METADATA` for a raster of this many `bands`, from each item's attributes and text.
 pub fn metadata<'a>(bands: usize, items: impl Iterator<Item = (String, &'a str)>) -> Value {
@@ -55,8 +55,6 @@ pub fn aux_xml(classes: &[Class]) -> String {
     xml + "    </GDALRasterAttributeTable>\n  </PAMRasterBand>\n</PAMDataset>\n"
 }
 
-/// XML has no way to hold most control characters.
 fn escape(text: &str) -> String {
-    let printable = text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ");
-    encode_text(&printable).into_owned()
+    encode_text(&xml_safe(text)).into_owned()
 }

@@ -33,7 +33,8 @@ use super::source::check_size;
 use crate::class::Class;
 use crate::geo::Georef;
 use crate::message::{message, option};
-use crate::output::{Output, OutputFormat, remove_if_present};
+use crate::output::{Output, OutputFormat, remove_if_present, with_suffix};
+use crate::style::{self, Renderer};
 use crate::{Error, Rect, Result, limits};
 
 /// The sidecar files that GDAL reads with a raster. Old ones would describe the new raster wrongly, so they are
@@ -238,14 +239,14 @@ impl Writer {
         if !self.has(self.rect) {
             return Err(Error::in_file(self.output.path(), "not all of its pixels were written"));
         }
-        let (built, aux_xml) = match &self.encoding {
+        let (built, classes) = match &self.encoding {
             Encoding::Classes(classes) => {
-                (pyramid::build_overviews(&self.store, &**classes), Some(legend::aux_xml(&classes.list)))
+                (pyramid::build_overviews(&self.store, &**classes), Some(classes.list.clone()))
             }
             Encoding::Floats(floats) => (pyramid::build_overviews(&self.store, floats), None),
         };
         self.named(built.and_then(|()| self.store.assemble()))?;
-        Ok(Sealed { output: self.output, aux_xml, written: Written { counts: self.counts.into_inner() } })
+        Ok(Sealed { output: self.output, classes, written: Written { counts: self.counts.into_inner() } })
     }
 
     /// Gives up, and throws saved progress away too.
@@ -331,17 +332,25 @@ fn plan(
     Ok((encoding, cog))
 }
 
-/// Writes a VRT that lays out finished rasters, and removes the sidecars of any file that had its name before.
-pub fn write_vrt(output: Output, xml: &str) -> Result<()> {
+/// Writes a VRT that lays out finished maps of these classes, and removes the sidecars of any file that had its name
+/// before.
+pub fn write_vrt(output: Output, xml: &str, classes: &[Class]) -> Result<()> {
     SIDECARS.iter().try_for_each(|suffix| output.check_sidecar(suffix))?;
     std::fs::write(output.temporary(), xml).map_err(Error::io(output.path()))?;
-    output.commit_with(&SIDECARS.map(|suffix| (suffix, None)))
+    commit(output, None, Some(classes))
+}
+
+/// Commits a raster with its `.aux.xml`, and with a QGIS style if it holds classes.
+fn commit(output: Output, mut aux_xml: Option<String>, classes: Option<&[Class]>) -> Result<()> {
+    let mut sidecars = Vec::from(SIDECARS.map(|suffix| (with_suffix(output.path(), suffix), aux_xml.take())));
+    sidecars.extend(style::sidecar(&output, Renderer::Raster(classes)));
+    output.commit_with(&sidecars)
 }
 
 /// A complete raster that does not have its name yet.
 pub struct Sealed {
     output: Output,
-    aux_xml: Option<String>,
+    classes: Option<Vec<Class>>,
     written: Written,
 }
 
@@ -357,8 +366,9 @@ impl Sealed {
     }
 
     /// Gives it its name, and replaces or removes the sidecars of any raster that had the name before.
-    pub fn commit(mut self) -> Result<Written> {
-        self.output.commit_with(&SIDECARS.map(|suffix| (suffix, self.aux_xml.take())))?;
+    pub fn commit(self) -> Result<Written> {
+        let classes = self.classes.as_deref();
+        commit(self.output, classes.map(legend::aux_xml), classes)?;
         Ok(self.written)
     }
 }

@@ -10,7 +10,7 @@ use super::Names;
 use crate::geo::{Crs, Point};
 use crate::vector::geometry::{Dimensions, Geometry, GeometryKind, envelope};
 use crate::vector::geopackage::{connect, has_log, quoted};
-use crate::vector::{Fault, Feature, Layer, Value, wkb};
+use crate::vector::{Fault, Feature, Layer, Value, wkb, write_style};
 
 /// The tables that version 1.2 of the standard requires. The file is written under a temporary name, so
 /// it needs no journal.
@@ -50,7 +50,7 @@ pub(super) fn check_replaceable(path: &Path) -> Result<(), Fault> {
     if !path.is_file() {
         return Ok(());
     }
-    let query = r"SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name <> ?
+    let query = r"SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT IN (?, 'layer_styles')
         AND name NOT LIKE 'gpkg\_%' ESCAPE '\' AND name NOT LIKE 'rtree\_%' ESCAPE '\' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
     let others: rusqlite::Result<Vec<String>> = connect(path)?
         .prepare(query)
@@ -90,6 +90,7 @@ pub(super) fn write(layer: &Layer, table: &str, path: &Path) -> Result<(), Fault
         let values = (0..layer.fields.len()).map(|field| feature.value(field)).chain([&feature.id]).map(cell);
         insert.execute(params_from_iter([key, geometry].into_iter().chain(values).take(columns.len())))?;
     }
+    layer.style.iter().try_for_each(|style| write_style(&database, table, style))?;
     Ok(database.execute_batch("COMMIT")?)
 }
 

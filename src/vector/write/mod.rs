@@ -13,8 +13,9 @@ use std::path::Path;
 pub(crate) use self::polygons::{PolygonFormat, PolygonLayer};
 use super::layer::unused_name;
 use super::open::Format;
-use super::{Fault, Layer, Value};
+use super::{Fault, Layer, Shape, Value};
 use crate::output::Output;
+use crate::style::{self, Renderer, Style, Symbol};
 use crate::{Error, Result};
 
 impl Layer {
@@ -65,7 +66,12 @@ impl Layer {
             _ => text(csv::write),
         };
         written.map_err(|cause| Error::from_boxed(path, cause))?;
-        output.commit()
+        let symbol = match self.features.iter().find_map(super::Feature::shape) {
+            Some(Shape::Point) => Symbol::Marker,
+            Some(Shape::Line) => Symbol::Line,
+            _ => Symbol::Fill,
+        };
+        commit_layer(output, self.style.as_ref().map(|style| (style, symbol)))
     }
 
     /// What the features' ids are called.
@@ -76,6 +82,13 @@ impl Layer {
     fn has_ids(&self) -> bool {
         self.features.iter().any(|feature| feature.id != Value::Null)
     }
+}
+
+/// Commits a layer's file. GeoJSON has no place for a style, so its style goes beside it.
+pub(crate) fn commit_layer(output: Output, style: Option<(&Style, Symbol)>) -> Result<()> {
+    let is_geojson = Format::of(output.path()) == Some(Format::GeoJson);
+    let sidecar = is_geojson.then(|| style::sidecar(&output, Renderer::Vector(style))).flatten();
+    output.commit_with(sidecar.as_slice())
 }
 
 /// The names of columns that are in use. SQL and GDAL ignore their case.

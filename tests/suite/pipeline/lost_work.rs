@@ -74,7 +74,7 @@ fn the_same_job_goes_on_without_the_flag_even_after_qgis_added_statistics() {
 #[test]
 fn a_kill_between_any_two_renames_is_resumed_without_overwrite() {
     let desk = Desk::trained("");
-    let outputs = ["map.tif", "map.tif.aux.xml", "sure.tif", "map.png"];
+    let outputs = ["map.tif", "map.tif.aux.xml", "map.qml", "sure.tif", "map.png"];
     desk.run(SEGMENT);
     let (expected, names) = (outputs.map(|name| fs::read(desk.path(name)).unwrap()), desk.names());
     for rename in 1..=outputs.len() {

@@ -1,6 +1,7 @@
 //! Training and segmenting, from end to end.
 
 mod bad_input;
+mod colours;
 mod default_model;
 mod ground;
 mod invariance;

@@ -240,7 +240,7 @@ fn a_new_class_map_has_only_its_own_names_and_overviews() {
     write(&path, &Content::Classes(classes(&CODES[1])), true);
     fs::write(folder.path().join("a.tif.ovr"), "stale").unwrap();
     write(&path, &Content::Classes(classes(&CODES[0])), true);
-    assert_eq!(names_in(folder.path()), ["a.tif", "a.tif.aux.xml"]);
+    assert_eq!(names_in(folder.path()), ["a.qml", "a.tif", "a.tif.aux.xml"]);
     assert!(open(&path).unwrap().class_names().keys().eq(&CODES[0]));
 }
 

@@ -10,6 +10,7 @@ use self::package_sink::PackageSink;
 use super::{geojson, geopackage};
 use crate::geo::{Crs, Georef, Grid, Point, Reprojection};
 use crate::output::Output;
+use crate::style::Style;
 use crate::vector::geometry::is_clockwise;
 use crate::vector::{Layer, Value};
 use crate::{Error, Rect, Result};
@@ -128,11 +129,11 @@ impl PolygonWriter<'_> {
         pushed.map_err(|cause| Error::from_boxed(&self.layer.path, cause))
     }
 
-    /// Completes and closes the file.
-    pub fn finish(self) -> Result<()> {
+    /// Completes and closes the file. A GeoPackage holds the style too.
+    pub fn finish(self, style: &Style) -> Result<()> {
         let finished = match self.sink {
             // An editor may have opened the old file since the job began.
-            Sink::GeoPackage(sink) => sink.finish().and_then(|()| geopackage::check_replaceable(&self.layer.path)),
+            Sink::GeoPackage(sink) => sink.finish(style).and_then(|()| geopackage::check_replaceable(&self.layer.path)),
             Sink::GeoJson(sink) => sink.finish(),
         };
         finished.map_err(|cause| Error::from_boxed(&self.layer.path, cause))

@@ -7,10 +7,11 @@ use rusqlite::{Connection, MAIN_DB, params, params_from_iter};
 
 use super::{PolygonLayer, Vertex};
 use crate::geo::Point;
+use crate::style::Style;
 use crate::vector::geometry::{Dimensions, GeometryKind};
 use crate::vector::geopackage::quoted;
 use crate::vector::write::geopackage;
-use crate::vector::{Fault, Value, wkb};
+use crate::vector::{Fault, Value, wkb, write_style};
 
 /// A geometry of more bytes than this goes to SQLite in parts.
 const PART_BYTES: usize = 1 << 20;
@@ -108,7 +109,7 @@ impl PackageSink {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<(), Fault> {
+    pub fn finish(self, style: &Style) -> Result<(), Fault> {
         let Self { database, table, system, extent: Envelope(extent), .. } = self;
         geopackage::add_contents(&database, &table, Some(extent).filter(|[low, high]| low[0] <= high[0]), system)?;
         database.execute(
@@ -116,6 +117,7 @@ impl PackageSink {
             params![table, system],
         )?;
         register_index(&database, &table)?;
+        write_style(&database, &table, style)?;
         Ok(database.execute_batch("COMMIT")?)
     }
 }

@@ -1,7 +1,13 @@
 //! Classes as users know them. Inside the engine a class is its index in a list sorted by code.
 
+mod colours;
+mod land_cover;
+
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
+
+pub use self::colours::Colours;
+pub(crate) use self::colours::{assign_colours, colour_for};
 
 /// The index of a pixel that has no class: unlabelled, invalid or left unclassified.
 pub const NO_CLASS: u8 = u8::MAX;
@@ -24,7 +30,7 @@ const COLOURS: [u32; 16] = [
 ];
 
 impl Class {
-    /// The colour of the class at `index` in a list whose labels give none. No two indices share one.
+    /// The colour of the class at `index` in a list whose labels and names suggest none. No two indices share one.
     pub fn default_colour(index: usize) -> [u8; 3] {
         if let Some(&colour) = COLOURS.get(index) {
             return unpack_colour(colour.into());
@@ -35,8 +41,18 @@ impl Class {
 
     /// Classes with these names, in this order, with codes from 1 and the default colours.
     pub fn numbered(names: impl IntoIterator<Item = String>) -> Vec<Self> {
-        let class = |(index, name)| Self { code: index as i64 + 1, name, colour: Self::default_colour(index) };
-        names.into_iter().enumerate().map(class).collect()
+        Self::list((1..).zip(names), |_| None)
+    }
+
+    /// Classes with these codes and names. Each has the colour that is `given` for its code, or else a default.
+    pub(crate) fn list(
+        codes_and_names: impl IntoIterator<Item = (i64, String)>,
+        given: impl Fn(i64) -> Option<[u8; 3]>,
+    ) -> Vec<Self> {
+        let mut classes =
+            Vec::from_iter(codes_and_names.into_iter().map(|(code, name)| Self { code, name, colour: [0; 3] }));
+        assign_colours(&mut classes, |_, class| given(class.code));
+        classes
     }
 }
 
@@ -70,6 +86,11 @@ pub(crate) fn folded(name: &str) -> String {
     let is_space = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
     let plain = name.chars().filter(|c| !is_invisible(c)).nfkc().collect::<String>().to_lowercase();
     Vec::from_iter(plain.split(is_space).filter(|word| !word.is_empty())).join(" ")
+}
+
+/// A name with spaces for the control characters, which XML has no way to hold.
+pub(crate) fn xml_safe(name: &str) -> String {
+    name.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
 
 /// Orders names as people do: `plot 2` before `Plot 10`.
