@@ -48,6 +48,19 @@ pub struct Reading {
     pub colours: Colours,
 }
 
+impl Reading {
+    /// Opens each file as an image, or all of them as one stack.
+    pub(crate) fn open_images(&self, paths: &[PathBuf]) -> Result<Vec<Image>> {
+        let Self { nodata, keep_collar, stack, .. } = *self;
+        let options = OpenOptions { nodata, keep_collar, stack, stored: false };
+        if stack || paths.is_empty() {
+            Ok(vec![Image::open(paths, &options)?])
+        } else {
+            Image::open_each(paths, &options)
+        }
+    }
+}
+
 /// Images of one kind and scale, and where each of at least two classes lies in them.
 pub struct TrainingSet<'a> {
     pub(super) images: Vec<Box<dyn Source + 'a>>,
@@ -76,19 +89,11 @@ impl TrainingSet<'static> {
             }
             _ => (images.to_vec(), Labelling::Files(labels.to_vec())),
         };
-        let Reading { nodata, keep_collar, stack, .. } = *reading;
-        let options = OpenOptions { nodata, keep_collar, stack, stored: false };
-        let images = match labelling {
-            Labelling::Images(_) if stack => {
-                return Err(Error::usage(message!(
-                    "{} needs {}, not a folder of classes",
-                    option("stack").on(),
-                    option("labels")
-                )));
-            }
-            _ if stack => vec![Image::open(&paths, &options)?],
-            _ => Image::open_each(&paths, &options)?,
-        };
+        if reading.stack && matches!(labelling, Labelling::Images(_)) {
+            let (stack, labels) = (option("stack").on(), option("labels"));
+            return Err(Error::usage(message!("{} needs {}, not a folder of classes", stack, labels)));
+        }
+        let images = reading.open_images(&paths)?;
         let files = Vec::from_iter(images.iter().flat_map(Image::files).cloned());
         let mut set = Self::new(engine, images, labelling, reading)?;
         set.files.extend(files);
@@ -104,6 +109,17 @@ impl<'a> TrainingSet<'a> {
         images: Vec<impl Source + 'a>,
         labelling: Labelling,
         reading: &Reading,
+    ) -> Result<Self> {
+        Self::with_scene(engine, images, labelling, reading, None)
+    }
+
+    /// As [`new`](Self::new). A `known` scene, from a model of the same images, saves sampling the bands again.
+    pub(crate) fn with_scene(
+        engine: &Engine,
+        images: Vec<impl Source + 'a>,
+        labelling: Labelling,
+        reading: &Reading,
+        known: Option<Scene>,
     ) -> Result<Self> {
         images.iter().flat_map(|image| &image.info().warnings).for_each(|warning| engine.warn(warning));
         let images = align_bands(images)?;
@@ -134,7 +150,7 @@ impl<'a> TrainingSet<'a> {
         }
         let scene = Scene { averaged, ..Scene::of(images[0].info()) };
         let mut set = Self { files: labels.files().to_vec(), images, labels, input, blocks, classes, index };
-        set.input.scene = Some(super::scene::with_ranges(engine, &set, scene)?);
+        set.input.scene = Some(known.map_or_else(|| super::scene::with_ranges(engine, &set, scene), Ok)?);
         Ok(set)
     }
 

@@ -11,7 +11,7 @@ use crate::{Engine, Rect, Result, workers};
 pub const BLOCK: usize = 256;
 
 /// The labels in one square of an image.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LabelBlock {
     pub image: usize,
     /// Their bounding box.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{ArcArray2, Array1, Array2, Axis};
 use parking_lot::Mutex;
 
 use super::candidates::{Candidate, Family};
@@ -40,7 +40,7 @@ pub struct Extracted {
     pub means: Vec<f32>,
     /// For the land-cover model: unlabelled sites all over the scene, and their standardized inputs.
     pub scene_places: Vec<Place>,
-    pub scene_inputs: Array2<f32>,
+    pub scene_inputs: ArcArray2<f32>,
 }
 
 /// How a share of the pixels is altered before it is measured.
@@ -60,14 +60,14 @@ impl Extracted {
         scene: &SceneSample,
         candidate: &Candidate,
         samples: &[Sample],
-        earlier: Option<Self>,
+        earlier: Option<&Self>,
         seed: u64,
     ) -> Result<Self> {
         let (mut candidate, samples) = (candidate.clone(), samples.to_vec());
         let (set, sites) = (labelled.set, Vec::from_iter(samples.iter().map(|sample| sample.site)));
         let pixels = Vec::from_iter(samples.iter().map(|sample| (sample.place(), labelled.patches[sample.patch].rect)));
         let earlier = earlier.filter(|earlier| earlier.candidate == candidate && candidate.family == Family::LandCover);
-        let (mut scene_places, mut scene_inputs) = (Vec::new(), Array2::zeros((0, 0)));
+        let (mut scene_places, mut scene_inputs) = (Vec::new(), ArcArray2::zeros((0, 0)));
         let (features, scaler, means) = match (&mut candidate.features, candidate.family) {
             (Features::Texture(texture), _) => {
                 *texture = learn_levels(engine, set, texture)?;
@@ -84,10 +84,12 @@ impl Extracted {
                 (inputs, scaler, means)
             }
             (Features::FeatureSpec(_), _) => {
-                let earlier = earlier.map_or_else(|| Self::of_scene(engine, set, scene, &candidate), Ok)?;
-                let inputs = earlier.extended(engine, labelled, &pixels)?;
-                (scene_places, scene_inputs) = (earlier.scene_places, earlier.scene_inputs);
-                (inputs, earlier.scaler, earlier.means)
+                let earlier = match earlier {
+                    Some(earlier) => earlier,
+                    None => &Self::of_scene(engine, set, scene, &candidate)?,
+                };
+                (scene_places, scene_inputs) = (earlier.scene_places.clone(), earlier.scene_inputs.clone());
+                (earlier.extended(engine, labelled, &pixels)?, earlier.scaler.clone(), earlier.means.clone())
             }
         };
         // Folds are kept this window apart. Parts of one shape need a wider gap than separate shapes do, but the widest
@@ -117,7 +119,7 @@ impl Extracted {
             scaler,
             means,
             scene_places: pixels.into_iter().map(|pixel| pixel.0).collect(),
-            scene_inputs,
+            scene_inputs: scene_inputs.into_shared(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Reads a bounded share of the labels, spread over all classes, as patches of the images.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use ndarray::{Array2, s};
 
@@ -141,13 +141,7 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
             break;
         }
         let groups = grouped(&batch);
-        let read = set.visit(
-            engine,
-            "Reading examples",
-            &groups,
-            |(_, blocks)| blocks[0].image,
-            |(_, blocks)| Patch::read(set, blocks),
-        )?;
+        let read = read_groups(engine, set, &groups)?;
         let mut read = Vec::from_iter(groups.iter().zip(read).filter(|(_, patch)| patch.runs(BLOCK).next().is_some()));
         read.sort_by_key(|((turn, _), _)| *turn);
         for ((_, blocks), patch) in read {
@@ -174,6 +168,39 @@ pub fn choose(engine: &Engine, set: &TrainingSet, seed: u64) -> Result<Chosen> {
     let estimates =
         (0..all.len()).map(|class| pixels[class] as f64 * (all[class] as f64 / read[class] as f64)).collect();
     Ok(Chosen { patches, pixels, estimates })
+}
+
+/// The patches of `set`, given the `patches` that were read when its labels were the `earlier` blocks. Only the squares
+/// whose blocks differ are read. It also returns how many patches were kept, and those come first.
+///
+/// `None` if the change is too large for that to save time, or leaves a class with no pixel.
+pub fn refresh(
+    engine: &Engine,
+    set: &TrainingSet,
+    earlier: &[LabelBlock],
+    mut patches: Vec<Patch>,
+) -> Result<Option<(Chosen, usize)>> {
+    let square = |image: usize, rect: Rect| (image, rect.top / SQUARE, rect.left / SQUARE);
+    let [earlier, present] = [earlier, &set.blocks].map(HashSet::<&LabelBlock>::from_iter);
+    let changed: HashSet<_> =
+        earlier.symmetric_difference(&present).map(|block| square(block.image, block.bounds)).collect();
+    let blocks = Vec::from_iter(set.blocks.iter().filter(|block| changed.contains(&square(block.image, block.bounds))));
+    if blocks.iter().map(|block| block.bounds.grown(TRAINING_HALO).area()).sum::<usize>() > TRAINING_PIXELS / 2 {
+        return Ok(None);
+    }
+    patches.retain(|patch| !changed.contains(&square(patch.image, patch.rect)));
+    let kept = patches.len();
+    patches.extend(read_groups(engine, set, &grouped(&blocks))?);
+    let mut pixels = vec![0; set.classes().len()];
+    for run in patches.iter().flat_map(|patch| patch.runs(BLOCK)) {
+        pixels[usize::from(run.class)] += run.length as u64;
+    }
+    let estimates = set.pixels().into_iter().map(|pixels| pixels as f64).collect();
+    Ok((!pixels.contains(&0)).then_some((Chosen { patches, pixels, estimates }, kept)))
+}
+
+fn read_groups(engine: &Engine, set: &TrainingSet, groups: &[(usize, Vec<&LabelBlock>)]) -> Result<Vec<Patch>> {
+    set.visit(engine, "Reading examples", groups, |(_, blocks)| blocks[0].image, |(_, blocks)| Patch::read(set, blocks))
 }
 
 /// Every block once, in the order to read them. The classes take turns to draw one at random, with odds that grow with

@@ -61,7 +61,12 @@ impl Sample {
 impl<'a> Labelled<'a> {
     /// Reads the labels, or as many as the budget allows.
     pub fn read(engine: &Engine, set: &'a TrainingSet<'a>, scene: &SceneSample, seed: u64) -> Result<Self> {
-        let Chosen { patches, pixels, estimates } = patches::choose(engine, set, seed)?;
+        Self::of(set, scene, patches::choose(engine, set, seed)?)
+    }
+
+    /// The labels of patches that have been read.
+    pub fn of(set: &'a TrainingSet<'a>, scene: &SceneSample, chosen: Chosen) -> Result<Self> {
+        let Chosen { patches, pixels, estimates } = chosen;
         if scene.squares.is_empty() {
             return Err(set.unusable(0, "lies among too few valid pixels to learn from"));
         }

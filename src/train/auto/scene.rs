@@ -31,10 +31,13 @@ pub struct Square {
 }
 
 /// Places that are spread evenly over the valid pixels. They do not depend on the seed.
+#[derive(Clone)]
 pub struct SceneSample {
     pub squares: Vec<Square>,
     /// About the number of valid pixels in all the images.
     pub valid_pixels: f64,
+    /// Whether the places were found with the labels' help, so that other labels would give others.
+    pub follows_labels: bool,
 }
 
 /// Band values at a scene's places. Each array is places by bands.
@@ -69,12 +72,13 @@ impl SceneSample {
         let mut squares = draw(engine, set, &squares, OVERDRAW * wanted)?;
         let all: usize = (0..set.images.len()).map(|image| set.info(image).rect().area()).sum();
         let valid_pixels = all as f64 * count(&squares) as f64 / (OVERDRAW * wanted) as f64;
-        if count(&squares) < wanted / 8 {
+        let follows_labels = count(&squares) < wanted / 8;
+        if follows_labels {
             // The images are nearly all nodata, but the labels show where some valid pixels are.
             let blocks = set.blocks.iter().step_by(set.blocks.len().div_ceil(SQUARES));
             squares = draw(engine, set, &Vec::from_iter(blocks.map(|block| (block.image, block.bounds))), wanted)?;
         }
-        Ok(Self { squares: thinned(&squares, wanted), valid_pixels })
+        Ok(Self { squares: thinned(&squares, wanted), valid_pixels, follows_labels })
     }
 
     /// The squares with about [`SCENE_SITES`] of their places.

@@ -166,7 +166,7 @@ fn a_retrainer_learns_from_added_outlines_and_added_classes() {
     let (image, all) = (coloured(&classes, 3, primaries), outlines(&classes, 24, 3));
     let two_classes = all.mapv(|class| if class == 2 { NO_CLASS } else { class });
     let mut retrainer = Retrainer::new(TrainOptions::default()).unwrap();
-    assert!(train_on(&mut retrainer, &image, &two_classes, 0.5).record().held_out.is_some());
+    assert_eq!(train_on(&mut retrainer, &image, &two_classes, 0.5).classes().len(), 2);
     let epochs = [outlines(&classes, 24, 1), all].map(|labels| {
         let model = train_on(&mut retrainer, &image, &labels, 0.5);
         let recall = worst_recall(&classify(&model, source(&image).with_georef(utm(0.5))), &classes);
