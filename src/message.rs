@@ -154,3 +154,12 @@ impl Write for &Builder {
         Ok(())
     }
 }
+
+/// `text` as one word of a command for the system's shell.
+pub(crate) fn shell_word(text: &str) -> String {
+    if !cfg!(windows) {
+        return shlex::try_quote(text).unwrap_or_default().into_owned();
+    }
+    // Double quotes are the one kind that both cmd and PowerShell know, and both take a doubled one as text.
+    format!("\"{}\"", text.replace('"', "\"\""))
+}

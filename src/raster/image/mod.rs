@@ -5,6 +5,7 @@ mod dataset;
 mod findings;
 mod mosaic;
 mod open;
+mod overviews;
 mod pieces;
 mod stack;
 mod vrt;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use self::dataset::Dataset;
+use self::dataset::{Dataset, Rules};
 use super::read::cache::Cache;
 use super::source::{Info, Pixels, Source};
 use crate::{Rect, Result};
@@ -46,6 +47,8 @@ pub struct Image {
     source: Box<dyn Source>,
     /// The first file, whose palette, nodata and class names are taken for the whole image.
     first: Arc<Dataset>,
+    /// How that file is read, if it is the only one.
+    rules: Option<Rules>,
     files: Vec<PathBuf>,
     cache: Arc<Cache>,
     info: Info,

@@ -36,7 +36,10 @@ impl Image {
         refuse_class_maps(&datasets, options)?;
         let source = match datasets.len() {
             0 => return Err(Error::usage("no image was given")),
-            1 => Box::new(Interpreted::new(&datasets[0], &decide(&datasets, options, &mut opener.warnings)?)),
+            1 => {
+                let rules = decide(&datasets, options, &mut opener.warnings)?;
+                return Ok(opener.finish_single(&datasets[0], rules));
+            }
             _ if options.stack => stack(&datasets, options, &mut opener.warnings)?,
             _ => mosaic(&datasets, &decide(&datasets, options, &mut opener.warnings)?)?,
         };
@@ -61,7 +64,7 @@ impl Image {
             own_warnings.append(&mut opener.warnings);
             // Each image has its own cache, so what was sampled would add up over thousands of them.
             opener.cache.set_capacity(0);
-            images.push(opener.finish(Box::new(Interpreted::new(dataset, &rules)), dataset));
+            images.push(opener.finish_single(dataset, rules));
         }
         let more = own_warnings.len().saturating_sub(LISTED_WARNINGS);
         warnings.extend(own_warnings.into_iter().take(LISTED_WARNINGS));
@@ -147,7 +150,12 @@ impl Opener {
         self.cache.set_capacity(DEFAULT_CAPACITY);
         let mut info = source.info().clone();
         info.warnings = self.warnings;
-        Image { source, first: first.clone(), files: self.files, cache: self.cache, info }
+        Image { source, first: first.clone(), rules: None, files: self.files, cache: self.cache, info }
+    }
+
+    fn finish_single(self, dataset: &Arc<Dataset>, rules: Rules) -> Image {
+        let image = self.finish(Box::new(Interpreted::new(dataset, &rules)), dataset);
+        Image { rules: Some(rules), ..image }
     }
 
     fn open(&mut self, path: &Path) -> Result<Arc<Dataset>> {

@@ -61,9 +61,7 @@ impl RasterFile {
 
     /// Its path, quoted for the system's shell.
     pub fn quoted(&self) -> String {
-        let path = self.path.to_string_lossy();
-        // Windows allows no double quote in a name, and its cmd knows no other kind.
-        if cfg!(windows) { format!("\"{path}\"") } else { shlex::try_quote(&path).unwrap_or_default().into_owned() }
+        crate::message::shell_word(&self.path.to_string_lossy())
     }
 
     /// The folder that it really lies in, if its path is a symbolic link.

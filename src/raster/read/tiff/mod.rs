@@ -87,6 +87,19 @@ pub fn overview(input: &RasterFile, side: usize) -> Result<Blocks> {
     Err(input.fault("it has no overviews"))
 }
 
+/// The overviews in a TIFF, each with its mask if it has one. In an `external` file (`.ovr`) every page is an overview.
+pub fn overviews(input: &RasterFile, cache: &Arc<Cache>, external: bool) -> Result<Vec<(Blocks, Option<Blocks>)>> {
+    let tiff = Tiff::open(input)?;
+    let directories = tiff.directories()?;
+    let reduced = || directories.iter().filter(|directory| external || kind(directory) & OVERVIEW != 0);
+    let with_mask = |directory: &Directory| {
+        let width = |directory: &Directory| directory.number(tags::WIDTH, 0).ok();
+        let mask = reduced().find(|mask| kind(mask) & MASK != 0 && width(mask) == width(directory));
+        Ok((blocks(directory, cache)?, mask.map(|mask| blocks(mask, cache)).transpose()?))
+    };
+    reduced().filter(|directory| kind(directory) & MASK == 0).map(with_mask).collect()
+}
+
 fn kind(directory: &Directory) -> usize {
     directory.number(tags::SUBFILE_TYPE, 0).unwrap_or(0)
 }
