@@ -150,6 +150,11 @@ impl Engine {
         Self { resources, gpu: Arc::new(Ok(Some(gpu.clone())).into()), ..self.clone() }
     }
 
+    /// The same engine, with this many bytes as its budget.
+    pub fn with_memory(&self, memory: usize) -> Self {
+        Self { resources: Resources { memory, ..self.resources }, ..self.clone() }
+    }
+
     /// The same engine, held to the CPU.
     pub(crate) fn on_cpu(&self) -> Self {
         Self { resources: Resources { device: Device::Cpu, ..self.resources }, ..self.clone() }

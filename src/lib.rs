@@ -91,6 +91,8 @@ pub mod model;
 pub mod network;
 mod output;
 mod packing;
+#[cfg(feature = "page")]
+pub mod page;
 pub mod polygons;
 pub mod preprocess;
 pub mod raster;

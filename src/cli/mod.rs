@@ -10,6 +10,7 @@ mod evaluate;
 mod features;
 mod flags;
 mod inspect;
+mod label;
 mod polygons;
 mod sample;
 mod segment;
@@ -42,6 +43,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Label(label::Label),
     Train(train::Train),
     Suggest(suggest::Suggest),
     Segment(segment::Segment),
@@ -61,6 +63,7 @@ impl Command {
     fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Evaluate(command) => command.run(session),
+            Self::Label(command) => command.run(session),
             Self::Sample(command) => command.run(session),
             Self::Train(command) => command.run(session),
             Self::Suggest(command) => command.run(session),

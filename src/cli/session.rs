@@ -66,13 +66,27 @@ impl Session {
         self.claim(path, inputs).and_then(|output| format.check(path).map(|()| output))
     }
 
+    /// As [`print`](Self::print), but JSON takes one line, so that a program can read it while the command goes on.
+    pub fn print_line(&self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        self.print_as(result, text, serde_json::to_string)
+    }
+
     /// Prints a command's result: `result` itself under `--json`, both under `--events`, and else its `text`.
     pub fn print(&self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        self.print_as(result, text, serde_json::to_string_pretty)
+    }
+
+    fn print_as<T: Serialize>(
+        &self,
+        result: &T,
+        text: impl FnOnce() -> String,
+        to_json: fn(&T) -> serde_json::Result<String>,
+    ) -> Result<()> {
         self.console.clear();
         let text = if self.events {
             serde_json::to_string(&json!({ "result": result, "text": printable(&text()) })).map(printable_json)
         } else if self.json {
-            serde_json::to_string_pretty(result).map(printable_json)
+            to_json(result).map(printable_json)
         } else {
             Ok(printable(&text()))
         };

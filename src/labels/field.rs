@@ -31,7 +31,7 @@ pub(super) struct Classes {
 }
 
 /// A value as text, or `None` if it is empty.
-fn spelling(value: &Value) -> Option<String> {
+pub(crate) fn spelling(value: &Value) -> Option<String> {
     // Fixed-width exports pad with NUL.
     Some(value.to_string().trim_matches(|c: char| c.is_whitespace() || c == '\0').to_owned())
         .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
@@ -49,7 +49,7 @@ fn column(layer: &Layer, field: usize) -> Vec<Option<String>> {
 }
 
 /// The form in which class values are compared, so that `07` matches `7` and `Oak` matches `oak`.
-fn identity(spelling: &str) -> String {
+pub(crate) fn identity(spelling: &str) -> String {
     parse_code(spelling).map_or_else(|| folded(spelling), |code| code.to_string())
 }
 
@@ -160,6 +160,19 @@ fn spellings(layer: &Layer, wanted: Option<&str>) -> Result<(String, Vec<Option<
     };
     let name = layer.fields()[field].name.clone();
     Ok((name, column(layer, field)))
+}
+
+/// The name of the field that holds the class, if the layer has one. In a layer with no features yet, that is the field
+/// called [`CLASS_FIELD`], or else its only one.
+#[cfg(feature = "page")]
+pub(crate) fn class_field(layer: &Layer, wanted: Option<&str>) -> Result<Option<String>> {
+    let field = match (wanted, layer.fields()) {
+        (Some(name), _) if layer.features().is_empty() => layer.field(name),
+        (Some(_), _) => return spellings(layer, wanted).map(|(name, _)| Some(name)),
+        (None, [only]) if layer.features().is_empty() && !ROW_NUMBERS.contains(&&*folded(&only.name)) => Some(0),
+        (None, _) => only_field(layer)?,
+    };
+    Ok(field.map(|index| layer.fields()[index].name.clone()))
 }
 
 /// Counts the features that lack a value in the class field `name`, or a geometry, and warns of them.

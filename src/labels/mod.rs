@@ -27,6 +27,11 @@ pub use self::left_out::LeftOut;
 pub use self::open::LabelSource;
 pub use self::options::{LabelOptions, Unlabelled};
 pub use self::region::Region;
+#[cfg(feature = "page")]
+pub(crate) use self::{
+    field::{class_field, identity as class_key, spelling as class_spelling},
+    pairing::pair as pair_by_name,
+};
 use crate::class::{Class, NO_CLASS};
 pub use crate::vector::Shape;
 use crate::{Rect, Result};

@@ -18,7 +18,7 @@ pub(super) fn in_order_of(images: &[&Info], sources: Vec<LabelSource>, engine: &
 }
 
 /// The index of each image's label file. Names decide where they show a pairing, and otherwise the order does.
-fn pair(images: &[&str], labels: &[&str], engine: &Engine) -> Result<Vec<usize>> {
+pub(crate) fn pair(images: &[&str], labels: &[&str], engine: &Engine) -> Result<Vec<usize>> {
     let stem = |name: &str| Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let whole_path = |name: &str| Path::new(name).with_extension("").to_string_lossy().into_owned();
     // Where files share a name, as `a/image.tif` and `b/image.tif` do, their folders tell them apart.

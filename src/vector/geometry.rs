@@ -149,13 +149,23 @@ impl Geometry {
         Ok(Self { planar, heights, measures })
     }
 
+    /// One with no heights or measures. It must be none of `geo`'s lines, rectangles and triangles.
+    pub(crate) fn flat(planar: impl Into<geo::Geometry>) -> Self {
+        Self { planar: planar.into(), heights: Vec::new(), measures: Vec::new() }
+    }
+
+    /// Its x and y alone.
+    pub fn into_planar(self) -> geo::Geometry {
+        self.planar
+    }
+
     pub(crate) fn point(at: Point) -> Self {
-        Self { planar: geo::Point::from(at).into(), heights: Vec::new(), measures: Vec::new() }
+        Self::flat(geo::Point::from(at))
     }
 
     /// The polygon with these corners.
     pub(crate) fn rectangle(low: Point, high: Point) -> Self {
-        Self { planar: geo::Rect::new(low, high).to_polygon().into(), heights: Vec::new(), measures: Vec::new() }
+        Self::flat(geo::Rect::new(low, high).to_polygon())
     }
 
     pub(super) fn kind(&self) -> GeometryKind {
@@ -225,7 +235,8 @@ impl Geometry {
 
 type Part<'a> = (Shape, Vec<&'a [Coord]>);
 
-fn parts(geometry: &geo::Geometry) -> Vec<Part<'_>> {
+/// See [`Geometry::parts`].
+pub(crate) fn parts(geometry: &geo::Geometry) -> Vec<Part<'_>> {
     fn point(point: &geo::Point) -> Part<'_> {
         (Shape::Point, vec![std::slice::from_ref(&point.0)])
     }

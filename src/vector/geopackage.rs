@@ -46,7 +46,14 @@ pub(super) fn has_log(path: &Path) -> bool {
 pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
     let uri = format!("file:{escaped}?immutable={}", u8::from(!has_log(path)));
-    let database = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    // An editor that was killed in the middle of a change leaves a journal, and SQLite must write to roll that back.
+    let is_unfinished = crate::output::with_suffix(path, "-journal").exists();
+    let access = if is_unfinished { OpenFlags::SQLITE_OPEN_READ_WRITE } else { OpenFlags::SQLITE_OPEN_READ_ONLY };
+    distrust(Connection::open_with_flags(uri, access | OpenFlags::SQLITE_OPEN_URI)?)
+}
+
+/// Limits what the file's own schema can make SQLite do.
+pub(super) fn distrust(database: Connection) -> Result<Connection, Fault> {
     // Views are turned off, since a view runs a query from the file, and that query might never end.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
@@ -84,7 +91,7 @@ pub(super) fn read(path: &Path, wanted: Option<&str>) -> Result<Layer, Fault> {
 }
 
 /// Each layer's table, geometry column and coordinate system.
-fn feature_tables(database: &Connection) -> rusqlite::Result<Vec<(String, String, i64)>> {
+pub(super) fn feature_tables(database: &Connection) -> rusqlite::Result<Vec<(String, String, i64)>> {
     let mut statement =
         database.prepare("SELECT table_name, column_name, srs_id FROM gpkg_geometry_columns ORDER BY 1")?;
     statement.query_map([], |row| row.try_into())?.collect()
@@ -128,7 +135,7 @@ fn add_fields(
     Ok((key, names))
 }
 
-fn value(cell: ValueRef, declared: Option<&str>) -> Value {
+pub(super) fn value(cell: ValueRef, declared: Option<&str>) -> Value {
     match cell {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number @ (0 | 1)) if declared == Some("BOOLEAN") => Value::Boolean(number == 1),

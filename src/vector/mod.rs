@@ -4,6 +4,8 @@ mod bytes;
 mod code_page;
 mod csv;
 mod dbase;
+#[cfg(feature = "page")]
+pub(crate) mod edit;
 mod geojson;
 mod geometry;
 mod geopackage;
@@ -11,6 +13,8 @@ mod layer;
 mod layer_styles;
 mod open;
 mod outline;
+#[cfg(feature = "page")]
+mod pixel_mapping;
 mod place;
 mod shapefile;
 #[cfg(test)]
@@ -28,6 +32,8 @@ pub(crate) use outline::{OutlineIndex, Span};
 pub use place::Placement;
 pub(crate) use place::image_extent;
 pub(crate) use write::{PolygonFormat, PolygonLayer, commit_layer};
+#[cfg(feature = "page")]
+pub(crate) use {geometry::parts, pixel_mapping::PixelMapping};
 
 /// What is wrong with a file. The caller adds its name.
 type Fault = Box<dyn std::error::Error + Send + Sync>;

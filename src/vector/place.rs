@@ -98,14 +98,13 @@ impl Layer {
         images.iter().map(place_on).collect()
     }
 
-    fn place_by_pixels(&self, [[left, bottom], [right, top]]: [Point; 2], image: &Info) -> Result<Placement> {
+    fn place_by_pixels(&self, extent: [Point; 2], image: &Info) -> Result<Placement> {
+        let [[left, bottom], [right, top]] = extent;
         // Features that all lie within one pixel are surely in degrees, not in columns and rows.
         if self.crs.is_some() && self.features.len() > 1 && (right - left).max(top - bottom) < 1.0 {
             return Err(self.fault(format!("it is in map coordinates, but {} has no georeferencing", image.name)));
         }
-        // QGIS shows such an image below the x axis, so features drawn there have negative rows.
-        let down = if top + bottom < 0.0 { -1.0 } else { 1.0 };
-        let to_pixels = ToPixels::affine(Affine::IDENTITY.scaled(1.0, down));
+        let to_pixels = ToPixels::affine(bare_grid(extent));
         let outlines = self.outlines((0..self.features.len()).collect(), &to_pixels, image);
         let stated = self.crs.as_ref().filter(|&crs| *crs != Crs::WGS84);
         let warning = stated.map(|_| "the image has no georeferencing, so its coordinates are taken as pixels".into());
@@ -151,6 +150,13 @@ impl FeatureIndex {
         near.dedup();
         near
     }
+}
+
+/// The grid of an image with no georeferencing, under a layer of this extent. It is its own inverse.
+///
+/// QGIS shows such an image below the x axis, so features drawn there have negative rows.
+pub(super) fn bare_grid([[_, bottom], [_, top]]: [Point; 2]) -> Affine {
+    Affine::IDENTITY.scaled(1.0, if top + bottom < 0.0 { -1.0 } else { 1.0 })
 }
 
 /// An R-tree multiplies lengths, and the products must stay finite.

@@ -32,7 +32,7 @@ const SCHEMA: &str = "
 const OWN_SYSTEM: i32 = 100_000;
 
 /// The layer is named after its file, as in QGIS.
-pub(super) fn table_name(path: &Path) -> String {
+pub(in crate::vector) fn table_name(path: &Path) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_reserved = ["gpkg", "sqlite_", "rtree_"].iter().any(|prefix| stem.to_lowercase().starts_with(prefix));
     if is_reserved { format!("layer_{stem}") } else { stem.into_owned() }
@@ -77,8 +77,18 @@ pub(super) fn create(path: &Path, crs: Option<&Crs>) -> Result<(Connection, i32)
 }
 
 pub(super) fn write(layer: &Layer, table: &str, path: &Path) -> Result<(), Fault> {
+    write_as(layer, common_kind(layer), table, path)
+}
+
+/// Writes the layer with a geometry column of this `kind`, or of any kind if that is `None`.
+pub(in crate::vector) fn write_as(
+    layer: &Layer,
+    kind: Option<GeometryKind>,
+    table: &str,
+    path: &Path,
+) -> Result<(), Fault> {
     let (database, system) = create(path, layer.crs.as_ref())?;
-    let (kind, keyed) = (common_kind(layer), ids_are_keys(layer));
+    let keyed = ids_are_keys(layer);
     let (geometry_column, columns) = columns(layer, kind, keyed);
     database.execute(&format!("CREATE TABLE {} ({})", quoted(table), columns.join(", ")), [])?;
     describe(&database, layer, (table, &geometry_column), kind, system)?;
@@ -150,7 +160,7 @@ fn geometries(layer: &Layer) -> impl Iterator<Item = &Geometry> {
 }
 
 /// The one type that all the geometries can be stored as. A polygon among multipolygons is stored as a multipolygon.
-fn common_kind(layer: &Layer) -> Option<GeometryKind> {
+pub(in crate::vector) fn common_kind(layer: &Layer) -> Option<GeometryKind> {
     let widest = geometries(layer).map(|geometry| geometry.kind()).max_by_key(|&kind| kind as u8)?;
     geometries(layer)
         .all(|geometry| geometry.kind() == widest || Some(geometry.kind()) == widest.member())
@@ -228,7 +238,8 @@ pub(super) fn geometry_header(system: i32, envelope: Option<[Point; 2]>) -> Vec<
     blob
 }
 
-fn blob(geometry: &Geometry, kind: Option<GeometryKind>, system: i32) -> Vec<u8> {
+/// A geometry as a GeoPackage stores it, in a column of this `kind`.
+pub(in crate::vector) fn blob(geometry: &Geometry, kind: Option<GeometryKind>, system: i32) -> Vec<u8> {
     let mut blob = geometry_header(system, envelope(geometry.vertices()));
     if let Some(multiple) = kind.filter(|&kind| kind != geometry.kind()) {
         wkb::write_header(multiple, geometry.dimensions(), &mut blob);

@@ -2,7 +2,7 @@
 
 mod csv;
 mod geojson;
-mod geopackage;
+pub(super) mod geopackage;
 mod polygons;
 
 use std::collections::HashSet;

@@ -1,0 +1,193 @@
+// A canvas of tiles. They are loaded from the centre of the view outward, and those no longer wanted are dropped.
+
+import { oncePerFrame } from "./dom.js";
+
+/** The pixels, and the tiles, that a layer keeps. */
+const KEPT_PIXELS = 32e6;
+const KEPT_TILES = 4096;
+/** At most this many tiles are loaded to each side of the centre, so that a vast image does not flood the page. */
+const REACH = 20;
+
+/**
+ * A square of the image, `side` pixels wide but for the last ones, at one pixel in `step`.
+ * @typedef {{key: string, row: number, col: number, step: number, side: number, width: number, height: number}} Tile
+ *
+ * What a layer shows. A tile is loaded again when `version` changes, and its old picture stays until then.
+ * @typedef {object} TileSource
+ * @property {number} step
+ * @property {number} side
+ * @property {string} version
+ * @property {(tile: Tile, signal: AbortSignal) => Promise<ImageBitmap | null>} load
+ */
+
+export class TileLayer {
+  /** The share of the view's tiles that are up to date and on the screen. */
+  share = 0;
+  /** Whether the view holds more tiles than are loaded. */
+  isPartial = false;
+  /** @type {TileSource | null} */
+  #source = null;
+  /** The source and the view that `#wanted` is for, as JSON. */
+  #showing = "";
+  /** @type {Tile[]} */
+  #wanted = [];
+  /**
+   * Oldest first. A tile that could not be loaded has no picture.
+   * @type {Map<string, {tile: Tile, version: string, picture: ImageBitmap | null}>}
+   */
+  #loaded = new Map();
+  /** @type {Map<string, {version: string, control: AbortController}>} */
+  #loading = new Map();
+  #redraw = oncePerFrame(() => this.#draw());
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {import("./viewport.js").Viewport} viewport
+   * @param {number} parallel How many tiles are asked for at a time. A browser opens only six connections in all.
+   * @param {{onDrawn: () => void, onFailure: (error: unknown) => void}} listeners
+   */
+  constructor(canvas, viewport, parallel, listeners) {
+    this.canvas = canvas;
+    this.viewport = viewport;
+    this.parallel = parallel;
+    this.listeners = listeners;
+  }
+
+  /**
+   * Shows `source` in the present view.
+   * @param {TileSource | null} source
+   */
+  show(source) {
+    const { x, y, scale, width, height } = this.viewport;
+    const showing = JSON.stringify([source, x, y, scale, width, height]);
+    if (showing === this.#showing) return;
+    [this.#showing, this.#source, this.share] = [showing, source, 0];
+    this.#wanted = source ? this.#tilesInView(source) : [];
+    const keys = new Set(this.#wanted.map((tile) => tile.key));
+    for (const [key, { version, control }] of this.#loading) {
+      if (version === source?.version && keys.has(key)) continue;
+      control.abort();
+      this.#loading.delete(key);
+    }
+    this.#forget(keys);
+    this.#loadMore();
+    this.#redraw();
+  }
+
+  /** Drops every tile, for a source that shows something else altogether. */
+  reset() {
+    this.show(null);
+    this.#loaded.forEach(({ picture }) => picture?.close());
+    this.#loaded.clear();
+  }
+
+  /** @param {TileSource} source */
+  #tilesInView({ step, side }) {
+    const { bounds, image, x, y } = this.viewport;
+    this.isPartial = false;
+    /** @type {(start: number, end: number, centre: number, length: number) => number[]} */
+    const indices = (start, end, centre, length) => {
+      const [first, last] = [Math.floor(Math.max(start, 0) / side), Math.ceil(Math.min(end, length) / side) - 1];
+      const [from, to] = [
+        Math.max(first, Math.floor(centre / side) - REACH),
+        Math.min(last, Math.floor(centre / side) + REACH),
+      ];
+      this.isPartial ||= from > first || to < last;
+      return Array.from({ length: to + 1 - from }, (_, index) => from + index);
+    };
+    const cols = indices(bounds.left, bounds.right, x, image.width);
+    const tiles = indices(bounds.top, bounds.bottom, y, image.height).flatMap((row) =>
+      cols.map((col) => {
+        const [width, height] = [Math.min(side, image.width - col * side), Math.min(side, image.height - row * side)];
+        return { key: `${step}/${row}/${col}`, row, col, step, side, width, height };
+      }),
+    );
+    /** @type {(tile: Tile) => number} */
+    const distance = (tile) => Math.hypot((tile.col + 0.5) * side - x, (tile.row + 0.5) * side - y);
+    return tiles.sort((a, b) => distance(a) - distance(b));
+  }
+
+  /** @param {Tile} tile */
+  #isCurrent(tile) {
+    return this.#loaded.get(tile.key)?.version === this.#source?.version;
+  }
+
+  #loadMore() {
+    for (const tile of this.#wanted) {
+      if (!this.#source || this.#loading.size >= this.parallel) return;
+      if (!this.#isCurrent(tile) && !this.#loading.has(tile.key)) void this.#load(tile, this.#source);
+    }
+  }
+
+  /**
+   * @param {Tile} tile
+   * @param {TileSource} source
+   */
+  async #load(tile, { version, load }) {
+    const control = new AbortController();
+    this.#loading.set(tile.key, { version, control });
+    let picture = null;
+    try {
+      picture = await load(tile, control.signal);
+      // The server has something newer, and its news will bring another source.
+      if (!picture) return;
+    } catch (error) {
+      if (!control.signal.aborted) this.listeners.onFailure(error);
+    }
+    if (control.signal.aborted) return picture?.close();
+    const old = this.#loaded.get(tile.key)?.picture ?? null;
+    if (picture) old?.close();
+    this.#loading.delete(tile.key);
+    this.#loaded.delete(tile.key);
+    this.#loaded.set(tile.key, { tile, version, picture: picture ?? old });
+    this.#loadMore();
+    this.#redraw();
+  }
+
+  /**
+   * Drops the oldest tiles that are over the limits.
+   * @param {Set<string>} wanted
+   */
+  #forget(wanted) {
+    /** @type {(tile: Tile) => number} */
+    const area = (tile) => (tile.side / tile.step) ** 2;
+    let pixels = [...this.#loaded.values()].reduce((sum, { tile }) => sum + area(tile), 0);
+    for (const [key, { tile, picture }] of this.#loaded) {
+      if (pixels <= KEPT_PIXELS && this.#loaded.size <= KEPT_TILES) return;
+      if (wanted.has(key)) continue;
+      pixels -= area(tile);
+      picture?.close();
+      this.#loaded.delete(key);
+    }
+  }
+
+  #draw() {
+    const [viewport, source, context] = [this.viewport, this.#source, this.viewport.clear(this.canvas)];
+    const own = this.#wanted.flatMap((tile) => this.#loaded.get(tile.key) ?? []);
+    // Tiles of other scales stand in for those that have not come yet.
+    const others = source && own.length < this.#wanted.length ? [...this.#loaded.values()] : [];
+    const standIns = others.filter(({ tile }) => tile.step !== source?.step).sort((a, b) => b.tile.step - a.tile.step);
+    context.imageSmoothingEnabled = viewport.scale < 2 && viewport.scale !== 1;
+    for (const { tile, picture } of [...standIns, ...own]) {
+      const [x, y] = [tile.col * tile.side, tile.row * tile.side];
+      // Whole screen pixels leave no seam between two tiles.
+      const [left, top] = viewport.toScreen([x, y]).map(Math.round);
+      const [right, bottom] = viewport.toScreen([x + tile.width, y + tile.height]).map(Math.round);
+      if (!picture || right < 0 || bottom < 0 || left > viewport.width || top > viewport.height) continue;
+      if (standIns.length) context.clearRect(left, top, right - left, bottom - top);
+      context.drawImage(
+        picture,
+        0,
+        0,
+        tile.width / tile.step,
+        tile.height / tile.step,
+        left,
+        top,
+        right - left,
+        bottom - top,
+      );
+    }
+    this.share = this.#wanted.filter((tile) => this.#isCurrent(tile)).length / Math.max(1, this.#wanted.length);
+    this.listeners.onDrawn();
+  }
+}
