@@ -7,7 +7,7 @@ use ndarray::ArrayView2;
 
 use super::outlines::Outlines;
 use super::ring::Ring;
-use super::rows::{Budget, Rows};
+use super::rows::Rows;
 use super::sieve::{PatchGraph, Sieve};
 use super::simplify::Tolerance;
 use super::sizes::PixelSizes;
@@ -73,8 +73,10 @@ impl<'a> Job<'a> {
         let layer = self.layer.as_ref().expect("the output is named as a layer");
         let mut rows = Rows::new(self.engine, map)?;
         let mut sieve = self.min_area.map(|min_area| self.sieve(&mut rows, min_area)).transpose()?;
-        let (mut writer, mut totals, budget) = (layer.create(output)?, Totals::new(), rows.budget);
-        let mut outlines = self.outlines(layer.is_mirrored(), budget, sieve.as_ref().map_or(0, Sieve::bytes));
+        let (mut writer, mut totals) = (layer.create(output)?, Totals::new());
+        let tracer = Tracer::new(PixelSizes::new(self.grid, self.ground.clone()), layer.is_mirrored());
+        let sieve_bytes = sieve.as_ref().map_or(0, Sieve::bytes);
+        let mut outlines = Outlines::new(self.grid.rect(), tracer, self.tolerance, rows.budget, sieve_bytes);
         rows.for_each("Tracing polygons", |_, runs, codes| {
             outlines.add_row(sieve.as_mut().map_or(runs, |sieve| sieve.apply(runs)), &mut |polygon| {
                 totals.add(&polygon);
@@ -106,11 +108,15 @@ impl<'a> Job<'a> {
         let writer =
             Writer::create(output, *height, *width, georef, Content::Classes(classes), &WriteOptions::default())?;
         let (mut strip, mut totals) = (Vec::with_capacity(strip_bytes), Totals::new());
-        let mut outlines = self.outlines(false, rows.budget, sieve.bytes() + strip_bytes);
+        totals.0.iter_mut().zip(&sieve.patches).for_each(|((polygons, ..), &patches)| *polygons = patches);
+        let mut sizes = PixelSizes::new(self.grid, self.ground.clone());
         rows.for_each("Writing the map", |row, runs, _| {
-            let runs = sieve.apply(runs);
-            runs.iter()
-                .for_each(|run| strip.resize(strip.len() + run.columns().len(), indices[usize::from(run.class)]));
+            sizes.move_to(row);
+            for run in sieve.apply(runs) {
+                strip.resize(strip.len() + run.columns().len(), indices[usize::from(run.class)]);
+                let (_, pixels, area) = &mut totals.0[usize::from(run.class)];
+                (*pixels, *area) = (*pixels + run.columns().len() as u64, *area + sizes.of(run.columns()));
+            }
             if strip.len() == strip_bytes || row + 1 == *height {
                 let rect = Rect::new((row - row % Writer::BLOCK) as isize, 0, strip.len() / width, *width);
                 writer.write_classes(
@@ -119,10 +125,7 @@ impl<'a> Job<'a> {
                 )?;
                 strip.clear();
             }
-            outlines.add_row(runs, &mut |polygon| {
-                totals.add(&polygon);
-                Ok(())
-            })
+            Ok(())
         })?;
         self.engine.install(|| writer.finish())?;
         Ok(self.summary(map, &rows.codes, &totals))
@@ -142,13 +145,7 @@ impl<'a> Job<'a> {
         graph.merge(self.engine)
     }
 
-    /// `other_bytes` is the memory that the other steps hold meanwhile.
-    fn outlines<'b>(&self, is_mirrored: bool, budget: Budget<'b>, other_bytes: usize) -> Outlines<'b> {
-        let tracer = Tracer::new(PixelSizes::new(self.grid, self.ground.clone()), is_mirrored);
-        Outlines::new(self.grid.rect(), tracer, self.tolerance, budget, other_bytes)
-    }
-
-    /// An area from the tracer, which counts pixels where it cannot measure the ground.
+    /// An area from [`PixelSizes`], which counts pixels where it cannot measure the ground.
     fn hectares(&self, area: f64) -> Option<f64> {
         (self.ground.is_some() && area.is_finite()).then_some(area)
     }

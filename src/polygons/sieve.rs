@@ -120,11 +120,13 @@ impl PatchGraph {
             queue.extend(self.is_small(merged).then(|| entry(&self, merged)));
         }
         drop(queue);
+        let mut patches = vec![0; usize::from(NO_CLASS)];
         let classes = Vec::from_iter((0..self.labels.len()).map(|label| {
             let root = self.find(label);
+            patches[usize::from(self.labels[root].class)] += u64::from(root == label);
             self.labels[root].class
         }));
-        Ok(Sieve { classes: classes.into_iter(), above: Default::default(), sieved: Vec::new() })
+        Ok(Sieve { patches, classes: classes.into_iter(), above: Default::default(), sieved: Vec::new() })
     }
 
     /// Fills `neighbours` with each patch that touches this one, and the length of their border.
@@ -212,6 +214,8 @@ impl PatchGraph {
 
 /// The second pass.
 pub struct Sieve {
+    /// How many patches of each class are left.
+    pub patches: Vec<u64>,
     /// The final class of each label that is still to come.
     classes: std::vec::IntoIter<u8>,
     /// The row above as it was read, and the final class of each of its runs.

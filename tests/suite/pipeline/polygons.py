@@ -26,7 +26,7 @@ def polygons(codes, *flags, output="out.gpkg", crs=UTM, grid=GRID):
         file.write(codes, 1)
     line = [sys.argv[1], "polygons", "map.tif", "-o", output, "--overwrite", "--json", *map(str, flags)]
     summary = json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
-    layer = geopandas.read_file(output)
+    layer = geopandas.read_file(output, layer=0)
     assert len(layer) == summary["polygons"]
     assert layer.is_valid.all(), set(shapely.is_valid_reason(layer.geometry.values))
     assert layer.exterior.is_ccw.all()
@@ -105,7 +105,7 @@ assert check_exact(holed).count_interior_rings().sum() == 129**2
 
 # The spatial index finds what a scan finds, and still does after GDAL has added a feature.
 layer, box = polygons(codes), (500100, 4999900, 500200, 4999950)
-assert len(geopandas.read_file("out.gpkg", bbox=box)) == layer.intersects(shapely.box(*box)).sum()
+assert len(geopandas.read_file("out.gpkg", layer=0, bbox=box)) == layer.intersects(shapely.box(*box)).sum()
 assert list(layer.columns) == ["code", "name", "hectares", "geometry"]
 layer[:1].to_file("out.gpkg", layer="out", mode="a")
 with closing(sqlite3.connect("out.gpkg")) as database:

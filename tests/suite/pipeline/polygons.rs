@@ -38,6 +38,20 @@ fn a_small_patch_joins_the_longest_border_not_the_largest_neighbour() {
 }
 
 #[test]
+fn a_sieved_raster_counts_the_patches_that_tracing_finds() {
+    let desk = Desk::new();
+    desk.put("noise.tif", &noise(150, 4), &utm(2.0));
+    for options in ["", "--min-area 3px", "--min-area 90m2"] {
+        let [counted, traced] = ["tif", "gpkg"]
+            .map(|format| desk.run(&format!("polygons noise.tif -o out.{format} --overwrite {options}")));
+        for (counted, traced) in (0..4).map(|class| (&counted["classes"][class], &traced["classes"][class])) {
+            assert_eq!([&counted["polygons"], &counted["pixels"]], [&traced["polygons"], &traced["pixels"]]);
+            assert!((counted["hectares"].as_f64().unwrap() - traced["hectares"].as_f64().unwrap()).abs() < 1e-9);
+        }
+    }
+}
+
+#[test]
 fn segmenting_to_a_layer_gives_the_polygons_of_the_map() {
     let desk = Desk::trained(QUICK_MODEL);
     let (job, options) = ("segment image.tif -m model.json --smooth none", "--min-area 5m2 --simplify 1");
