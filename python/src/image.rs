@@ -1,20 +1,63 @@
-//! Images from Python: files, or arrays that are read in place.
+//! Images from Python: files, open datasets, or arrays that are read in place.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use numpy::ndarray::{ArrayView2, ArrayView3, CowArray};
 use numpy::{PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 use texseg::geo::{Affine, Crs, Georef};
-use texseg::raster::{ArraySource, BandMetadata, Info, OpenOptions, Pixels, Sample, Source};
+use texseg::raster::{ArraySource, BandMetadata, Image, ImagePart, Info, OpenOptions, Pixels, Sample, Source};
 use texseg::{Rect, Result};
 
+use crate::dataset::Windowed;
 use crate::engine::exception;
+
+/// A band's name, scale and offset.
+pub type Band = (Option<String>, f64, f64);
+
+pub fn band_metadata(bands: &[Band]) -> impl Iterator<Item = BandMetadata> {
+    bands.iter().cloned().map(|(name, scale, offset)| BandMetadata { name, scale, offset, ..BandMetadata::default() })
+}
+
+/// The fields of `texseg._job.Place`.
+#[derive(FromPyObject)]
+pub struct Place {
+    transform: Option<[f64; 6]>,
+    control_points: Vec<[f64; 6]>,
+    crs: Option<String>,
+}
+
+impl Place {
+    pub fn georef(&self) -> Result<Georef> {
+        let crs = self.crs.as_deref().map(Crs::parse).transpose()?;
+        Ok(Georef { transform: self.transform.map(Affine), crs, control_points: self.control_points.clone() })
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Part<'py> {
+    File(PathBuf),
+    Dataset(Windowed<'py>),
+}
+
+impl Part<'_> {
+    pub fn path(&self) -> Option<&PathBuf> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+
+    pub fn for_library(&self) -> Result<ImagePart> {
+        Ok(match self {
+            Self::File(path) => ImagePart::File(path.clone()),
+            Self::Dataset(dataset) => ImagePart::External(Arc::new(dataset.external()?)),
+        })
+    }
+}
 
 /// The fields of `texseg._job.Raster`.
 #[derive(FromPyObject)]
 pub struct Raster<'py> {
-    pub paths: Vec<PathBuf>,
+    pub parts: Vec<Part<'py>>,
     pub nodata: Option<f64>,
     keep_collar: bool,
     /// For a chunk of a larger image: the values of that image's collars.
@@ -22,12 +65,10 @@ pub struct Raster<'py> {
     stack: bool,
     samples: Option<Samples<'py>>,
     valid: Option<PyReadonlyArray2<'py, u8>>,
-    transform: Option<[f64; 6]>,
-    control_points: Vec<[f64; 6]>,
-    crs: Option<String>,
+    place: Place,
     name: String,
     /// The name, scale and offset of each band, or of none.
-    bands: Vec<(Option<String>, f64, f64)>,
+    bands: Vec<Band>,
     /// For a chunk of a larger image: its first row and column there, and that image's rows and columns.
     chunk: Option<(isize, isize, usize, usize)>,
 }
@@ -65,7 +106,8 @@ impl Raster<'_> {
         if let Some(array) = self.array() {
             return Ok((array?, Vec::new()));
         }
-        let image = texseg::raster::Image::open(&self.paths, &self.options())?;
+        let parts = self.parts.iter().map(Part::for_library).collect::<Result<Vec<_>>>()?;
+        let image = Image::of_parts(&parts, &self.options())?;
         let files = image.files().to_vec();
         Ok((Box::new(image), files))
     }
@@ -84,12 +126,10 @@ impl Raster<'_> {
         valid: Option<CowArray<'a, u8, numpy::Ix2>>,
         is_imagery: bool,
     ) -> Result<Box<dyn Source + 'a>> {
-        let crs = self.crs.as_deref().map(Crs::parse).transpose()?;
-        let georef = Georef { transform: self.transform.map(Affine), crs, control_points: self.control_points.clone() };
+        let georef = self.place.georef()?;
         let source =
             ArraySource::new(&self.name, samples)?.with_nodata(self.nodata.filter(|_| is_imagery)).with_georef(georef);
-        let band = |(name, scale, offset)| BandMetadata { name, scale, offset, ..BandMetadata::default() };
-        let source = source.with_band_metadata(self.bands.iter().cloned().map(band));
+        let source = source.with_band_metadata(band_metadata(&self.bands));
         let source = if let Some(valid) = valid { source.with_valid(valid)? } else { source };
         Ok(match self.chunk {
             None if is_imagery => Box::new(source.surveyed(self.keep_collar)?),

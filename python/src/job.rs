@@ -47,7 +47,10 @@ impl Job<'_> {
     }
 
     fn provenance(&self, files: Vec<PathBuf>) -> Provenance {
-        Provenance::of_files(files, format!("{:?} {}", self.image.options(), self.keywords))
+        let provenance = Provenance::of_files(files, format!("{:?} {}", self.image.options(), self.keywords));
+        // An open dataset may be any view of its files, so they do not determine its pixels.
+        let is_in_files = self.image.parts.iter().all(|part| part.path().is_some());
+        Provenance { identifies_image: provenance.identifies_image && is_in_files, ..provenance }
     }
 
     fn segment<T: Send>(&self, work: impl FnOnce(&Segmentation, Rect, Provenance) -> Result<T> + Send) -> PyResult<T> {

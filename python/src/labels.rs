@@ -1,24 +1,26 @@
-//! Training, suggesting, scoring and making polygons, which all take labels or class maps.
+//! The jobs that take labels, polygons or class maps.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use serde_json::json;
 use texseg::evaluate::{EvaluateOptions, SampleOptions, evaluate_with};
 use texseg::geo::Crs;
 use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels, Legend};
 use texseg::raster::{Image, OpenOptions, Source};
+use texseg::segment::SegmentOptions;
 use texseg::suggest::SuggestOptions;
 use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet};
-use texseg::vector::Layer;
+use texseg::vector::{Layer, Value};
 use texseg::{Error, Output, Result};
 
 use crate::engine::{Engine, exception, parse, to_json};
-use crate::image::Raster;
+use crate::image::{Part, Raster};
 use crate::model::Model;
 
 /// The code, name and colour of a class.
-type Class = (i64, String, [u8; 3]);
+pub type Class = (i64, String, [u8; 3]);
 
 /// One image's labels, or a class map.
 #[derive(FromPyObject)]
@@ -38,7 +40,12 @@ impl PyLabels<'_> {
                 Ok(LabelSource::Layer(layer))
             }
             Self::Raster(raster, classes) => {
-                let Some(source) = raster.copied() else { return LabelSource::open(&raster.paths[0], layer) };
+                let Some(source) = raster.copied() else {
+                    return match &raster.parts[0] {
+                        Part::File(path) => LabelSource::open(path, layer),
+                        dataset => ClassRaster::of_part(&dataset.for_library()?).map(LabelSource::Raster),
+                    };
+                };
                 let names = BTreeMap::from_iter(classes.iter().map(|(code, name, _)| (*code, name.clone())));
                 let colours = BTreeMap::from_iter(classes.iter().map(|(code, _, colour)| (*code, *colour)));
                 let mut own = ClassRaster::new(source?.into());
@@ -58,18 +65,19 @@ type Opened<'a> = (Box<dyn Source + 'a>, Vec<PathBuf>);
 
 /// Single files are opened together, so that they agree on which of their bands are data.
 fn open_images<'a>(images: &'a [Raster], options: &OpenOptions) -> Result<Vec<Opened<'a>>> {
-    if images.iter().any(|image| image.paths.len() != 1) {
+    if images.iter().any(|image| image.parts.len() != 1) {
         return images.iter().map(Raster::open).collect();
     }
-    let paths = Vec::from_iter(images.iter().map(|image| image.paths[0].clone()));
+    let parts = images.iter().map(|image| image.parts[0].for_library()).collect::<Result<Vec<_>>>()?;
     let opened = |image: Image| {
         let files = image.files().to_vec();
         (Box::new(image) as _, files)
     };
-    Ok(Image::open_each(&paths, options)?.into_iter().map(opened).collect())
+    Ok(Image::of_each_part(&parts, options)?.into_iter().map(opened).collect())
 }
 
-/// Without labels, the one image's path is a folder of classes.
+/// The model, and JSON of its labelled pixels and of the labels that were left out. Without labels, the one image's
+/// path is a folder of classes.
 #[pyfunction]
 pub fn train(
     py: Python,
@@ -77,26 +85,64 @@ pub fn train(
     images: Vec<Raster>,
     labels: Vec<PyLabels>,
     keywords: &str,
-) -> PyResult<Model> {
+) -> PyResult<(Model, String)> {
     let options: TrainOptions = parse(keywords)?;
     let opening = images.first().map(Raster::options).unwrap_or_default();
     let OpenOptions { nodata, keep_collar, stack, .. } = opening;
     let reading = Reading { nodata, keep_collar, stack, ..parse(keywords)? };
+    let train = |engine: &texseg::Engine, set: TrainingSet| {
+        let counts = set.count_labels(engine)?;
+        let report = json!({"pixels": counts.pixels, "left_out": counts.left_out, "facts": counts.left_out.facts()});
+        Ok((Model(texseg::train::train(engine, &set, &options)?), report.to_string()))
+    };
     if labels.is_empty() {
-        let paths: Vec<PathBuf> = images.iter().flat_map(|image| image.paths.clone()).collect();
-        return engine
-            .run(py, |engine| {
-                texseg::train::train(engine, &TrainingSet::open(engine, &paths, &[], &reading)?, &options)
-            })
-            .map(Model);
+        let paths = Vec::from_iter(images.iter().flat_map(|image| &image.parts).filter_map(Part::path).cloned());
+        return engine.run(py, |engine| train(engine, TrainingSet::open(engine, &paths, &[], &reading)?));
     }
     let labelling = Labelling::Sources(open_all(&labels, reading.labels.layer.as_deref())?);
     let images = open_images(&images, &opening).map_err(exception)?.into_iter().map(|(image, _)| image).collect();
-    engine
-        .run(py, |engine| {
-            texseg::train::train(engine, &TrainingSet::new(engine, images, labelling, &reading)?, &options)
-        })
-        .map(Model)
+    engine.run(py, |engine| train(engine, TrainingSet::new(engine, images, labelling, &reading)?))
+}
+
+/// Classifies polygons, and returns the new columns as a JSON object of lists. `output` is as in [`suggest`].
+#[pyfunction]
+pub fn stands(
+    py: Python,
+    engine: &Engine,
+    model: &Model,
+    image: Raster,
+    polygons: PyLabels,
+    output: Option<(PathBuf, bool, Vec<PathBuf>)>,
+    keywords: &str,
+) -> PyResult<String> {
+    let (options, LabelOptions { layer, .. }): (SegmentOptions, _) = (parse(keywords)?, parse(keywords)?);
+    let LabelSource::Layer(mut layer) = polygons.open(layer.as_deref()).map_err(exception)? else {
+        return Err(exception(Error::usage("the polygons are a vector layer or a GeoDataFrame, not a raster")));
+    };
+    let (image, files) = image.open().map_err(exception)?;
+    engine.run(py, |engine| {
+        let claim = |(path, overwrite, inputs): (PathBuf, bool, Vec<PathBuf>)| {
+            layer.check_output(&path)?;
+            Output::claim(path, overwrite, &[&inputs, &files, layer.files()].concat())
+        };
+        let output = output.map(claim).transpose()?;
+        let found = texseg::stands::stands(engine, &model.0, image, &mut layer, options)?;
+        found.warn_of_unclassified(engine);
+        let first = layer.fields().len();
+        let names = found.annotate(&mut layer)?;
+        output.map(|output| layer.write(output)).transpose()?;
+        let column = |field| layer.features().iter().map(|feature| cell(feature.value(field))).collect();
+        Ok(to_json(&serde_json::Map::from_iter(names.into_iter().zip((first..).map(column)))))
+    })
+}
+
+fn cell(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Null => json!(null),
+        Value::Integer(number) => json!(number),
+        Value::Real(number) => json!(number),
+        other => json!(other.to_string()),
+    }
 }
 
 /// Returns the JSON that `texseg suggest` prints. `output` is a layer to write, whether it may be overwritten, and the

@@ -1,11 +1,13 @@
 //! The compiled half of the Python package: it converts arguments and results, and nothing else.
 
+mod dataset;
 mod engine;
 mod image;
 mod job;
 mod labels;
 mod model;
 mod output;
+mod writer;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -47,9 +49,10 @@ mod _native {
         job::{
             feature_array, feature_file, fingerprint, grid, histogram, join, map_arrays, map_files, merge_histograms,
         },
-        labels::{evaluate, polygons, sample, suggest, train},
+        labels::{evaluate, polygons, sample, stands, suggest, train},
         model::Model,
         one_line,
         output::Output,
+        writer::Writer,
     };
 }

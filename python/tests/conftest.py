@@ -7,6 +7,7 @@ import rasterio
 import texseg
 
 GRID = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 5_000_000)}
+QUICK = {"preset": "classic", "quantize": "training", "set": "csf", "window": 12, "classifier": "bayes"}
 
 
 def scene(height, width, seed):
@@ -42,6 +43,11 @@ def model():
 def equalizing_model():
     """Its levels come from the whole image being read."""
     return texseg.train(*scene(200, 300, 1), preset="classic", quantize="image", window=12, smooth="majority:9")
+
+
+@pytest.fixture(scope="session")
+def quick_model():
+    return texseg.train(*scene(200, 300, 1), **QUICK)
 
 
 @pytest.fixture(params=["model", "equalizing_model"])

@@ -174,7 +174,7 @@ def test_polygons_come_from_a_file_an_array_or_segmenting(tmp_path, model):
     model.segment(image, tmp_path / "map.tif")
     summary = texseg.polygons(tmp_path / "map.tif", tmp_path / "apart.gpkg", min_area="20m2", simplify=1)
     model.segment(image, tmp_path / "direct.gpkg", min_area="20m2", simplify=1)
-    apart, direct = (geopandas.read_file(tmp_path / name) for name in ("apart.gpkg", "direct.gpkg"))
+    apart, direct = (geopandas.read_file(tmp_path / name, layer=0) for name in ("apart.gpkg", "direct.gpkg"))
     assert apart.equals(direct) and len(apart) == summary["polygons"] and apart.hectares.min() > 0.001
     classes = model.segment(read(image))
     unplaced = texseg.polygons(classes, tmp_path / "plain.geojson", model=model)["classes"]

@@ -1,6 +1,7 @@
 """Training, computing features, scoring and making polygons."""
 
 import json
+import warnings
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,13 +20,19 @@ def train(image: Any, labels: Any = None, **keywords: Unpack[Training]) -> Model
     `labels` is a path, an array of codes, a DataArray or a GeoDataFrame; or a list with one for each image. In an array
     0 is unlabelled, unless that would leave one class, and so is anything masked.
     Without labels, `image` is a folder of classes. With `stack=True` a list of paths is the bands of one image, and a
-    list of such lists is several images.
+    list of such lists is several images. The model's `left_out` counts the labels that were not used.
     """
     resources, others = split(keywords, Training)
     if not as_list(labels) and not is_path(image):
         raise ValueError("give labels, or one folder with an image or subfolder for each class")
     sources = [as_labels(own) for own in as_list(labels)]
-    return Model(_native.train(engine(resources), as_rasters(image, keywords), sources, others))
+    native, report = _native.train(engine(resources), as_rasters(image, keywords), sources, others)
+    model, counts = Model(native), json.loads(report)
+    model.labelled_pixels, model.left_out, model._left_out_facts = counts["pixels"], counts["left_out"], counts["facts"]
+    # The library has warned of the other causes that a user would not expect.
+    if on_nodata := counts["left_out"]["nodata_pixels"]:
+        warnings.warn(f"labelled pixels left out for lying on nodata: {on_nodata}", stacklevel=2)
+    return model
 
 
 def features(

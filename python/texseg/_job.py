@@ -18,25 +18,63 @@ Window = tuple[int, int, int, int]
 Legend = list[tuple[int, str, Sequence[int]]]
 # As a GeoTIFF tie point: column, row, 0, x, y, z.
 ControlPoint = Sequence[float]
+# A band's name, scale and offset.
+Band = tuple[str | None, float, float]
+
+
+@dataclass(frozen=True)
+class Place:
+    """An image's georeferencing."""
+
+    transform: tuple[float, ...] | None = None
+    control_points: list[ControlPoint] = field(default_factory=list)
+    crs: str | None = None
+
+    @classmethod
+    def of(cls, transform: Any, points: Sequence[Any], crs: Any) -> Self:
+        """From rasterio's types."""
+        return cls(
+            None if transform.is_identity else transform.to_gdal(),
+            [(point.col, point.row, 0, point.x, point.y, point.z or 0) for point in points],
+            crs.to_wkt() if crs else None,
+        )
+
+
+@dataclass(frozen=True)
+class Windowed:
+    """A raster that the compiled module reads through functions of a window's first row and column, and its size."""
+
+    name: str
+    shape: tuple[int, int]
+    block: tuple[int, int]
+    sample_type: str
+    # Its bands as they are stored, including any alpha.
+    bands: list[Band]
+    nodata: list[float | None]
+    alpha: int | None
+    palette: list[Sequence[int]] | None
+    class_names: dict[int, str]
+    place: Place
+    files: list[str]
+    read: Callable[[int, int, int, int], NDArray[Any]]
+    read_mask: Callable[[int, int, int, int], NDArray[np.uint8]] | None
 
 
 @dataclass(frozen=True)
 class Raster:
-    """An image: either the files that make it, or its samples as bands x rows x columns."""
+    """An image: either the files and datasets that make it, or its samples as bands x rows x columns."""
 
-    paths: list[str] = field(default_factory=list)
+    parts: list[str | Windowed] = field(default_factory=list)
     samples: NDArray[Any] | None = None
     valid: NDArray[np.uint8] | None = None
     nodata: float | None = None
     # Whether a flat black or white collar is data, and whether the files are bands and not the pieces of a mosaic.
     keep_collar: bool = False
     stack: bool = False
-    transform: tuple[float, ...] | None = None
-    control_points: list[ControlPoint] = field(default_factory=list)
-    crs: str | None = None
+    place: Place = Place()
     name: str = "the array"
-    # The name, scale and offset of each band, if the array states any.
-    bands: list[tuple[str | None, float, float]] = field(default_factory=list)
+    # Empty if the array says nothing about its bands.
+    bands: list[Band] = field(default_factory=list)
     # If the samples are one chunk of a larger image: its first row and column there, and the size of the whole.
     chunk: Window | None = None
     # The values of that larger image's collars.
@@ -55,7 +93,7 @@ class Raster:
     def with_samples(self, values: Any) -> Self:
         """The same image with these samples. They are copied only if Rust cannot read their type or alignment."""
         if self.stack:
-            raise ValueError("stack=True takes paths; give arrays as one array of bands x rows x columns")
+            raise ValueError("stack=True takes paths or open datasets; give arrays as one array, or an xarray Dataset")
         samples = np.asarray(np.ma.getdata(values))
         if samples.ndim not in (2, 3):
             raise ValueError(f"an image is rows x columns or bands x rows x columns, not of shape {samples.shape}")

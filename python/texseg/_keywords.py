@@ -6,6 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 Path = str | os.PathLike[str]
+# A box in the image's coordinates, or a layer of polygons.
+Region = tuple[float, float, float, float] | Path
+# For some classes, by name or code: a colour as CSS writes it, or its red, green and blue from 0 to 255.
+Colours = Mapping[Any, str | Sequence[int]]
 
 
 class Resources(TypedDict, total=False):
@@ -77,6 +81,9 @@ class Training(Texture, Labels, total=False):
     seed: int
     smooth: str
     background: str
+    region: Region
+    region_layer: str
+    colours: Colours
     resolution: float | Literal["native"]
 
 
@@ -96,16 +103,21 @@ class Polygons(Resources, total=False):
     simplify: float
 
 
-class Segmenting(Reading, total=False):
-    """For a model's methods."""
+class Classifying(Reading, total=False):
+    """For `Model.stands`."""
 
     smooth: str
     min_confidence: float
     match_range: bool
     as_is: bool
     resolution: float | Literal["native"]
-    region: tuple[float, float, float, float] | Path
     layer: str
+
+
+class Segmenting(Classifying, total=False):
+    """For the methods of a model that map pixels."""
+
+    region: Region
 
 
 def split(keywords: Mapping[str, object], allowed: type) -> tuple[str, str]:
@@ -130,5 +142,5 @@ def to_json(keywords: Mapping[str, object]) -> str:
 
     Saved progress is recognised by this text, so the keys are sorted.
     """
-    given = {name: value for name, value in keywords.items() if value is not None}
-    return json.dumps(given, default=_plain, sort_keys=True, allow_nan=False)
+    given = {name: value for name, value in sorted(keywords.items()) if value is not None}
+    return json.dumps(given, default=_plain, allow_nan=False)

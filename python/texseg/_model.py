@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import as_labels, as_list, as_rasters, eager_job
+from ._inputs import as_labels, as_list, as_raster, as_rasters, eager_job
 from ._job import Job, Product, engine
-from ._keywords import Path, Segmenting, Suggesting, split, to_json
+from ._keywords import Classifying, Colours, Path, Segmenting, Suggesting, split, to_json
 from ._results import produce
 
 FLOAT = np.dtype(np.float32)
@@ -41,8 +41,9 @@ def _probabilities(job: Job) -> NDArray[Any]:
 class Model:
     """What `train` returns and `Model.load` reads. It pickles.
 
-    Its methods take a path, several paths that make one mosaic, an array or a DataArray. A DataArray comes back with
-    its coordinates and projection, and stays lazy if Dask backs it. A masked array comes back masked.
+    Its methods take a path or an open rasterio dataset, several that make one mosaic, an array, a DataArray or an
+    xarray Dataset. For the last two the result is a DataArray with their coordinates and projection, which is lazy if
+    Dask backs them. A masked array comes back masked.
     """
 
     def __init__(self, native: _native.Model) -> None:
@@ -55,6 +56,11 @@ class Model:
         #: The type of its class maps, and their value where there is no class.
         self.dtype: np.dtype[Any] = np.dtype(f"{kind[0].lower()}{int(kind[1:]) // 8}")
         self.nodata = nodata
+        #: From `train`: each class's labelled pixels, and the labels that were not used, by cause. A model's file does
+        #: not keep these.
+        self.labelled_pixels: list[int] | None = None
+        self.left_out: dict[str, int] | None = None
+        self._left_out_facts: list[tuple[str, str]] = []
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -70,6 +76,12 @@ class Model:
     def save(self, path: Path, *, overwrite: bool = False) -> None:
         """Writes the file that the command reads."""
         self._native.save(path, overwrite)
+
+    def with_colours(self, colours: Colours) -> Self:
+        """A copy with other colours for some classes, as in `{"water": "#3366FF", "forest": "darkgreen"}`."""
+        model = type(self)(self._native.with_colours(to_json({"colours": colours})))
+        model._files = self._files
+        return model
 
     def segment(
         self,
@@ -117,6 +129,27 @@ class Model:
         """The probability of the class that each pixel is given."""
         return produce(Product("confidence", _confidence, FLOAT, np.nan), self, image, keywords)
 
+    def stands(
+        self,
+        image: Any,
+        polygons: Any,
+        output: Path | None = None,
+        *,
+        overwrite: bool = False,
+        **keywords: Unpack[Classifying],
+    ) -> Any:
+        """Gives each polygon a class, as `texseg stands` does.
+
+        For a GeoDataFrame it returns a copy with the new columns. For a layer's path it returns those columns, as a
+        dict of lists. With `output` it also writes the layer, to a .gpkg, .geojson or .csv.
+        """
+        resources, others = split(keywords, Classifying)
+        raster, layer = as_raster(image, keywords), None if output is None else (output, overwrite, self._files)
+        columns = json.loads(
+            _native.stands(engine(resources), self._native, raster, as_labels(polygons), layer, others)
+        )
+        return polygons.assign(**columns) if hasattr(polygons, "assign") else columns
+
     def suggest(
         self,
         image: Any,
@@ -128,8 +161,8 @@ class Model:
     ) -> list[dict[str, Any]]:
         """The places where one more outline would help most, best first, as `texseg suggest --json` lists them.
 
-        `image` and `labels` are as in `texseg.train`, so a list is several images. Each place has `image`, `row`, `col`,
-        `x`, `y` and `reason`. With `output` it also writes them as points, to a .gpkg, .geojson or .csv.
+        `image` and `labels` are as in `texseg.train`, so a list is several images. Each place has `image`, `row`,
+        `col`, `x`, `y` and `reason`. With `output` it also writes them as points, to a .gpkg, .geojson or .csv.
         """
         resources, others = split(keywords, Suggesting)
         images, sources = as_rasters(image, keywords), [as_labels(own) for own in as_list(labels)]
@@ -144,5 +177,7 @@ class Model:
         return f"<texseg.Model of {', '.join(repr(own.name) for own in self.classes)}>"
 
     def __str__(self) -> str:
-        """What `texseg inspect` prints."""
-        return self._native.summary()
+        """What `texseg inspect` prints, and the labels that training left out."""
+        return "\n".join(
+            [self._native.summary().rstrip(), *(f"{what}: {count}" for what, count in self._left_out_facts)]
+        )

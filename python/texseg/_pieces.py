@@ -17,9 +17,7 @@ from typing import Self
 from . import _native
 from ._job import Job, Window
 
-OWN_NAME = re.compile(
-    r"job(?P<record>\.\d+)?\.json|\d+_\d+(?P<piece>\.\d+)?(\.qml|\.tif(\.aux\.xml|\.texseg-part)?)"
-)
+OWN_NAME = re.compile(r"job(?P<record>\.\d+)?\.json|\d+_\d+(?P<piece>\.\d+)?(\.qml|\.tif(\.aux\.xml|\.texseg-part)?)")
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import eager_job, is_data_array
+from ._inputs import eager_job, is_data_array, stacked
 from ._job import Grid, Product, Raster
 
 
 def produce(product: Product, model: Any, image: Any, keywords: Mapping[str, Any]) -> Any:
     """A DataArray, a Dask array or a masked array if the image is one, and otherwise a plain array."""
+    image = stacked(image)
     if is_data_array(image):
         from . import _xarray
 

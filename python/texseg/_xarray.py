@@ -10,7 +10,10 @@ from affine import Affine
 from rasterio.control import GroundControlPoint
 from rioxarray.exceptions import RioXarrayError
 
-from ._job import Grid, Product, Raster
+from ._job import Band, Grid, Place, Product, Raster
+
+# The attribute in which a stack of variables keeps each band's name, scale and offset.
+STACKED_BANDS = "texseg_bands"
 
 
 def axes(image: Any) -> tuple[str, str]:
@@ -25,8 +28,10 @@ def bands_first(image: Any) -> Any:
     return image.transpose(..., *axes(image))
 
 
-def band_metadata(image: Any) -> list[tuple[str | None, float, float]]:
+def band_metadata(image: Any) -> list[Band]:
     """Each band's name, scale and offset, from its coordinate and the attributes that rioxarray reads from a file."""
+    if STACKED_BANDS in image.attrs:
+        return list(image.attrs[STACKED_BANDS])
     others = [dim for dim in image.dims if dim not in axes(image)]
     labels = image[others[0]].values.tolist() if others else [image.coords.get("band", np.array(1)).item()]
 
@@ -57,10 +62,10 @@ def describe(image: Any, blank: Raster) -> Raster:
     points = (rio.get_gcps() or []) if transform.is_identity else []
     return replace(
         blank,
+        # Its bands are stacked already.
+        stack=blank.stack and STACKED_BANDS not in image.attrs,
         nodata=rio.nodata if blank.nodata is None else blank.nodata,
-        transform=None if transform.is_identity else transform.to_gdal(),
-        control_points=[(point.col, point.row, 0, point.x, point.y, point.z or 0) for point in points],
-        crs=rio.crs.to_wkt() if rio.crs else None,
+        place=Place.of(transform, points, rio.crs),
         name=str(image.name or "the DataArray"),
         bands=band_metadata(image),
     )

@@ -12,11 +12,15 @@ use crate::{OutputFormat, Result};
 
 /// Cross-validate feature sets with classifiers, and test which differences are real
 #[derive(clap::Args)]
-#[command(after_help = "Without --preset, windows are cut as by classic.
+#[command(
+    after_help = "Without --preset, windows are cut as by classic. --preset auto cuts them likewise, and compares the
+default model too, as the set auto.
 
 Examples:
   texseg compare ortho.tif --labels stands.gpkg --field type --preset stands --report comparison.html
-  texseg compare textures/ --sets tdf,haralick,energy+entropy --classifiers network,bayes")]
+  texseg compare ortho.tif --labels outlines.gpkg --preset auto --classifiers network
+  texseg compare textures/ --sets tdf,haralick,energy+entropy --classifiers network,bayes"
+)]
 pub struct Compare {
     /// Also write the figures as one HTML page
     #[arg(long, value_name = "F.html", value_hint = clap::ValueHint::FilePath)]

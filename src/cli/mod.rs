@@ -1,5 +1,6 @@
 //! The command line: flags and printing only. It lives in the library so that the Python package can offer it.
 
+mod batch;
 mod bench;
 mod compare;
 mod completions;

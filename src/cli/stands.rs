@@ -1,6 +1,5 @@
 //! `texseg stands`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::ValueHint::FilePath;
@@ -9,7 +8,7 @@ use super::flags::{ImageFlags, SegmentFlags};
 use super::session::Session;
 use crate::report::{aligned, one_line};
 
-use crate::stands::stands;
+use crate::stands::{Stand, stands};
 use crate::vector::Layer;
 use crate::{Model, Result};
 
@@ -50,14 +49,9 @@ impl Stands {
         let columns = found.annotate(&mut layer)?;
         layer.write(output)?;
 
-        let (mut counts, mut notes) = (vec![0; found.classes.len()], BTreeMap::<&str, usize>::new());
-        for stand in &found.stands {
-            stand.majority().inspect(|&class| counts[class] += 1);
-            stand.note.inspect(|note| *notes.entry(note).or_default() += 1);
-        }
-        for (note, count) in &notes {
-            session.engine.warn(format!("{count} of {} features got no class: {note}", found.stands.len()));
-        }
+        let mut counts = vec![0; found.classes.len()];
+        found.stands.iter().filter_map(Stand::majority).for_each(|class| counts[class] += 1);
+        found.warn_of_unclassified(&session.engine);
         session.print(&found, || {
             let rows =
                 found.classes.iter().zip(counts).map(|(class, count)| vec![class.name.clone(), count.to_string()]);

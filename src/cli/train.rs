@@ -21,7 +21,7 @@ const CONFUSED: f64 = 0.1;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   texseg train ortho.tif --labels examples.gpkg --field cover -o model.json
-  texseg train drone.tif --labels dead.geojson --background forest --resolution 0.2 -o model.json
+  texseg train drone.tif --labels dead.geojson --background forest --region checked.gpkg -o model.json
   texseg train train/*.jpg --labels train/*.png -o model.json
   texseg train textures/ --preset classic -o model.json")]
 pub struct Train {

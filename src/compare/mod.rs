@@ -5,6 +5,7 @@ mod trials;
 
 pub use anova::{Anova, Effect};
 pub use trials::{Comparison, Entrants, MeasuredSet, Trial, run_trials};
+use trials::{DefaultModel, run_trials_with};
 
 use crate::learn::ClassifierKind;
 use crate::message::{message, option};
@@ -24,7 +25,8 @@ pub struct CompareOptions {
     pub classifiers: Vec<ClassifierKind>,
     /// Whether to make folds of whole polygons or blocks even where no windows overlap.
     pub group: bool,
-    /// The windows and their grey levels. Without a preset, `classic`.
+    /// The windows and their grey levels. Without a preset, `classic`. With `auto` they are those of `classic`, and the
+    /// default model is compared too.
     pub texture: TextureOptions,
     /// How the classifiers learn.
     pub learning: Learning,
@@ -56,5 +58,6 @@ pub fn compare(engine: &Engine, set: &TrainingSet, options: &CompareOptions) -> 
     let values = measured.iter().map(|set| set.examples.features.len()).sum::<usize>();
     let backend = engine.backend(10.0 * training_seconds(values, &learning))?;
     let entrants = Entrants { kinds: options.classifiers.clone(), learning, group: options.group };
-    run_trials(engine, &*backend, &measured, &entrants)
+    let default_model = (preset == Preset::Auto).then_some(DefaultModel { set, learning: &options.learning });
+    run_trials_with(engine, &*backend, &measured, &entrants, default_model)
 }

@@ -10,6 +10,7 @@ use crate::compute::Backend;
 use crate::confusion::Confusion;
 use crate::learn::{self, ClassifierKind, Examples, FOLDS, Folds, Options};
 use crate::texture::Feature;
+use crate::train::{Learning, TrainOptions, TrainingSet};
 use crate::{Engine, Error, Observer, Result};
 
 /// One feature set, measured on the windows that all sets of a comparison share.
@@ -69,19 +70,41 @@ pub fn run_trials(
     sets: &[MeasuredSet],
     options: &Entrants,
 ) -> Result<Comparison> {
+    run_trials_with(engine, backend, sets, options, None)
+}
+
+/// As [`run_trials`]. The default model's features, if it is given, are one more set, called `auto`.
+pub(super) fn run_trials_with(
+    engine: &Engine,
+    backend: &dyn Backend,
+    sets: &[MeasuredSet],
+    options: &Entrants,
+    default_model: Option<DefaultModel>,
+) -> Result<Comparison> {
     let windows = shared_windows(sets, &options.kinds)?;
     let folds = Folds::new(windows, options.group, options.learning.seed);
     let splits = splits(engine, windows, &folds)?;
-    engine.observer().begin("Comparing", (sets.len() * options.kinds.len() * FOLDS) as u64);
+    let rows = sets.len() + usize::from(default_model.is_some());
+    engine.observer().begin("Comparing", (rows * options.kinds.len() * FOLDS) as u64);
     let mut results = Vec::new();
+    if let Some(model) = default_model {
+        for &kind in &options.kinds {
+            results.push(cross_validate(engine, "auto", kind, &splits, |muted, split| {
+                model.test(muted, kind, windows, split)
+            })?);
+        }
+    }
     for set in sets {
         for &kind in &options.kinds {
             let learning = Options { kind, features: set.features.clone(), ..options.learning.clone() };
-            results.push(cross_validate(engine, backend, set, &learning, &splits)?);
+            results.push(cross_validate(engine, &set.name, kind, &splits, |muted, split| {
+                let (classifier, _) = learn::fit(muted, backend, &set.examples.select(&split.training), &learning)?;
+                Ok(classifier.confusion(&set.examples.select(&split.testing)))
+            })?);
         }
     }
     let accuracy = |(set, kind, fold): (usize, usize, usize)| results[set * options.kinds.len() + kind].folds[fold];
-    let anova = Anova::of(Array3::from_shape_fn((sets.len(), options.kinds.len(), FOLDS), accuracy).view());
+    let anova = Anova::of(Array3::from_shape_fn((rows, options.kinds.len(), FOLDS), accuracy).view());
     Ok(Comparison { results, anova, examples: windows.classes.len(), grouped: folds.grouped() })
 }
 
@@ -147,22 +170,50 @@ impl Observer for Muted {
     }
 }
 
+/// `test` trains on one split, and scores its test windows.
 fn cross_validate(
     engine: &Engine,
-    backend: &dyn Backend,
-    set: &MeasuredSet,
-    options: &Options,
+    set: &str,
+    classifier: ClassifierKind,
     splits: &[Split],
+    test: impl Fn(&Engine, &Split) -> Result<Confusion>,
 ) -> Result<Trial> {
-    let (muted, classes) = (engine.observed_by(Arc::new(Muted(engine.clone()))), set.examples.class_count);
-    let (mut folds, mut confusion) = (Vec::new(), Confusion::new(classes));
-    for split in splits {
-        let (classifier, _) = learn::fit(&muted, backend, &set.examples.select(&split.training), options)?;
-        let of_fold = classifier.confusion(&set.examples.select(&split.testing));
-        folds.extend(of_fold.accuracy());
-        confusion.merge(&of_fold);
-        engine.advance(1)?;
-    }
+    let muted = engine.observed_by(Arc::new(Muted(engine.clone())));
+    let of_folds = splits.iter().map(|split| test(&muted, split).and_then(|own| engine.advance(1).map(|()| own)));
+    let of_folds = of_folds.collect::<Result<Vec<_>>>()?;
+    let mut confusion = Confusion::new(of_folds[0].rows().len());
+    of_folds.iter().for_each(|own| confusion.merge(own));
+    let folds = Vec::from_iter(of_folds.iter().map(|own| own.accuracy().unwrap_or(0.0)));
     let accuracy = folds.iter().sum::<f64>() / FOLDS as f64;
-    Ok(Trial { set: set.name.clone(), classifier: options.kind, accuracy, folds, confusion })
+    Ok(Trial { set: set.to_owned(), classifier, accuracy, folds, confusion })
+}
+
+/// The default model as an entrant. It learns from pixels and not from windows, so it needs the images.
+pub(super) struct DefaultModel<'a> {
+    pub set: &'a TrainingSet<'a>,
+    pub learning: &'a Learning,
+}
+
+impl DefaultModel<'_> {
+    fn test(&self, engine: &Engine, kind: ClassifierKind, windows: &Examples, split: &Split) -> Result<Confusion> {
+        // Training refuses the options of other classifiers.
+        let (given, mut learning) = (self.learning, Learning { seed: self.learning.seed, ..Learning::default() });
+        match kind {
+            ClassifierKind::Network => learning.hidden = given.hidden,
+            ClassifierKind::Tree => (learning.metric, learning.prune) = (given.metric, given.prune),
+            _ => {}
+        }
+        let options = TrainOptions { classifier: Some(kind), learning, ..TrainOptions::default() };
+        let origins = windows.origins.as_deref().expect("windows that are cut from images have origins");
+        let [training, testing] = [&split.training, &split.testing]
+            .map(|indices| Vec::from_iter(indices.iter().map(|&index| origins[index])));
+        let mut confusion = Confusion::new(windows.class_count);
+        for (&index, given) in split.testing.iter().zip(self.set.classify_fold(engine, &options, &training, &testing)?)
+        {
+            if given != crate::NO_CLASS {
+                confusion.add(windows.classes[index].into(), given.into(), 1);
+            }
+        }
+        Ok(confusion)
+    }
 }

@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView2, Axis, Zip};
 
 use super::value_table;
 use crate::class::{pack_colour, unpack_colour};
-use crate::raster::{Image, Info, OpenOptions, SampleType, Samples, Source};
+use crate::raster::{Image, ImagePart, Info, OpenOptions, SampleType, Samples, Source};
 use crate::{Error, Rect, Result, limits};
 
 /// About how many pixels one thread reads at a time.
@@ -61,10 +61,18 @@ impl ClassRaster {
 
     /// Opens a file, with its class names, colour table and nodata.
     pub fn open(path: &Path) -> Result<Self> {
-        let image = Image::open(&[path.to_owned()], &OpenOptions { stored: true, ..OpenOptions::default() })?;
+        Self::of_part(&ImagePart::File(path.to_owned()))
+    }
+
+    /// As [`open`](Self::open), for a file or for a raster that the caller reads.
+    pub fn of_part(part: &ImagePart) -> Result<Self> {
+        let image =
+            Image::of_parts(std::slice::from_ref(part), &OpenOptions { stored: true, ..OpenOptions::default() })?;
         let mut names = image.class_names().clone();
         let mut files = image.files().to_vec();
-        if let Some(table) = value_table::open(path).filter(|_| names.is_empty()).transpose()? {
+        if let ImagePart::File(path) = part
+            && let Some(table) = value_table::open(path).filter(|_| names.is_empty()).transpose()?
+        {
             names = value_table::names(&table);
             files.extend_from_slice(table.files());
         }

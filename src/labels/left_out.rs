@@ -11,6 +11,8 @@ pub struct LeftOut {
     pub contested_pixels: u64,
     /// Labelled pixels where the image has no data.
     pub nodata_pixels: u64,
+    /// Labelled pixels outside the region that training was limited to.
+    pub pixels_outside_region: u64,
     /// Vector features that lie on none of the images.
     pub features_off_images: u64,
     /// Polygons too small to hold the centre of a pixel.
@@ -26,6 +28,7 @@ impl LeftOut {
             ("pixels of value 0, taken as unlabelled", self.zero_pixels),
             ("pixels that two classes claim", self.contested_pixels),
             ("labelled pixels on nodata", self.nodata_pixels),
+            ("labelled pixels outside the region", self.pixels_outside_region),
             ("features that lie on no image", self.features_off_images),
             ("polygons too small to hold a pixel", self.features_too_small),
             ("features with no class or no geometry", self.features_incomplete),

@@ -21,7 +21,7 @@ pub use array::ArraySource;
 pub use averaged::Averaged;
 pub use bands::{BandMetadata, BandOrigin};
 pub use cropped::Cropped;
-pub use image::{Image, OpenOptions};
+pub use image::{External, Image, ImagePart, OpenOptions, ReadWindow};
 pub use preview::write_preview;
 pub use pyramid::Pyramid;
 pub use sample::Sample;

@@ -107,6 +107,15 @@ pub fn stands(
 }
 
 impl Stands {
+    /// Tells the engine's observer how many features got no class, with one warning for each cause.
+    pub fn warn_of_unclassified(&self, engine: &Engine) {
+        let mut notes = std::collections::BTreeMap::<&str, usize>::new();
+        self.stands.iter().filter_map(|stand| stand.note).for_each(|note| *notes.entry(note).or_default() += 1);
+        for (note, count) in notes {
+            engine.warn(format!("{count} of {} features got no class: {note}", self.stands.len()));
+        }
+    }
+
     /// Colours the polygons by the column that holds their codes. Those with no class stay visible.
     fn style(&self, column: &str) -> Style {
         let mut style = Style::by_code(column, &self.classes);

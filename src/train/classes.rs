@@ -1,15 +1,16 @@
 //! Which of the labels' classes a model learns.
 
+use super::limited::LimitedLabels;
 use super::survey::LabelBlock;
 use crate::class::{Class, NO_CLASS, colour_for, folded};
-use crate::labels::{Labels, Zero};
+use crate::labels::Zero;
 use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
 
 /// The classes that have pixels, with the background among them, and the new index of each label.
 pub fn select(
     engine: &Engine,
-    labels: &Labels,
+    labels: &LimitedLabels,
     blocks: &[LabelBlock],
     on_nodata: &[u8],
     background: Option<&str>,
@@ -58,10 +59,16 @@ pub fn select(
             None if on_nodata.contains(label) => {
                 engine.warn(format!("class {:?} lies only on nodata, and is left out", class.name));
             }
+            None if labels.is_limited() => {
+                engine.warn(format!("class {:?} has no pixel in the region, and is left out", class.name));
+            }
             None => engine.warn(format!("class {:?} lies on none of the images, and is left out", class.name)),
         }
     }
     match &classes[..] {
+        _ if labels.is_limited() && !found[..usize::from(NO_CLASS)].contains(&true) => {
+            Err(Error::in_file(source, message!("no label lies inside {}", option("region"))))
+        }
         [] => Err(Error::in_file(source, "no pixel is labelled")),
         [only] => Err(Error::in_file(
             source,

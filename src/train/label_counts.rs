@@ -28,11 +28,12 @@ impl TrainingSet<'_> {
         };
         let found = self.visit(engine, "Counting the labels", &self.blocks, |block| block.image, on_nodata)?;
         let (mut pixels, mut left_out) = (self.pixels(), self.labels.left_out());
+        left_out.pixels_outside_region = self.outside_region;
         for (label, count) in found.into_iter().flatten() {
             pixels[usize::from(self.class_of(label))] -= count;
             left_out.nodata_pixels += if label == NO_CLASS { 0 } else { count };
         }
-        if self.class_of(NO_CLASS) != NO_CLASS {
+        if self.has_background() {
             // Unlabelled pixels are learnt as the background class.
             left_out.zero_pixels = 0;
         }

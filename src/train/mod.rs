@@ -2,7 +2,9 @@
 
 mod auto;
 mod classes;
+mod fold;
 mod label_counts;
+mod limited;
 mod measure;
 mod on_nodata;
 mod options;

@@ -1,8 +1,8 @@
 //! Finds the classes that are labelled only on nodata, such as in the gap of one band of a stack.
 
+use super::limited::{LimitedLabels, OUTSIDE};
 use super::survey::LabelBlock;
 use crate::class::NO_CLASS;
-use crate::labels::Labels;
 use crate::raster::Source;
 use crate::{Engine, Result};
 
@@ -16,7 +16,7 @@ const ROWS: usize = 32;
 pub fn remove_labels_on_nodata(
     engine: &Engine,
     images: &[Box<dyn Source + '_>],
-    labels: &Labels,
+    labels: &LimitedLabels,
     blocks: &mut Vec<LabelBlock>,
 ) -> Result<Vec<u8>> {
     let (mut is_used, mut is_valid) = ([false; 256], [false; 256]);
@@ -34,7 +34,9 @@ pub fn remove_labels_on_nodata(
                     break;
                 }
                 let (classes, valid) = (labels.read(index, rect)?.classes, image.read(rect)?.valid);
-                for (place, &label) in classes.indexed_iter().filter(|(_, label)| **label != NO_CLASS) {
+                for (place, &label) in
+                    classes.indexed_iter().filter(|(_, label)| !matches!(**label, NO_CLASS | OUTSIDE))
+                {
                     is_valid[usize::from(label)] |= valid.as_ref().is_none_or(|valid| valid[place] != 0);
                 }
             }

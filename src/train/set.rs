@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use ndarray::{Array2, s};
 use serde::Deserialize;
 
+use super::limited::LimitedLabels;
 use super::on_nodata::remove_labels_on_nodata;
-use super::survey::{LabelBlock, survey};
-use crate::class::{Class, Colours};
-use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, class_folder};
+use super::survey::{LabelBlock, Survey, survey};
+use crate::class::{Class, Colours, NO_CLASS};
+use crate::labels::{ImageClasses, LabelOptions, LabelSource, LabelTile, Labels, NO_OBJECT, Region, class_folder};
 use crate::memory::OVERHEAD;
 use crate::message::{Message, message, option};
 use crate::model::{Input, RangePolicy, Resolution, Scene};
@@ -44,6 +46,13 @@ pub struct Reading {
     /// The name of one more class, which is learnt from all the unlabelled ground.
     #[serde(deserialize_with = "lenient::some_parsed")]
     pub background: Option<String>,
+    /// Only the labels and the background in this region are learnt: a box, `xmin,ymin,xmax,ymax` in the first image's
+    /// coordinates, or the path of a polygon layer.
+    #[serde(deserialize_with = "lenient::some_parsed")]
+    pub region: Option<String>,
+    /// The layer to read, where the region's file holds several.
+    #[serde(deserialize_with = "lenient::some_parsed")]
+    pub region_layer: Option<String>,
     /// Colours for some of the classes. The others come from the labels, or suit the classes' names.
     pub colours: Colours,
 }
@@ -64,13 +73,15 @@ impl Reading {
 /// Images of one kind and scale, and where each of at least two classes lies in them.
 pub struct TrainingSet<'a> {
     pub(super) images: Vec<Box<dyn Source + 'a>>,
-    pub(super) labels: Labels,
+    pub(super) labels: LimitedLabels,
     pub(super) input: Input,
     pub(super) blocks: Vec<LabelBlock>,
-    classes: Vec<Class>,
+    pub(super) classes: Vec<Class>,
     /// The index in `classes` for each index of the labels, `NO_CLASS` included.
-    index: [u8; 256],
-    files: Vec<PathBuf>,
+    pub(super) index: [u8; 256],
+    /// The labelled pixels that [`Reading::region`] leaves out.
+    pub(super) outside_region: u64,
+    pub(super) files: Vec<PathBuf>,
 }
 
 impl TrainingSet<'static> {
@@ -140,7 +151,16 @@ impl<'a> TrainingSet<'a> {
             Labelling::Images(classes) => classes.on(&grids)?,
         };
         labels.set_cache(engine.memory_shares().small_cache());
-        let mut blocks = survey(engine, &labels, &grids, reading.background.is_some())?;
+        let (mut files, mut labels) = (labels.files().to_vec(), LimitedLabels::new(labels));
+        if let Some(region) = &reading.region {
+            let regions = Region::parse_each(region, reading.region_layer.as_deref(), &grids, engine)?;
+            files.extend_from_slice(regions[0].files());
+            labels = labels.within(regions);
+        } else if reading.region_layer.is_some() {
+            return Err(Error::usage(message!("{} goes with {}", option("region_layer"), option("region"))));
+        }
+        let Survey { mut blocks, outside: outside_region } =
+            survey(engine, &labels, &grids, reading.background.is_some())?;
         let on_nodata = remove_labels_on_nodata(engine, &images, &labels, &mut blocks)?;
         let (mut classes, index) =
             super::classes::select(engine, &labels, &blocks, &on_nodata, reading.background.as_deref())?;
@@ -149,7 +169,7 @@ impl<'a> TrainingSet<'a> {
             *class = index[usize::from(*class)];
         }
         let scene = Scene { averaged, ..Scene::of(images[0].info()) };
-        let mut set = Self { files: labels.files().to_vec(), images, labels, input, blocks, classes, index };
+        let mut set = Self { files, images, labels, input, blocks, classes, index, outside_region };
         set.input.scene = Some(known.map_or_else(|| super::scene::with_ranges(engine, &set, scene), Ok)?);
         Ok(set)
     }
@@ -182,14 +202,25 @@ impl<'a> TrainingSet<'a> {
         self.index[usize::from(label)]
     }
 
+    /// Whether unlabelled ground is learnt as a class.
+    pub(super) fn has_background(&self) -> bool {
+        self.class_of(NO_CLASS) != NO_CLASS
+    }
+
     /// The labels of `rect`, as indices into [`classes`](Self::classes).
     pub(super) fn read_labels(&self, image: usize, rect: Rect) -> Result<LabelTile> {
         let mut tile = self.labels.read(image, rect)?;
-        if let Some(inside) = rect.intersect(&self.info(image).rect()).map(|inside| inside.within(&rect)) {
-            tile.classes
-                .slice_mut(ndarray::s![inside.rows(), inside.cols()])
-                .mapv_inplace(|label| self.class_of(label));
+        let inside = rect.intersect(&self.info(image).rect()).map(|inside| inside.within(&rect)).unwrap_or_default();
+        let (mut classes, inside) = (Array2::from_elem(tile.classes.dim(), NO_CLASS), s![inside.rows(), inside.cols()]);
+        classes
+            .slice_mut(inside)
+            .zip_mut_with(&tile.classes.slice(inside), |class, &label| *class = self.class_of(label));
+        // An object has no pixels where its class is not learnt.
+        if let Some(objects) = &mut tile.objects {
+            objects
+                .zip_mut_with(&classes, |object, &class| *object = if class == NO_CLASS { NO_OBJECT } else { *object });
         }
+        tile.classes = classes;
         Ok(tile)
     }
 

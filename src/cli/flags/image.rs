@@ -1,11 +1,11 @@
 //! The arguments that name the image that a command reads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::cli::wildcards::expand;
-use crate::raster::{Image, OpenOptions};
+use crate::raster::{Image, OpenOptions, Source};
 use crate::segment::Provenance;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct ImageFlags {
@@ -24,6 +24,26 @@ impl ImageFlags {
     /// Opens it without looking for a collar, so that every pixel that the file calls valid is measured.
     pub fn open_with_collar(&self, resume: bool) -> Result<(Image, Provenance)> {
         self.open_as(OpenOptions { keep_collar: true, ..self.reading.into() }, resume)
+    }
+
+    /// The files, for a job that takes each as an image of its own.
+    pub fn separate_files(&self) -> Result<Vec<PathBuf>> {
+        if self.reading.stack {
+            return Err(Error::usage("--stack makes one image of all the files, so the output's name takes no {}"));
+        }
+        expand(&self.pieces)
+    }
+
+    /// Whether there are several files, and the first has no georeferencing to place it among the others.
+    pub fn are_photographs(&self) -> bool {
+        let is_unplaced =
+            |path: &Path| self.with_file(path).open(false).is_ok_and(|(image, _)| !image.info().georef.is_placed());
+        self.separate_files().is_ok_and(|files| files.len() > 1 && is_unplaced(&files[0]))
+    }
+
+    /// The same flags for just one file.
+    pub fn with_file(&self, path: &Path) -> Self {
+        Self { pieces: vec![path.to_owned()], reading: self.reading }
     }
 
     fn open_as(&self, options: OpenOptions, resume: bool) -> Result<(Image, Provenance)> {

@@ -28,6 +28,13 @@ pub struct TrainingFlags {
     /// Learn all unlabelled ground as one more class, of this name
     #[arg(long, value_name = "NAME")]
     pub background: Option<String>,
+    /// Learn only from this box, in the image's coordinates, or the polygons of this layer. With --background, it
+    /// is where everything was outlined
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX|LAYER", allow_hyphen_values = true)]
+    region: Option<String>,
+    /// The layer of --region, where its file holds several
+    #[arg(long, value_name = "NAME", requires = "region")]
+    region_layer: Option<String>,
     #[command(flatten)]
     colours: ColourFlags,
 }
@@ -42,6 +49,8 @@ impl TrainingFlags {
             stack,
             labels: self.label_flags.clone().into(),
             background: self.background.clone(),
+            region: self.region.clone(),
+            region_layer: self.region_layer.clone(),
             colours: self.colours.clone().into(),
         };
         TrainingSet::open(engine, &expand(&self.images)?, &expand(&self.labels)?, &reading)

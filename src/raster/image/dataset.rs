@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Array3};
 
+use super::external::External;
 use super::vrt::Vrt;
 use crate::raster::bands::{BandMetadata, BandOrigin};
 use crate::raster::read::blocks::Blocks;
@@ -13,7 +14,7 @@ use crate::raster::source::{Info, Pixels, SampleType, Samples, Source};
 use crate::raster::validity::{any_band_differs, non_zero};
 use crate::{Rect, Result};
 
-/// A raster file or a VRT.
+/// A raster file, a VRT, or a raster that the caller reads.
 pub struct Dataset {
     /// Its bands as they are stored, including alpha, and with a palette not applied.
     pub stored: Info,
@@ -28,6 +29,7 @@ pub enum Storage {
         mask: Option<Box<Blocks>>,
     },
     Vrt(Box<Vrt>),
+    External(Arc<External>),
 }
 
 /// How to read all the files of an image. It is decided once, so that they are read alike.
@@ -64,6 +66,7 @@ impl Dataset {
                 (rect, pages.len() * layout.bands(), layout.sample_type, pages[0].chunk())
             }
             Storage::Vrt(vrt) => vrt.shape(),
+            Storage::External(own) => (own.info.rect(), own.info.bands, own.info.sample_type, own.info.block),
         };
         description.alpha = description.alpha.filter(|&alpha| alpha < bands && bands > 1);
         let is_one_band = bands - usize::from(description.alpha.is_some()) == 1;
@@ -112,6 +115,7 @@ impl Dataset {
                 Ok(Pixels::bounded(Samples::concatenate(pages), rect, self.stored.rect()))
             }
             Storage::Vrt(vrt) => vrt.read(rect, rules),
+            Storage::External(own) => Ok(Pixels::bounded(own.samples(rect)?, rect, self.stored.rect())),
         }
     }
 
@@ -120,6 +124,7 @@ impl Dataset {
         let mask = match &self.storage {
             Storage::File { mask, .. } => mask.as_ref().map(|mask| mask.read(rect)).transpose()?,
             Storage::Vrt(vrt) => vrt.read_mask(rect, rules)?,
+            Storage::External(own) => own.mask(rect)?,
         };
         let key = self.description.colour_key.iter().copied().enumerate().take(self.stored.bands);
         Ok([mask.as_ref().and_then(non_zero), any_band_differs(samples, key, self.stored.sample_type)])
@@ -141,6 +146,7 @@ impl Dataset {
                 pages.iter().chain(mask.as_deref()).map(|blocks| blocks.least_cache(rows)).sum()
             }
             Storage::Vrt(vrt) => vrt.least_cache(rows),
+            Storage::External(_) => 0,
         }
     }
 }

@@ -82,7 +82,7 @@ fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
 /// Lists the raster files behind a dataset.
 fn add_files(dataset: &Arc<Dataset>, files: &mut Vec<Arc<Dataset>>) {
     match &dataset.storage {
-        Storage::File { .. } => files.push(dataset.clone()),
+        Storage::File { .. } | Storage::External(_) => files.push(dataset.clone()),
         Storage::Vrt(vrt) => vrt.members().iter().for_each(|member| add_files(member, files)),
     }
 }

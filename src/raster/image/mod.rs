@@ -2,6 +2,7 @@
 
 mod band_names;
 mod dataset;
+mod external;
 mod findings;
 mod mosaic;
 mod open;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use self::dataset::{Dataset, Rules};
+pub use self::external::{External, ImagePart, ReadWindow};
 use super::read::cache::Cache;
 use super::source::{Info, Pixels, Source};
 use crate::{Rect, Result};

@@ -8,7 +8,7 @@ use super::dataset::{Dataset, Interpreted, Rules, Storage};
 use super::findings::{band_rules, decide, tolerate_damage, with_collars};
 use super::mosaic::{Mosaic, Piece};
 use super::stack::Stack;
-use super::{Image, OpenOptions, vrt};
+use super::{Image, ImagePart, OpenOptions, vrt};
 use crate::message::{Message, message, option};
 use crate::output::with_suffix;
 use crate::raster::read::cache::{Cache, DEFAULT_CAPACITY};
@@ -31,8 +31,13 @@ impl Image {
     /// It reads the headers and a small sample of the pixels. What that changes is told in
     /// [`Info::warnings`](crate::raster::Info::warnings).
     pub fn open(paths: &[PathBuf], options: &OpenOptions) -> Result<Self> {
+        Self::of_parts(&files(paths), options)
+    }
+
+    /// As [`open`](Self::open), where any part may be a raster that the caller reads.
+    pub fn of_parts(parts: &[ImagePart], options: &OpenOptions) -> Result<Self> {
         let mut opener = Opener::new(options);
-        let datasets = paths.iter().map(|path| opener.open(path)).collect::<Result<Vec<_>>>()?;
+        let datasets = parts.iter().map(|part| opener.open_part(part)).collect::<Result<Vec<_>>>()?;
         refuse_class_maps(&datasets, options)?;
         let source = match datasets.len() {
             0 => return Err(Error::usage("no image was given")),
@@ -49,11 +54,16 @@ impl Image {
     /// Opens each of `paths` as an image of its own. They agree on which bands are data, and each has its own collar.
     /// The first image carries the warnings of all.
     pub fn open_each(paths: &[PathBuf], options: &OpenOptions) -> Result<Vec<Self>> {
-        if let [_] = paths {
-            return Ok(vec![Self::open(paths, options)?]);
+        Self::of_each_part(&files(paths), options)
+    }
+
+    /// As [`open_each`](Self::open_each), where any part may be a raster that the caller reads.
+    pub fn of_each_part(parts: &[ImagePart], options: &OpenOptions) -> Result<Vec<Self>> {
+        if let [_] = parts {
+            return Ok(vec![Self::of_parts(parts, options)?]);
         }
-        let mut openers = Vec::from_iter(paths.iter().map(|_| Opener::new(options)));
-        let datasets = openers.iter_mut().zip(paths).map(|(opener, path)| opener.open(path));
+        let mut openers = Vec::from_iter(parts.iter().map(|_| Opener::new(options)));
+        let datasets = openers.iter_mut().zip(parts).map(|(opener, part)| opener.open_part(part));
         let datasets = datasets.collect::<Result<Vec<_>>>()?;
         refuse_class_maps(&datasets, options)?;
         let mut warnings = Vec::from_iter(unstacked_warning(&datasets));
@@ -74,6 +84,10 @@ impl Image {
         }
         Ok(images)
     }
+}
+
+fn files(paths: &[PathBuf]) -> Vec<ImagePart> {
+    paths.iter().cloned().map(ImagePart::File).collect()
 }
 
 /// Files of one band each that cover the same ground are more often the bands of one image than separate images.
@@ -156,6 +170,16 @@ impl Opener {
     fn finish_single(self, dataset: &Arc<Dataset>, rules: Rules) -> Image {
         let image = self.finish(Box::new(Interpreted::new(dataset, &rules)), dataset);
         Image { rules: Some(rules), ..image }
+    }
+
+    fn open_part(&mut self, part: &ImagePart) -> Result<Arc<Dataset>> {
+        match part {
+            ImagePart::File(path) => self.open(path),
+            ImagePart::External(external) => {
+                self.files.extend_from_slice(&external.files);
+                external.dataset().map(Arc::new)
+            }
+        }
     }
 
     fn open(&mut self, path: &Path) -> Result<Arc<Dataset>> {

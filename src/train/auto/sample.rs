@@ -18,7 +18,7 @@ use crate::{Engine, Result};
 pub enum Coverage {
     /// A few outlines, strokes or points. Their areas only tell how much someone drew.
     Sparse,
-    /// Most of the scene, so they show the real shares.
+    /// Most of the scene, or all of a region, so they show the real shares.
     Dense,
     /// Each image is an example of one class. There is no scene.
     WholeImages,
@@ -74,7 +74,7 @@ impl<'a> Labelled<'a> {
         let coverage = if (0..set.images.len()).all(|image| matches!(set.labels.kind(image), LabelKind::WholeImage(_)))
         {
             Coverage::WholeImages
-        } else if total >= DENSE_COVERAGE * scene.valid_pixels {
+        } else if set.has_background() || total >= DENSE_COVERAGE * scene.valid_pixels {
             Coverage::Dense
         } else {
             Coverage::Sparse

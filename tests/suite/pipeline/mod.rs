@@ -1,6 +1,7 @@
 //! Training and segmenting, from end to end.
 
 mod bad_input;
+mod batch;
 mod colours;
 mod default_model;
 mod ground;
@@ -14,6 +15,7 @@ mod polygons;
 mod predictor;
 mod reading;
 mod real;
+mod region;
 mod scene;
 mod sieve;
 mod suggest;
