@@ -13,9 +13,11 @@ export function showAccuracy({ accuracy, classes, learning, warnings }) {
   panel.classList.toggle("stale", learning !== "settled");
   if (!accuracy) return panel.replaceChildren(note("This is measured whenever you pause, once there is a map."));
 
-  const scores = accuracy.confusion.flatMap((row, index) => {
-    const [known, total] = [classes.find(({ key }) => key === accuracy.classes[index]), row.reduce((a, b) => a + b, 0)];
-    return known ? [{ known, index, total, shares: row.map((count) => count / total) }] : [];
+  const scores = classes.flatMap((known) => {
+    const index = accuracy.classes.indexOf(known.key);
+    const row = accuracy.confusion[index] ?? [];
+    const total = row.reduce((sum, count) => sum + count, 0);
+    return index < 0 ? [] : [{ known, index, total, shares: row.map((count) => count / total) }];
   });
   const rows = scores.map(({ known, index, total, shares }) => {
     const name = element("td", {}, swatch(known.colour), ` ${known.name}`);

@@ -20,8 +20,10 @@ export function imageTiles(image, display, step, overviews) {
   return {
     step,
     side: SIDE * step,
+    origin: [0, 0],
     version: JSON.stringify([display, round]),
-    async load({ row, col }, signal) {
+    async load({ top, left }, signal) {
+      const [row, col] = [top / (SIDE * step), left / (SIDE * step)];
       const response = await request("image", { query: { image, step, row, col, ...display }, signal });
       return createImageBitmap(await response.blob());
     },

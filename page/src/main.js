@@ -18,8 +18,8 @@ import { TileLayer } from "./tiles.js";
 import { Tools } from "./tools.js";
 import { Viewport } from "./viewport.js";
 
-/** The doubt is faint where it is small, so it is shown more strongly than the classes. */
-const DOUBT_OPACITY = 0.85;
+/** The doubt is faint where it is small, so it is shown this much more strongly than the classes. */
+const DOUBT_GAIN = 1.5;
 /** How long the view must rest before the address bar notes it, since browsers limit how often that may change. */
 const REST_MILLISECONDS = 300;
 
@@ -104,12 +104,9 @@ function showTiles() {
   const { state, image } = connection;
   if (!hasView || state?.image !== image) return;
   imageLayer.show(imageTiles(image, chosenDisplay(), viewport.step, state.overviews));
-  mapLayer.canvas.style.opacity = String(showDoubt.checked ? DOUBT_OPACITY : opacity.valueAsNumber / 100);
+  mapLayer.canvas.style.opacity = String(((showDoubt.checked ? DOUBT_GAIN : 1) * opacity.valueAsNumber) / 100);
   if (!state.model) mapLayer.reset();
-  else
-    mapLayer.show(
-      showMap.checked ? mapTiles(image, state.model, state.classes, viewport.step, showDoubt.checked) : null,
-    );
+  else mapLayer.show(showMap.checked ? mapTiles(image, state.model, state.classes, viewport, showDoubt.checked) : null);
   showStatus();
 }
 

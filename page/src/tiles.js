@@ -9,13 +9,14 @@ const KEPT_TILES = 4096;
 const REACH = 20;
 
 /**
- * A square of the image, `side` pixels wide but for the last ones, at one pixel in `step`.
- * @typedef {{key: string, row: number, col: number, step: number, side: number, width: number, height: number}} Tile
+ * A rectangle of the image, shown at one pixel in `step`. `grid` names the grid that it is a cell of.
+ * @typedef {Record<"top" | "left" | "height" | "width" | "step", number> & {key: string, grid: string}} Tile
  *
  * What a layer shows. A tile is loaded again when `version` changes, and its old picture stays until then.
  * @typedef {object} TileSource
  * @property {number} step
- * @property {number} side
+ * @property {number} side The side of a tile, in the image's pixels.
+ * @property {Point} origin A corner of one of the tiles.
  * @property {string} version
  * @property {(tile: Tile, signal: AbortSignal) => Promise<ImageBitmap | null>} load
  */
@@ -69,7 +70,6 @@ export class TileLayer {
       control.abort();
       this.#loading.delete(key);
     }
-    this.#forget(keys);
     this.#loadMore();
     this.#redraw();
   }
@@ -82,28 +82,28 @@ export class TileLayer {
   }
 
   /** @param {TileSource} source */
-  #tilesInView({ step, side }) {
+  #tilesInView({ step, side, origin }) {
     const { bounds, image, x, y } = this.viewport;
+    const grid = [step, side, ...origin].join();
     this.isPartial = false;
-    /** @type {(start: number, end: number, centre: number, length: number) => number[]} */
-    const indices = (start, end, centre, length) => {
-      const [first, last] = [Math.floor(Math.max(start, 0) / side), Math.ceil(Math.min(end, length) / side) - 1];
-      const [from, to] = [
-        Math.max(first, Math.floor(centre / side) - REACH),
-        Math.min(last, Math.floor(centre / side) + REACH),
-      ];
+    /**
+     * The start and the length of each tile along one axis.
+     * @type {(offset: number, start: number, end: number, centre: number, length: number) => number[][]}
+     */
+    const spans = (offset, start, end, centre, length) => {
+      const pixels = [Math.max(start, 0), Math.ceil(Math.min(end, length)) - 1, centre];
+      const [first, last, middle] = pixels.map((pixel) => Math.floor((pixel - offset) / side));
+      const [from, to] = [Math.max(first, middle - REACH), Math.min(last, middle + REACH)];
       this.isPartial ||= from > first || to < last;
-      return Array.from({ length: to + 1 - from }, (_, index) => from + index);
+      const starts = Array.from({ length: to + 1 - from }, (_, index) => offset + (from + index) * side);
+      return starts.map((own) => [Math.max(own, 0), Math.min(own + side, length) - Math.max(own, 0)]);
     };
-    const cols = indices(bounds.left, bounds.right, x, image.width);
-    const tiles = indices(bounds.top, bounds.bottom, y, image.height).flatMap((row) =>
-      cols.map((col) => {
-        const [width, height] = [Math.min(side, image.width - col * side), Math.min(side, image.height - row * side)];
-        return { key: `${step}/${row}/${col}`, row, col, step, side, width, height };
-      }),
+    const columns = spans(origin[0], bounds.left, bounds.right, x, image.width);
+    const tiles = spans(origin[1], bounds.top, bounds.bottom, y, image.height).flatMap(([top, height]) =>
+      columns.map(([left, width]) => ({ key: `${grid}/${top}/${left}`, grid, top, left, height, width, step })),
     );
     /** @type {(tile: Tile) => number} */
-    const distance = (tile) => Math.hypot((tile.col + 0.5) * side - x, (tile.row + 0.5) * side - y);
+    const distance = (tile) => Math.hypot(tile.left + tile.width / 2 - x, tile.top + tile.height / 2 - y);
     return tiles.sort((a, b) => distance(a) - distance(b));
   }
 
@@ -145,16 +145,16 @@ export class TileLayer {
   }
 
   /**
-   * Drops the oldest tiles that are over the limits.
+   * Drops the oldest tiles that are over the limits, and all outdated ones once the view is complete.
    * @param {Set<string>} wanted
    */
   #forget(wanted) {
     /** @type {(tile: Tile) => number} */
-    const area = (tile) => (tile.side / tile.step) ** 2;
+    const area = (tile) => (tile.width * tile.height) / tile.step ** 2;
     let pixels = [...this.#loaded.values()].reduce((sum, { tile }) => sum + area(tile), 0);
-    for (const [key, { tile, picture }] of this.#loaded) {
-      if (pixels <= KEPT_PIXELS && this.#loaded.size <= KEPT_TILES) return;
-      if (wanted.has(key)) continue;
+    for (const [key, { tile, version, picture }] of this.#loaded) {
+      const isOutdated = this.share === 1 && version !== this.#source?.version;
+      if (wanted.has(key) || (!isOutdated && pixels <= KEPT_PIXELS && this.#loaded.size <= KEPT_TILES)) continue;
       pixels -= area(tile);
       picture?.close();
       this.#loaded.delete(key);
@@ -162,32 +162,23 @@ export class TileLayer {
   }
 
   #draw() {
-    const [viewport, source, context] = [this.viewport, this.#source, this.viewport.clear(this.canvas)];
+    const [viewport, context] = [this.viewport, this.viewport.clear(this.canvas)];
     const own = this.#wanted.flatMap((tile) => this.#loaded.get(tile.key) ?? []);
-    // Tiles of other scales stand in for those that have not come yet.
-    const others = source && own.length < this.#wanted.length ? [...this.#loaded.values()] : [];
-    const standIns = others.filter(({ tile }) => tile.step !== source?.step).sort((a, b) => b.tile.step - a.tile.step);
+    // Tiles of other grids stand in for those that have not come yet.
+    const others = own.length < this.#wanted.length ? [...this.#loaded.values()] : [];
+    const standIns = others.filter(({ tile }) => tile.grid !== this.#wanted[0].grid);
     context.imageSmoothingEnabled = viewport.scale < 2 && viewport.scale !== 1;
-    for (const { tile, picture } of [...standIns, ...own]) {
-      const [x, y] = [tile.col * tile.side, tile.row * tile.side];
+    for (const { tile, picture } of [...standIns.sort((a, b) => b.tile.step - a.tile.step), ...own]) {
       // Whole screen pixels leave no seam between two tiles.
-      const [left, top] = viewport.toScreen([x, y]).map(Math.round);
-      const [right, bottom] = viewport.toScreen([x + tile.width, y + tile.height]).map(Math.round);
+      const [left, top] = viewport.toScreen([tile.left, tile.top]).map(Math.round);
+      const [right, bottom] = viewport.toScreen([tile.left + tile.width, tile.top + tile.height]).map(Math.round);
       if (!picture || right < 0 || bottom < 0 || left > viewport.width || top > viewport.height) continue;
-      if (standIns.length) context.clearRect(left, top, right - left, bottom - top);
-      context.drawImage(
-        picture,
-        0,
-        0,
-        tile.width / tile.step,
-        tile.height / tile.step,
-        left,
-        top,
-        right - left,
-        bottom - top,
-      );
+      const [width, height] = [right - left, bottom - top];
+      if (standIns.length) context.clearRect(left, top, width, height);
+      context.drawImage(picture, 0, 0, tile.width / tile.step, tile.height / tile.step, left, top, width, height);
     }
     this.share = this.#wanted.filter((tile) => this.#isCurrent(tile)).length / Math.max(1, this.#wanted.length);
+    this.#forget(new Set(this.#wanted.map((tile) => tile.key)));
     this.listeners.onDrawn();
   }
 }

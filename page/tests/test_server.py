@@ -160,7 +160,15 @@ def test_a_map_learnt_at_a_coarser_size_is_shown_on_the_images_pixels(folder, st
     server = start("ortho.tif", "--resolution", "1")
     paint_two_classes(server)
     version = server.wait(learning="settled")["model"]["version"]
-    query = {"image": 0, "version": version, "side": 1024, "row": 0, "col": 0, "confidence": "false"}
+    query = {
+        "image": 0,
+        "version": version,
+        "top": 0,
+        "left": 0,
+        "height": HEIGHT,
+        "width": WIDTH,
+        "confidence": "false",
+    }
     shown = [np.frombuffer(server.fetch("map", step=step, **query), np.uint8) for step in (1, 8)]
     assert export(server)["stage"] == "done"
     with rasterio.open(folder / "ortho-map.tif") as raster:

@@ -13,7 +13,7 @@ use crate::raster::{SampleType, Samples, Source};
 use crate::{Engine, Error, Rect, Result, limits};
 
 /// The side of a tile in the screen's pixels.
-pub const SIDE: usize = 512;
+const SIDE: usize = 512;
 /// The most bytes that are read at a time, so that hundreds of bands fit in memory.
 const STRIP_BYTES: usize = 4 << 20;
 /// The stretch is taken from this many patches down and across.
@@ -38,7 +38,7 @@ impl ImageTile {
         let (image, bands) = (job.images.view(self.image)?, [self.red, self.green, self.blue]);
         bands.iter().try_for_each(|&band| within("a band's index", band, 0..=image.info().bands - 1))?;
         let level = image.overviews()?.pyramid.at(checked_step(self.step)?)?;
-        let rect = tile_rect(level.info().rect(), SIDE, self.row, self.col)?;
+        let rect = tile_rect(level.info().rect(), self.row, self.col)?;
         let ranges = self.ranges(&job.tile_engine, image)?;
         let mut rgba = vec![[u8::MAX; 4]; rect.area()];
         let rows = (STRIP_BYTES / (rect.width * image.info().pixel_bytes())).max(1);
@@ -98,9 +98,9 @@ pub fn checked_step(step: usize) -> Result<usize> {
 }
 
 /// The part of `whole` that the tile in this row and column covers.
-pub fn tile_rect(whole: Rect, side: usize, row: usize, col: usize) -> Result<Rect> {
-    within("a tile's row", row, 0..=(whole.height - 1) / side)?;
-    within("a tile's column", col, 0..=(whole.width - 1) / side)?;
-    let (top, left) = (row * side, col * side);
-    Ok(Rect::new(top as isize, left as isize, side.min(whole.height - top), side.min(whole.width - left)))
+fn tile_rect(whole: Rect, row: usize, col: usize) -> Result<Rect> {
+    within("a tile's row", row, 0..=(whole.height - 1) / SIDE)?;
+    within("a tile's column", col, 0..=(whole.width - 1) / SIDE)?;
+    let (top, left) = (row * SIDE, col * SIDE);
+    Ok(Rect::new(top as isize, left as isize, SIDE.min(whole.height - top), SIDE.min(whole.width - left)))
 }

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::image_tiles::{checked_step, tile_rect};
+use super::image_tiles::checked_step;
 use super::job::Job;
 use crate::geo::{Grid, Point};
 use crate::limits::within;
 use crate::model::Stretch;
 use crate::raster::{Info, Source};
 use crate::segment::{Layers, SegmentOptions, Segmentation};
-use crate::{Model, Rect, Result};
+use crate::{Error, Model, Rect, Result};
 
 /// The largest side of a tile, in the image's pixels.
 const LARGEST_SIDE: usize = 1024;
@@ -36,12 +36,13 @@ pub struct MapTile {
     image: usize,
     /// The [`LiveModel::version`] that is wanted.
     version: u64,
-    /// The image's pixels along its side.
-    side: usize,
+    /// The pixels of the image that it covers.
+    top: u32,
+    left: u32,
+    height: usize,
+    width: usize,
     /// Only one pixel in this many is returned, down and across.
     step: usize,
-    row: usize,
-    col: usize,
     confidence: bool,
 }
 
@@ -49,7 +50,7 @@ impl MapTile {
     /// About the memory that it takes.
     pub fn bytes(&self, job: &Job) -> usize {
         let pixel_bytes = job.images.get(self.image).map_or(0, |image| image.info().pixel_bytes());
-        (self.side.min(LARGEST_SIDE) + 2 * HALO).pow(2) * (2 * pixel_bytes + KERNEL_BYTES)
+        (self.height.max(self.width).min(LARGEST_SIDE) + 2 * HALO).pow(2) * (2 * pixel_bytes + KERNEL_BYTES)
     }
 
     /// Each pixel's index among the model's classes, and then, if asked for, each one's confidence from 0 to 255.
@@ -58,9 +59,12 @@ impl MapTile {
         let Some(live) = job.status.lock().model.clone().filter(|live| live.version == self.version) else {
             return Ok(None);
         };
-        within("a tile's side", self.side, 1..=LARGEST_SIDE)?;
+        within("a tile's side", self.height.max(self.width), 1..=LARGEST_SIDE)?;
         let (image, step) = (job.images.view(self.image)?, checked_step(self.step)?);
-        let rect = tile_rect(image.info().rect(), self.side, self.row, self.col)?;
+        let rect = Rect::new(self.top as isize, self.left as isize, self.height, self.width);
+        if rect.intersect(&image.info().rect()) != Some(rect) {
+            return Err(Error::usage("that tile does not lie within the image"));
+        }
         // From far away there are thousands of tiles, and the image's overviews are needed sooner.
         if step <= 2 {
             job.images.note_urgent_work();
@@ -94,7 +98,7 @@ impl MapTile {
 }
 
 /// The columns and rows of `image` in one pixel of `grid`.
-pub fn coarseness(grid: &Info, image: &Info) -> Point {
+fn coarseness(grid: &Info, image: &Info) -> Point {
     let Some((coarse, fine)) = Grid::of(&grid.georef).zip(Grid::of(&image.georef)) else { return [1.0; 2] };
     let length = |grid: &Grid, end: Point| {
         let ([x0, y0], [x1, y1]) = (grid.to_map([0.0; 2]), grid.to_map(end));

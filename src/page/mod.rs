@@ -85,7 +85,7 @@ impl Page {
     pub fn serve(self) -> Result<()> {
         let Self { job, listener, guard } = self;
         let served = std::thread::scope(|scope| {
-            scope.spawn(|| learner::run(&job));
+            let learner = scope.spawn(|| learner::run(&job));
             scope.spawn(|| job.images.build_overviews(&job));
             scope.spawn(|| {
                 while !job.is_stopping() {
@@ -100,7 +100,7 @@ impl Page {
                     let listener = tokio::net::TcpListener::from_std(listener)?;
                     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
                     tokio::spawn(axum::serve(listener, routes::router(job.clone(), guard)).into_future());
-                    while !job.is_stopping() {
+                    while !job.is_stopping() && !learner.is_finished() {
                         tokio::time::sleep(HEARTBEAT).await;
                     }
                     Ok(())

@@ -51,7 +51,7 @@ impl Patch {
             let mut col = self.rect.left;
             let next = move || {
                 let (&class, room) = (rest.first()?, side - col as usize % side);
-                let length = rest.iter().take(room).take_while(|&&other| other == class).count();
+                let length = run_length(&rest[..room.min(rest.len())]);
                 (rest, col) = (&rest[length..], col + length as isize);
                 Some(Run { row, col: col - length as isize, length, class })
             };
@@ -71,6 +71,12 @@ impl Patch {
         }
         Ok(Self { image, rect, classes, scored: false })
     }
+}
+
+/// How many of the first labels are the same. Most runs are long, so they are compared 16 at a time.
+fn run_length(labels: &[u8]) -> usize {
+    let whole = 16 * labels.as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [labels[0]; 16]).count();
+    whole + labels[whole..].iter().take_while(|&&label| label == labels[0]).count()
 }
 
 /// The side of a square piece that fits in memory with its halo, if each pixel takes `bytes` beside its samples.

@@ -38,13 +38,21 @@ impl Shapes {
     /// `pixels` is the number of each class in the patches.
     pub fn find(patches: &[Patch], pixels: &[u64]) -> Self {
         let (mut perimeters, mut shared) = (vec![0_u64; pixels.len()], 0);
-        for classes in patches.iter().map(|patch| &patch.classes) {
-            for ((row, col), &class) in classes.indexed_iter().filter(|(_, class)| **class != NO_CLASS) {
-                for at in [(row.wrapping_sub(1), col), (row + 1, col), (row, col.wrapping_sub(1)), (row, col + 1)] {
-                    let other = classes.get(at).copied().unwrap_or(NO_CLASS);
-                    perimeters[usize::from(class)] += u64::from(other != class);
-                    shared += u64::from(other != class && other != NO_CLASS);
+        for patch in patches {
+            let (classes, width) = (patch.classes.as_slice().expect("labels are in standard layout"), patch.rect.width);
+            for Run { row, col, length, class } in patch.runs(UNCUT) {
+                let (row, col) = (row.abs_diff(patch.rect.top), col.abs_diff(patch.rect.left));
+                let line = |row: usize| (row < patch.rect.height).then(|| &classes[row * width..][..width]);
+                // Beyond the patch there is no class.
+                let (mut same, mut labelled) = (0, 0);
+                let beside = [col.wrapping_sub(1), col + length].map(|col| line(row)?.get(col..=col));
+                let across = [row.wrapping_sub(1), row + 1].map(|row| line(row)?.get(col..col + length));
+                for neighbours in beside.into_iter().chain(across).flatten() {
+                    same += neighbours.iter().filter(|&&other| other == class).count() as u64;
+                    labelled += neighbours.iter().filter(|&&other| other != NO_CLASS).count() as u64;
                 }
+                perimeters[usize::from(class)] += 2 * length as u64 + 2 - same;
+                shared += labelled - same;
             }
         }
         let grouping = if 2 * shared > perimeters.iter().sum() {
@@ -131,4 +139,27 @@ fn components(patches: &[Patch]) -> Vec<Vec<u32>> {
     }
     let mut numbers = numbers.into_iter();
     patches.iter().map(|patch| numbers.by_ref().take(patch.runs(UNCUT).count()).collect()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, s};
+
+    use super::*;
+    use crate::Rect;
+
+    #[test]
+    fn widths_are_twice_the_area_over_the_perimeter_and_shared_borders_make_blocks() {
+        let find = |classes: &Array2<u8>| {
+            let pixels = [0, 1].map(|class| classes.iter().filter(|&&own| own == class).count() as u64);
+            let patch = Patch { image: 0, rect: Rect::new(16, 32, 48, 48), classes: classes.clone(), scored: true };
+            Shapes::find(&[patch], &pixels)
+        };
+        let mut classes = Array2::from_elem((48, 48), NO_CLASS);
+        classes.slice_mut(s![..10, ..40]).fill(0);
+        classes.slice_mut(s![10..48, 46..]).fill(1);
+        let apart = find(&classes);
+        assert_eq!((apart.are_blocks(), apart.list.len(), apart.widths), (false, 2, vec![8.0, 1.9]));
+        assert!(find(&Array2::from_shape_fn((48, 48), |(row, _)| (row / 4 % 2) as u8)).are_blocks());
+    }
 }
