@@ -87,8 +87,8 @@ async fn start_export(State(job): Shared, Json(request): Json<ExportRequest>) ->
     blocking(job, move |job| export::request(job, request.overwrite).map(Json)).await
 }
 
-async fn cancel_export(State(job): Shared) -> Json<()> {
-    Json(export::cancel(&job))
+async fn cancel_export(State(job): Shared) {
+    export::cancel(&job);
 }
 
 /// Runs `work` on another thread. An error becomes its message as plain text.

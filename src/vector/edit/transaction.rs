@@ -146,7 +146,7 @@ impl<'a> Transaction<'a> {
         let Table { name, key, .. } = &self.layer.table;
         let mut statement =
             self.database.prepare_cached(&format!("SELECT * FROM {} WHERE {} = ?", quoted(name), quoted(key)))?;
-        let names = Vec::from_iter(statement.column_names().into_iter().map(String::from));
+        let names = Vec::from_iter(statement.column_names().map(String::from));
         let cells = |row: &rusqlite::Row| (0..names.len()).map(|index| row.get(index)).collect::<Result<Vec<Sql>, _>>();
         let cells = statement.query_row([id], cells).optional()?;
         Ok(cells.map(|cells| {
