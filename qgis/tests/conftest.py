@@ -10,11 +10,27 @@ from qgis.core import QgsApplication, QgsProject
 
 from qgis import utils
 
+APPLICATION = pytest.StashKey[QgsApplication]()
+STATUS = pytest.StashKey[int]()
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.stash[STATUS] = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """Ends the process at once, since QGIS crashes if Python happens to destroy a layer after the application."""
+    if APPLICATION in config.stash:
+        sys.stdout.flush()
+        os._exit(config.stash.get(STATUS, 1))
+
 
 @pytest.fixture(scope="session", autouse=True)
-def application(tmp_path_factory):
+def application(tmp_path_factory, pytestconfig):
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     application = QgsApplication([], True, str(tmp_path_factory.mktemp("profile")))
+    pytestconfig.stash[APPLICATION] = application
     application.initQgis()
     utils.plugin_paths = [str(Path(application.pkgDataPath(), "python", "plugins")), str(Path(__file__).parents[1])]
     sys.path += utils.plugin_paths
@@ -23,11 +39,12 @@ def application(tmp_path_factory):
     Processing.initialize()
     utils.updateAvailablePlugins()
     assert utils.loadPlugin("texseg_qgis") and utils.startProcessingPlugin("texseg_qgis")
-    os.environ["PATH"] = f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"
+    programs = tmp_path_factory.mktemp("bin")
+    (programs / "texseg").symlink_to(PROGRAM)
+    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     yield
     assert utils.unloadPlugin("texseg_qgis")
     assert application.processingRegistry().providerById("texseg") is None
-    application.exitQgis()
 
 
 @pytest.fixture(scope="session")
