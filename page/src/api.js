@@ -45,7 +45,7 @@ export class Connection {
   /** The revision of the image's shapes that the page has. */
   #revision = 0;
   /** The latest revision that the page has seen on any image. */
-  #seen = 0;
+  seen = 0;
   #poll = new AbortController();
 
   /**
@@ -90,11 +90,12 @@ export class Connection {
   /**
    * Saves an edit. Sending the same `id` again does no harm.
    * @param {number} id
+   * @param {number} seen Shapes that changed after this revision are not cut.
    * @param {Action} action
    */
-  save(id, action) {
+  save(id, seen, action) {
     const signal = AbortSignal.timeout(LOST_MILLISECONDS);
-    return this.#exchange("edit", {}, { method: "POST", body: { id, seen: this.#seen, action }, signal });
+    return this.#exchange("edit", {}, { method: "POST", body: { id, seen, action }, signal });
   }
 
   /**
@@ -114,7 +115,7 @@ export class Connection {
         ? state.sequence < (this.state?.sequence ?? 0)
         : state.revision < this.#revision;
     if (!isOlder && known.image === this.image && known.revision <= this.#revision) {
-      [this.state, this.#revision, this.#seen] = [state, state.revision, state.revision];
+      [this.state, this.#revision, this.seen] = [state, state.revision, state.revision];
       this.onState(state);
     }
     return state;

@@ -2,10 +2,13 @@
 
 import { Refusal, RETRY_MILLISECONDS, sleep } from "./api.js";
 
+/** The status with which the server says that another program has the file locked. */
+const LOCKED = 503;
+
 export class Edits {
   /**
    * The edits that the server has not yet confirmed.
-   * @type {{id: number, action: Action}[]}
+   * @type {{id: number, action: Action, seen?: number}[]}
    */
   pending = [];
   /** @type {number[]} */
@@ -54,11 +57,14 @@ export class Edits {
 
   async #send() {
     while (this.pending.length) {
-      const { id, action } = this.pending[0];
+      const { id, action, seen = this.connection.seen } = this.pending[0];
       try {
-        await this.connection.save(id, action);
+        await this.connection.save(id, seen, action);
       } catch (error) {
-        if (!(error instanceof Refusal)) {
+        if (!(error instanceof Refusal) || error.status === LOCKED) {
+          if (error instanceof Refusal) this.onRefusal(`Waiting to save: ${error.message}`);
+          // Shapes that arrive while these edits wait were not on the screen when they were drawn.
+          for (const edit of this.pending) edit.seen ??= seen;
           await sleep(RETRY_MILLISECONDS);
           continue;
         }

@@ -29,7 +29,7 @@ export class ExportDialog {
     const current = state?.export;
     if (!current || !this.#isFollowing || JSON.stringify(current) === this.#shown) return;
     this.#shown = JSON.stringify(current);
-    this.#show(isRunning(current) ? ["cancel"] : ["close"], ...describe(current));
+    this.#show(isRunning(current) ? ["cancel"] : ["close"], ...describe(current, state.classes));
     // The dialog may have been closed while the export ran.
     if (current.stage === "done" || current.stage === "failed") this.#dialog.showModal();
   }
@@ -48,7 +48,10 @@ export class ExportDialog {
     } catch (error) {
       if (!(error instanceof Refusal)) return this.#dialog.close();
       if (error.status === EXISTS)
-        this.#show(["close", "replace"], line(`${error.message} exists already. Replace it?`));
+        this.#show(
+          ["close", "replace"],
+          line(`${error.message} exists already. Replace the earlier export, both model and maps?`),
+        );
       else this.#show(["close"], ...describe({ stage: "failed", message: error.message }));
     }
   }
@@ -70,8 +73,11 @@ function isRunning(current) {
   return ["training", "mapping", "cancelling"].includes(current?.stage ?? "");
 }
 
-/** @param {Export} current */
-function describe(current) {
+/**
+ * @param {Export} current
+ * @param {ClassInfo[]} known
+ */
+function describe(current, known = []) {
   switch (current.stage) {
     case "training":
       return [line("Training on all your examples…"), element("progress", {})];
@@ -88,7 +94,7 @@ function describe(current) {
       return [line(`The export failed: ${current.message}`)];
     case "done":
       return [
-        ...current.maps.flatMap((map) => [line(`The map is ${map.path}`), areas(map)]),
+        ...current.maps.flatMap((map) => [line(`The map is ${map.path}`), areas(map, known)]),
         line(`The model is ${current.model}`),
         line("These commands do the same. The last one maps other images too."),
         element("pre", {}, current.commands.join("\n")),
@@ -96,8 +102,11 @@ function describe(current) {
   }
 }
 
-/** @param {WrittenMap} map */
-function areas({ classes }) {
+/**
+ * @param {WrittenMap} map
+ * @param {ClassInfo[]} known The page's classes, which have names for those that the layer holds as codes.
+ */
+function areas({ classes }, known) {
   const total = classes.reduce((sum, { pixels }) => sum + pixels, 0);
   const head = ["Class", "Share", classes[0].hectares === null ? "Pixels" : "Hectares"].map((name) =>
     element("th", {}, name),
@@ -111,7 +120,7 @@ function areas({ classes }) {
     return element(
       "tr",
       {},
-      element("td", {}, swatch(colour), ` ${name}`),
+      element("td", {}, swatch(colour), ` ${known.find(({ key }) => key === name)?.name ?? name}`),
       ...cells.map((text) => element("td", {}, text)),
     );
   });

@@ -85,7 +85,7 @@ export function listenToKeys(viewport, tools) {
  * @param {string} key
  */
 function belongsTo(target, key) {
-  if (document.querySelector("dialog[open]") || target.matches("input:not([type]), select")) return true;
-  if (target.matches("[type=range]")) return key.startsWith("arrow");
-  return target.matches("button, input, summary") && (key === " " || key === "enter");
+  if (document.querySelector("dialog[open]") || target.matches("input:not([type])")) return true;
+  if (key.startsWith("arrow")) return target.matches("[type=range], select");
+  return target.matches("button, input, select, summary") && (key === " " || key === "enter");
 }

@@ -1,5 +1,6 @@
 // A canvas of tiles. They are loaded from the centre of the view outward, and those no longer wanted are dropped.
 
+import { Refusal } from "./api.js";
 import { oncePerFrame } from "./dom.js";
 
 /** The pixels, and the tiles, that a layer keeps. */
@@ -126,20 +127,23 @@ export class TileLayer {
   async #load(tile, { version, load }) {
     const control = new AbortController();
     this.#loading.set(tile.key, { version, control });
-    let picture = null;
+    let [picture, isRefused] = [/** @type {ImageBitmap | null} */ (null), false];
     try {
       picture = await load(tile, control.signal);
       // The server has something newer, and its news will bring another source.
       if (!picture) return;
     } catch (error) {
+      isRefused = error instanceof Refusal;
       if (!control.signal.aborted) this.listeners.onFailure(error);
     }
     if (control.signal.aborted) return picture?.close();
     const old = this.#loaded.get(tile.key)?.picture ?? null;
-    if (picture) old?.close();
+    // The old picture stays only if the server could not be reached.
+    const kept = picture ?? (isRefused ? null : old);
+    if (kept !== old) old?.close();
     this.#loading.delete(tile.key);
     this.#loaded.delete(tile.key);
-    this.#loaded.set(tile.key, { tile, version, picture: picture ?? old });
+    this.#loaded.set(tile.key, { tile, version, picture: kept });
     this.#loadMore();
     this.#redraw();
   }

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+from playwright.sync_api import expect
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "benches"))
-from browser import CHROMIUM, PROGRAM, Server, Tab, chromium
+from browser import CHROMIUM, PATIENCE_SECONDS, PROGRAM, Server, Tab, chromium
+
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 GRID = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 5_000_000)}
 # Squares of this side take turns to be forest, water and field, along the rows and down the columns.

@@ -1,10 +1,12 @@
 """Whole jobs in Chromium, with the mouse and the keys."""
 
 import base64
+import contextlib
 import io
 import json
 import re
 import shlex
+import sqlite3
 
 import geopandas
 import numpy as np
@@ -69,7 +71,7 @@ def test_from_an_empty_layer_to_the_map_that_the_commands_give(folder, start, op
 
     model = (folder / "ortho-model.json").read_bytes()
     for command in page.locator("#export-body pre").inner_text().splitlines():
-        assert texseg(folder, *shlex.split(command)[1:], "--overwrite").returncode == 0
+        assert texseg(folder, *shlex.split(command)[1:]).returncode == 0
     assert (folder / "ortho-model.json").read_bytes() == model
     assert np.array_equal(read(folder / "ortho-map.tif"), codes)
 
@@ -95,7 +97,7 @@ def test_a_job_on_five_bands_of_16_bits_by_keyboard_alone(folder, start, open_ta
     tab.wait_until_settled()
 
     keys.press("n")
-    expect(page.locator("#reason")).to_be_visible(timeout=60_000)
+    expect(page.locator("#reason")).to_be_visible()
     expect(page.locator("#reason")).to_contain_text(" ")
     keys.press("d")
     tab.wait_until_settled()
@@ -179,6 +181,17 @@ def test_two_tabs_see_each_other_and_undo_spares_the_other_tabs_work(folder, sta
     first.page.keyboard.press("Control+z")
     expect(first.page.locator("#error")).to_contain_text("another tab or program has changed that shape")
     assert len(geopandas.read_file(folder / "ortho-labels.gpkg")) == 2
+
+
+def test_a_stroke_waits_while_another_program_has_the_file_locked(folder, start, open_tab):
+    tab = open_tab(start())
+    tab.add_classes("forest")
+    with contextlib.closing(sqlite3.connect(folder / "ortho-labels.gpkg")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        tab.drag("", (30, 40), (120, 100))
+        expect(tab.page.locator("#error")).to_contain_text("another program has it locked")
+        expect(tab.page.locator("#saving")).to_have_text("Saving…")
+    expect(tab.page.locator("#classes .count")).to_have_text(["1"])
 
 
 def test_the_page_says_when_the_server_has_gone_and_what_is_not_saved(folder, start, open_tab):

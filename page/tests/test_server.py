@@ -17,6 +17,7 @@ import numpy as np
 import pyogrio
 import pytest
 import rasterio
+import rasterio.shutil
 import shapely
 from conftest import GRID, HEIGHT, WIDTH, scene, texseg, write
 from PIL import Image
@@ -96,6 +97,43 @@ def test_edits_by_another_program_are_shown_and_never_overwritten(folder, start)
     assert geopandas.read_file(path)["remark"].iloc[-1] == "checked"
 
 
+@pytest.mark.parametrize("columns", [{"id": [1, 2], "class": ["", ""]}, {"id": [1, 2], "cover": ["forest", "water"]}])
+def test_ids_are_left_alone_and_the_same_command_goes_on_later(folder, start, columns):
+    geometry = [box(20, 20, 140, 60), box(180, 20, 300, 60)]
+    geopandas.GeoDataFrame(columns, geometry=geometry, crs=GRID["crs"]).to_file(folder / "plots.gpkg")
+    server = start("ortho.tif", "--labels", "plots.gpkg")
+    paint_two_classes(server)
+    server.edit("erase", stroke={"image": 0, "points": [(80, 0), (80, 120)], "radius": 5})
+    server.kill()
+    assert set(geopandas.read_file(folder / "plots.gpkg")["id"].dropna()) == {1, 2}
+    assert [each["name"] for each in start("ortho.tif", "--labels", "plots.gpkg").state()["classes"]] == [
+        "forest",
+        "water",
+    ]
+
+
+def test_a_layer_with_a_unique_field_is_copied(folder, start):
+    plots = geopandas.GeoDataFrame({"cover": ["forest"]}, geometry=[box(20, 20, 140, 60)], crs=GRID["crs"])
+    plots.to_file(folder / "plots.gpkg")
+    with contextlib.closing(sqlite3.connect(folder / "plots.gpkg")) as database, database:
+        database.execute("CREATE UNIQUE INDEX one_each ON plots (cover)")
+    paint_two_classes(start("ortho.tif", "--labels", "plots.gpkg"))
+    assert [len(geopandas.read_file(folder / name)) for name in ["plots.gpkg", "plots-labels.gpkg"]] == [1, 3]
+
+
+def test_an_image_on_a_local_grid_has_its_layer_beside_it_and_gets_a_map(folder, start):
+    (folder / "site").mkdir()
+    write(folder / "site/ortho.tif", scene().astype(np.uint8), crs='LOCAL_CS["Site grid",UNIT["metre",1]]')
+    paint_two_classes(start("site/ortho.tif"))
+    assert start("site/ortho.tif").wait(learning="settled")["model"] and (folder / "site/ortho-labels.gpkg").exists()
+
+
+def test_the_last_row_of_a_cog_whose_overview_is_rounded_down_has_a_tile(folder, start):
+    write(folder / "tall.tif", np.tile(scene().astype(np.uint8), (1, 3, 1))[:, :1025])
+    rasterio.shutil.copy(folder / "tall.tif", folder / "cog.tif", driver="COG", blocksize=256)
+    assert tile(start("cog.tif"), 2, row=1).shape == (1, WIDTH // 2, 4)
+
+
 def paint_until_killed(server, saved):
     with contextlib.suppress(OSError, http.client.HTTPException):
         while True:
@@ -152,7 +190,7 @@ def test_photographs_get_a_layer_and_a_map_each(folder, start):
     done = export(server)
     model = (folder / "a-model.json").read_bytes()
     assert len(done["maps"]) == 2 and (folder / "b-map.tif").exists()
-    assert texseg(folder, *done["commands"][0].split()[1:], "--overwrite").returncode == 0
+    assert texseg(folder, *done["commands"][0].split()[1:]).returncode == 0
     assert (folder / "a-model.json").read_bytes() == model
 
 

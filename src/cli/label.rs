@@ -27,7 +27,7 @@ pub struct Label {
     /// GeoTIFFs, PNGs, JPEGs or VRTs, as train takes them
     #[arg(required = true, value_name = "IMAGE", value_hint = FilePath)]
     images: Vec<PathBuf>,
-    /// The GeoPackage to draw in, new or not; a layer of another format is copied into one [default: IMAGE-labels.gpkg]
+    /// The GeoPackage to draw in, new or not; a layer of another format is copied into one [default: IMAGE-labels.gpkg, beside the image]
     #[arg(long, num_args = 1.., value_name = "FILE.gpkg", value_hint = FilePath)]
     labels: Vec<PathBuf>,
     /// The attribute that holds the class [default: the only one that fits, or a new one called class]

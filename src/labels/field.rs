@@ -162,17 +162,28 @@ fn spellings(layer: &Layer, wanted: Option<&str>) -> Result<(String, Vec<Option<
     Ok((name, column(layer, field)))
 }
 
-/// The name of the field that holds the class, if the layer has one. In a layer with no features yet, that is the field
-/// called [`CLASS_FIELD`], or else its only one.
+/// The name of the field to write classes into, if the layer has one. It is never a field of row numbers, unless that is
+/// `wanted`. Where the values do not show it, it is the one that the style shows, [`CLASS_FIELD`], or the only one.
 #[cfg(feature = "page")]
 pub(crate) fn class_field(layer: &Layer, wanted: Option<&str>) -> Result<Option<String>> {
-    let field = match (wanted, layer.fields()) {
-        (Some(name), _) if layer.features().is_empty() => layer.field(name),
-        (Some(_), _) => return spellings(layer, wanted).map(|(name, _)| Some(name)),
-        (None, [only]) if layer.features().is_empty() && !ROW_NUMBERS.contains(&&*folded(&only.name)) => Some(0),
-        (None, _) => only_field(layer)?,
+    let name = |index: usize| layer.fields()[index].name.clone();
+    match wanted {
+        Some(wanted) if layer.features().is_empty() => return Ok(layer.field(wanted).map(name)),
+        Some(_) => return spellings(layer, wanted).map(|(name, _)| Some(name)),
+        None => {}
+    }
+    let is_usable =
+        |&index: &usize| !ROW_NUMBERS.contains(&&*folded(&name(index))) && !layer.fields()[index].is_coordinate;
+    let usable = Vec::from_iter((0..layer.fields().len()).filter(is_usable));
+    let styled = layer.style.as_ref().and_then(|style| layer.field(&style.field));
+    let field = match only_field(layer) {
+        Ok(found) => {
+            let only = usable.first().copied().filter(|_| usable.len() == 1);
+            found.filter(is_usable).or(styled).or(layer.field(CLASS_FIELD)).or(only)
+        }
+        Err(error) => Some(styled.ok_or(error)?),
     };
-    Ok(field.map(|index| layer.fields()[index].name.clone()))
+    Ok(field.map(name))
 }
 
 /// Counts the features that lack a value in the class field `name`, or a geometry, and warns of them.

@@ -186,7 +186,9 @@ impl Drawing {
                 classes.revert(&before, &after);
                 let layers = rows.first().zip(rows.last()).map_or(0..0, |(first, last)| first.0..last.0 + 1);
                 let first = layers.start;
-                self.save(id, layers, classes, |index, _, transaction| transaction.revert(&rows[index - first].1))
+                self.save(id, layers, classes, |index, _, transaction| transaction.revert(&rows[index - first].1))?;
+                self.history.pop(&edit);
+                Ok(())
             }
         }
     }

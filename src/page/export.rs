@@ -124,9 +124,9 @@ fn commands(job: &Job, files: &Files) -> Vec<String> {
     let choices =
         [("layer", reading.labels.layer.clone()), ("field", reading.labels.field.clone()), ("resolution", resolution)];
     let choices = String::from_iter(choices.map(|(name, value)| flag(name, value)));
-    let train = format!("texseg train {}{opening} --labels {labels}{choices} -o {model}", words(images));
+    let train = format!("texseg train {}{opening} --labels {labels}{choices} -o {model} --overwrite", words(images));
     let segment = |(paths, map): (&[PathBuf], &Output)| {
-        format!("texseg segment {}{opening} --model {model} -o {}", words(paths), word(map.path()))
+        format!("texseg segment {}{opening} --model {model} -o {} --overwrite", words(paths), word(map.path()))
     };
     [train].into_iter().chain(images.chunks(images.len() / files.maps.len()).zip(&files.maps).map(segment)).collect()
 }

@@ -38,7 +38,9 @@ impl ImageTile {
         let (image, bands) = (job.images.view(self.image)?, [self.red, self.green, self.blue]);
         bands.iter().try_for_each(|&band| within("a band's index", band, 0..=image.info().bands - 1))?;
         let level = image.overviews()?.pyramid.at(checked_step(self.step)?)?;
-        let rect = tile_rect(level.info().rect(), self.row, self.col)?;
+        // An overview may be a pixel smaller than this, and what it lacks is left clear.
+        let whole = image.info().rect().aligned(self.step).coarser(self.step);
+        let rect = tile_rect(whole, self.row, self.col)?;
         let ranges = self.ranges(&job.tile_engine, image)?;
         let mut rgba = vec![[u8::MAX; 4]; rect.area()];
         let rows = (STRIP_BYTES / (rect.width * image.info().pixel_bytes())).max(1);

@@ -35,9 +35,15 @@ pub fn open(engine: &Engine, images: &Images, options: &mut PageOptions) -> Resu
         let found = class_field(&layer, wanted.field.as_deref())?;
         let field = found.clone().or(wanted.field.clone()).unwrap_or(CLASS_FIELD.into());
         let (path, table) = if !exists {
-            EditableLayer::create(&layer, wanted.layer.as_deref(), Output::claim(path, false, &inputs)?)?;
+            let advise =
+                |error: Error| Error::input(message!("{}. Choose another with {}", error.message(), option("labels")));
+            EditableLayer::create(
+                &layer,
+                wanted.layer.as_deref(),
+                Output::claim(path, false, &inputs).map_err(advise)?,
+            )?;
             (path.clone(), None)
-        } else if EditableLayer::is_editable(path, wanted.layer.as_deref())?
+        } else if EditableLayer::is_editable(path, wanted.layer.as_deref(), &field)?
             && (found.is_some() || layer.features().is_empty())
         {
             (path.clone(), wanted.layer.as_deref())
@@ -67,7 +73,7 @@ fn choose_paths(engine: &Engine, images: &[&Info], options: &PageOptions) -> Res
     match &options.labels[..] {
         [] => {
             let named = options.images.iter().take(if can_share { 1 } else { images.len() });
-            Ok(named.map(|image| format!("{}-labels.gpkg", stem(image)).into()).collect())
+            Ok(named.map(|image| labels_beside(image)).collect())
         }
         [only] if can_share => Ok(vec![only.clone()]),
         each if each.len() == images.len() => {
@@ -85,7 +91,7 @@ fn choose_paths(engine: &Engine, images: &[&Info], options: &PageOptions) -> Res
 
 /// Copies a layer that cannot take drawn shapes into a GeoPackage beside it, and returns that.
 fn copy(engine: &Engine, layer: &mut Layer, path: &Path, images: &[&Info]) -> Result<PathBuf> {
-    let copy = path.with_file_name(format!("{}-labels.gpkg", stem(path)));
+    let copy = labels_beside(path);
     let name = copy.display().to_string();
     if copy.exists() {
         return Err(Error::in_file(
@@ -105,6 +111,10 @@ fn copy(engine: &Engine, layer: &mut Layer, path: &Path, images: &[&Info]) -> Re
         path.display()
     ));
     Ok(copy)
+}
+
+fn labels_beside(path: &Path) -> PathBuf {
+    path.with_file_name(format!("{}-labels.gpkg", stem(path)))
 }
 
 /// A file's name without its extension.

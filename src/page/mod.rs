@@ -39,7 +39,7 @@ pub struct PageOptions {
     /// The images, as [`TrainingSet::open`](crate::train::TrainingSet::open) takes them.
     pub images: Vec<PathBuf>,
     /// The layer to draw in, which need not exist yet. Several images with no georeferencing take one each. By default,
-    /// a GeoPackage in the working folder that is named after the image.
+    /// a GeoPackage beside the image that is named after it.
     pub labels: Vec<PathBuf>,
     /// How to read the images and the labels.
     pub reading: Reading,

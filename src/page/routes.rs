@@ -1,5 +1,6 @@
 //! The page's HTTP interface. Work that blocks is moved off the server's one thread.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -96,6 +97,9 @@ async fn blocking<T: IntoResponse>(job: Arc<Job>, work: impl FnOnce(&Job) -> Res
     let respond = move || match work(&job) {
         Ok(result) => result.into_response(),
         Err(Error::OutputExists { path }) => (StatusCode::CONFLICT, path.display().to_string()).into_response(),
+        Err(error) if matches!(&error, Error::Io { source, .. } if source.kind() == ErrorKind::ResourceBusy) => {
+            (StatusCode::SERVICE_UNAVAILABLE, job.words(&error)).into_response()
+        }
         Err(error) => (StatusCode::UNPROCESSABLE_ENTITY, job.words(&error)).into_response(),
     };
     let failure = (StatusCode::INTERNAL_SERVER_ERROR, "texseg failed; its terminal says why");

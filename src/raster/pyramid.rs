@@ -31,7 +31,7 @@ impl Pyramid {
     /// Takes the `overviews` that exist, and adds blank ones until the coarsest is small.
     pub fn new(image: Arc<dyn Source>, mut overviews: Vec<Box<dyn Source>>) -> Result<Self> {
         let Info { height, width, .. } = *image.info();
-        // GDAL rounds an overview's size up, so a factor that is nearly whole is whole.
+        // An overview's size is rounded, so a factor that is nearly whole is whole.
         let factor = |full: usize, reduced: usize| {
             let exact = full as f64 / reduced as f64;
             if (exact.round() * reduced as f64 - full as f64).abs() < exact.round() { exact.round() } else { exact }

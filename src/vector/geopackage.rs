@@ -108,6 +108,7 @@ fn crs(database: &Connection, id: i64) -> Result<Option<Crs>, Fault> {
     match Crs::parse(&text) {
         Ok(spelled) if spelled.code().is_some() => Ok(Some(spelled)),
         Ok(spelled) => Ok(coded.filter(|coded| coded.text().is_some()).or(Some(spelled))),
+        Err(_) if text.eq_ignore_ascii_case("undefined") => Ok(coded),
         Err(error) => Ok(Some(coded.ok_or(error)?)),
     }
 }

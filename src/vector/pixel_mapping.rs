@@ -22,7 +22,7 @@ impl Layer {
             Ok(placements) => placements[0].crs.clone(),
             // Where both state their systems, the features may simply lie on other images.
             Err(_) if self.crs.is_some() && images.iter().all(|image| image.georef.crs.is_some()) => self.crs.clone(),
-            Err(_) if self.crs.is_none() && self.envelope().is_none() => None,
+            Err(_) if self.envelope().is_none() => self.crs.clone(),
             Err(error) => return Err(error),
         };
         let mapping = |image: &&Info| {

@@ -6,7 +6,7 @@ mod spatial_index;
 mod transaction;
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -18,6 +18,9 @@ use super::write::geopackage::{common_kind, table_name, write_as};
 use super::{Fault, Layer};
 use crate::output::{Output, with_suffix};
 use crate::{Error, Result};
+
+/// How long a transaction waits for another program's lock. It then fails with [`std::io::ErrorKind::ResourceBusy`].
+const LOCK_WAIT: Duration = Duration::from_secs(1);
 
 /// A table of a GeoPackage that can take polygons, with the field that holds their classes.
 pub(crate) struct EditableLayer {
@@ -65,10 +68,20 @@ impl Table {
 }
 
 impl EditableLayer {
-    /// Whether the layer is in a GeoPackage, and can take polygons with no heights.
-    pub fn is_editable(path: &Path, layer: Option<&str>) -> Result<bool> {
-        let check =
-            || Ok(Format::of(path) == Some(Format::GeoPackage) && Table::describe(&connect(path)?, layer)?.is_some());
+    /// Whether the layer is in a GeoPackage, and can take polygons with no heights and no attribute but `field`. A shape
+    /// that is cut in two becomes two rows, so no column may be unique either.
+    pub fn is_editable(path: &Path, layer: Option<&str>, field: &str) -> Result<bool> {
+        if Format::of(path) != Some(Format::GeoPackage) {
+            return Ok(false);
+        }
+        let check = || {
+            let database = connect(path)?;
+            let Some(table) = Table::describe(&database, layer)? else { return Ok(false) };
+            let query = r#"SELECT NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE "unique")
+                AND NOT EXISTS (SELECT 1 FROM pragma_table_info(?1)
+                    WHERE "notnull" AND dflt_value IS NULL AND NOT pk AND name NOT IN (?2, ?3))"#;
+            Ok(database.query_row(query, [&table.name, &table.geometry_column, field], |row| row.get(0))?)
+        };
         check().map_err(|cause| Error::from_boxed(path, cause))
     }
 
@@ -140,6 +153,7 @@ fn connect_to_write(path: &Path) -> Result<Connection, Fault> {
     // An absolute path cannot be taken for a URI.
     let database =
         distrust(Connection::open_with_flags(std::path::absolute(path)?, OpenFlags::SQLITE_OPEN_READ_WRITE)?)?;
+    database.busy_timeout(LOCK_WAIT)?;
     spatial_index::add_functions(&database)?;
     // Each commit reaches the disk before it returns, the removal of its journal included.
     database.pragma_update(None, "synchronous", "EXTRA")?;

@@ -1,6 +1,7 @@
 //! Changes to a layer that are saved together or not at all, and can be undone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params, params_from_iter};
@@ -203,7 +204,7 @@ impl<'a> Transaction<'a> {
 fn fault(layer: &EditableLayer, cause: Fault) -> Error {
     match cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
         Some(ErrorCode::DatabaseBusy) => {
-            Error::in_file(&layer.path, "another program has it locked; finish or close its edits")
+            Error::io(&layer.path)(io::Error::new(io::ErrorKind::ResourceBusy, "another program has it locked"))
         }
         Some(ErrorCode::ReadOnly) => Error::in_file(&layer.path, "it or its folder is read-only"),
         _ => Error::from_boxed(&layer.path, cause),

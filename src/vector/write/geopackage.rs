@@ -72,6 +72,8 @@ pub(super) fn create(path: &Path, crs: Option<&Crs>) -> Result<(Connection, i32)
     let database = Connection::open(std::path::absolute(path)?)?;
     database.execute_batch(SCHEMA)?;
     add_system(&database, &Crs::WGS84)?;
+    // A local grid that has neither a code nor a definition is stated as no system.
+    let crs = crs.filter(|crs| crs.code().is_some() || crs.text().is_some());
     let system = crs.map_or(Ok(-1), |crs| add_system(&database, crs))?;
     Ok((database, system))
 }
