@@ -46,7 +46,7 @@ def write(path: Path, shares: list[float], repeats: int) -> None:
 def report(name: str, program: str, cost: Cost, layer: Path) -> None:
     """Prints a row of the table, and removes the layer."""
     with closing(sqlite3.connect(layer)) as database:
-        (table,) = database.execute("SELECT table_name FROM gpkg_contents").fetchone()
+        (table,) = database.execute("SELECT table_name FROM gpkg_geometry_columns").fetchone()
         (count,) = database.execute(f'SELECT count(*) FROM "{table}"').fetchone()
     print(f"| {name} | {program} | {count:,} | {cost.cpu_s:.2f} | {cost.peak_kib / 1024:.0f} |", flush=True)
     layer.unlink()

@@ -26,7 +26,8 @@ def save(result: Any, output: Path, *, model: Model | None = None, overwrite: bo
     needs the `model` that made it. Without classes it writes bands of floats, such as probabilities or features, with
     their names. A lazy result is computed on this machine's threads, and written chunk by chunk.
     """
-    legend, nodata = (model._native.classes(), model.nodata) if model else (legend_of(result), None)
+    legend = model._native.classes() if model else legend_of(result)
+    nodata: float | None = model.nodata if model else None
     place, names, values = Place(), list[str | None](), result
     if is_data_array(result):
         from ._xarray import bands_first, describe
