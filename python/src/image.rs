@@ -36,6 +36,7 @@ impl Place {
 }
 
 #[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each argument, and pyo3 cannot extract a Box")]
 pub enum Part<'py> {
     File(PathBuf),
     Dataset(Windowed<'py>),

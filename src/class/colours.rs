@@ -11,6 +11,10 @@ use crate::{Error, Result, limits};
 
 /// Two colours that are at least this [`distance`] apart are easy to tell apart in a map.
 const DISTINCT: f32 = 75.0;
+/// Two shades of one hue must be further apart, since a map is often seen half transparent over its image.
+const DISTINCT_SHADES: f32 = 150.0;
+/// Purple, pink, wine and brown, for land cover whose usual hue is used up. They suggest neither water nor forest.
+const SPARE_COLOURS: [u32; 4] = [0x8A62B0, 0xEC9CC0, 0x9C2457, 0x80573B];
 
 /// The "redmean" approximation of perceived colour difference. Black and white are 765 apart.
 fn distance(a: [u8; 3], b: [u8; 3]) -> f32 {
@@ -19,10 +23,39 @@ fn distance(a: [u8; 3], b: [u8; 3]) -> f32 {
     ((2.0 + redness) * red + 4.0 * green + (3.0 - redness) * blue).sqrt()
 }
 
+/// The hues that many kinds of land cover compete for.
+#[derive(Clone, Copy, PartialEq)]
+enum Hue {
+    Green,
+    Blue,
+}
+
+impl Hue {
+    fn of([red, green, blue]: [u8; 3]) -> Option<Self> {
+        let exceeds = |level: u8, other: u8| level.saturating_sub(other) >= 15;
+        match () {
+            () if exceeds(green, red.max(blue)) => Some(Self::Green),
+            () if exceeds(blue, green) && green >= red => Some(Self::Blue),
+            () => None,
+        }
+    }
+}
+
+/// Whether `colour` would be the first class of its hue, or a second that is much lighter or darker.
+fn is_hue_free(colour: [u8; 3], in_use: &[[u8; 3]]) -> bool {
+    let Some(hue) = Hue::of(colour) else { return true };
+    match Vec::from_iter(in_use.iter().filter(|&&used| Hue::of(used) == Some(hue)))[..] {
+        [] => true,
+        [&other] => distance(colour, other) >= DISTINCT_SHADES,
+        _ => false,
+    }
+}
+
 /// The colour for a new class: one that suits its name, such as blue for water, and is distinct from those `in_use`.
 pub(crate) fn colour_for(name: &str, in_use: &[[u8; 3]]) -> [u8; 3] {
     let gap = |colour: [u8; 3]| in_use.iter().map(|&used| distance(colour, used)).fold(f32::INFINITY, f32::min);
-    let suited = land_cover::shades(name).into_iter().flatten().map(|shade| unpack_colour(shade.into()));
+    let shades = land_cover::shades(name).into_iter().flat_map(|own| own.into_iter().chain(SPARE_COLOURS));
+    let suited = shades.map(|shade| unpack_colour(shade.into())).filter(|&shade| is_hue_free(shade, in_use));
     let mut furthest = (0.0, [0; 3]);
     for colour in suited.chain((0..=limits::CLASSES).map(Class::default_colour)) {
         match gap(colour) {

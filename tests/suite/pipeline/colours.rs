@@ -38,12 +38,19 @@ fn strongest_channel(colour: [u8; 3]) -> &'static str {
 
 #[test]
 fn plain_names_get_fitting_colours() {
-    let names = ["a", "b", "Buildings", "dead trees", "deep_water", "Eau", "Forêt", "shallow water", "water meadow"];
+    let names = ["a", "b", "Buildings", "dead trees", "deep_water", "Eau", "Forêt", "water meadow"];
     let hues = Vec::from_iter(defaults(&names)[2..].iter().copied().map(strongest_channel));
-    assert_eq!(hues, ["red", "red", "blue", "blue", "green", "blue", "green"]);
+    assert_eq!(hues, ["red", "red", "blue", "blue", "green", "green"]);
     assert_eq!(defaults(&["non-forest"]), defaults(&["other"]));
     // A word inside another means nothing, and names that say nothing keep the usual sequence.
     assert_eq!(defaults(&["season", "1", "2"]), [0, 1, 2].map(Class::default_colour));
+}
+
+#[test]
+fn only_two_classes_are_green_and_the_others_leave_blue_to_water() {
+    let colours = defaults(&["conifers", "meadow", "oaks", "orchard", "water"]);
+    assert_eq!(colours.iter().filter(|&&colour| strongest_channel(colour) == "green").count(), 2);
+    assert_eq!(colours[4], defaults(&["water"])[0]);
 }
 
 #[test]
