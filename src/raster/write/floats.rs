@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::io;
 
 use super::cog::{BLOCK, Cog, Value};
-use super::deflate::deflate;
+use super::float_runs::deflate_floats;
 use super::legend::metadata;
 use super::pyramid::TileCoder;
 use crate::geo::Georef;
+use crate::raster::sample::vectorized;
 use crate::raster::source::SampleType;
 use crate::raster::tags;
 
@@ -46,7 +47,7 @@ impl TileCoder for Floats {
     }
 
     fn encode<'a>(&self, tile: &'a [f32]) -> Cow<'a, [u8]> {
-        if self.compress { deflate(&predicted(tile)).into() } else { bytemuck::cast_slice(tile).into() }
+        if self.compress { deflate_floats(&predicted(tile)).into() } else { bytemuck::cast_slice(tile).into() }
     }
 
     fn summarize(&self, _: &[f32], reduced: &[f32]) -> Vec<u8> {
@@ -61,11 +62,17 @@ impl TileCoder for Floats {
 /// TIFF's predictor for floats: each row's bytes are grouped by significance and then differenced.
 fn predicted(tile: &[f32]) -> Vec<u8> {
     let (mut out, mut grouped) = (Vec::with_capacity(4 * tile.len()), [0u8; 4 * BLOCK + 1]);
-    for row in tile.chunks_exact(BLOCK) {
-        for (group, shift) in grouped[1..].chunks_exact_mut(BLOCK).zip([24, 16, 8, 0]) {
-            group.iter_mut().zip(row).for_each(|(byte, value)| *byte = (value.to_bits() >> shift) as u8);
-        }
-        out.extend(grouped[1..].iter().zip(&grouped).map(|(byte, before)| byte.wrapping_sub(*before)));
-    }
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in tile.as_chunks::<BLOCK>().0 {
+                let [first, second, third, fourth] = grouped[1..].as_chunks_mut::<BLOCK>().0 else { unreachable!() };
+                for (at, value) in row.iter().enumerate() {
+                    [first[at], second[at], third[at], fourth[at]] = value.to_be_bytes();
+                }
+                out.extend(grouped[1..].iter().zip(&grouped).map(|(byte, before)| byte.wrapping_sub(*before)));
+            }
+        },
+    );
     out
 }

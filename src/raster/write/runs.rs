@@ -8,10 +8,7 @@ use fearless_simd_macros::simd;
 
 use super::cog::BLOCK;
 use super::deflate::deflate;
-
-const MIN_MATCH: usize = 3;
-const MAX_MATCH: usize = 258;
-const END_OF_BLOCK: usize = 256;
+use super::huffman::{BitWriter, Code, END_OF_BLOCK, MAX_MATCH, MIN_MATCH, distance_symbol, length_symbol};
 
 /// Compresses rows of `width` values of `size` bytes. Both are powers of two, and `width` is at most [`BLOCK`].
 pub fn deflate_map(bytes: &[u8], width: usize, size: usize) -> Vec<u8> {
@@ -23,9 +20,9 @@ pub fn deflate_map(bytes: &[u8], width: usize, size: usize) -> Vec<u8> {
 fn encode_runs(bytes: &[u8], distances: [usize; 2]) -> Option<Vec<u8>> {
     let [left, above] = distances.map(|distance| dispatch!(Level::new(), simd => repeats(simd, bytes, distance)));
     let [to_left, to_above] = distances.map(Code::distance);
-    let mut out = BitWriter { bytes: vec![0; bytes.len() / 4], len: 0, pending: 0, count: 0 };
-    // The zlib header, and the header of a final block with fixed codes.
-    out.push(Code(0x0178, 16).then(Code(0b011, 3)))?;
+    let mut out = BitWriter::new(bytes.len() / 4);
+    // The header of a final block with fixed codes.
+    out.push(Code(0b011, 3))?;
     let mut at = 0;
     while at < bytes.len() {
         let (across, down) = (run_length(&left, at), run_length(&above, at));
@@ -36,9 +33,7 @@ fn encode_runs(bytes: &[u8], distances: [usize; 2]) -> Option<Vec<u8>> {
         at += len;
     }
     out.push(Code::symbol(END_OF_BLOCK))?;
-    out.bytes.truncate(out.len + usize::from(out.count > 0));
-    out.bytes.extend(libdeflater::adler32(bytes).to_be_bytes());
-    Some(out.bytes)
+    Some(out.finish(bytes))
 }
 
 /// A bit for each byte, set if it equals the one `distance` before it. Eight zero bytes are added as padding.
@@ -72,13 +67,9 @@ fn run_length(bits: &[u8], start: usize) -> usize {
     len.min(MAX_MATCH)
 }
 
-/// A code and its length in bits. The bit that is written first is the lowest.
-#[derive(Clone, Copy)]
-struct Code(u32, u32);
-
 macro_rules! table {
     ($indices:expr, $code:path) => {{
-        let (mut table, mut index) = ([Code(0, 0); $indices.end], $indices.start);
+        let (mut table, mut index) = ([Code::EMPTY; $indices.end], $indices.start);
         while index < table.len() {
             table[index] = $code(index);
             index += 1;
@@ -89,16 +80,8 @@ macro_rules! table {
 static LITERALS: [Code; 256] = table!(0..256, Code::symbol);
 static LENGTHS: [Code; MAX_MATCH + 1] = table!(MIN_MATCH..MAX_MATCH + 1, Code::length);
 
+/// The fixed codes.
 impl Code {
-    const fn then(self, next: Self) -> Self {
-        Self(self.0 | next.0 << self.1, self.1 + next.1)
-    }
-
-    /// Huffman codes are stored from their top bit down.
-    const fn huffman(value: usize, bits: u32) -> Self {
-        Self((value as u32).reverse_bits() >> (32 - bits), bits)
-    }
-
     const fn symbol(symbol: usize) -> Self {
         match symbol {
             ..144 => Self::huffman(0x30 + symbol, 8),
@@ -109,40 +92,13 @@ impl Code {
     }
 
     const fn length(len: usize) -> Self {
-        if len == MAX_MATCH {
-            return Self::symbol(285);
-        }
-        let excess = len - MIN_MATCH;
-        let extra = (excess | 4).ilog2() - 2;
-        Self::symbol(257 + 4 * extra as usize + (excess >> extra)).then(Self(excess as u32 & ((1 << extra) - 1), extra))
+        let (symbol, extra) = length_symbol(len);
+        Self::symbol(symbol).then(extra)
     }
 
-    /// The code of a distance that is a power of two. That is the largest distance of its symbol, so all extra bits are 1.
     fn distance(distance: usize) -> Self {
-        let (symbol, extra) = ((2 * distance.ilog2()).saturating_sub(1), distance.ilog2().saturating_sub(2));
-        Self::huffman(symbol as usize, 5).then(Self((1 << extra) - 1, extra))
-    }
-}
-
-/// Packs codes into a buffer that does not grow.
-struct BitWriter {
-    bytes: Vec<u8>,
-    /// How many bytes are complete.
-    len: usize,
-    /// The `count` bits that do not yet fill a byte.
-    pending: u64,
-    count: u32,
-}
-
-impl BitWriter {
-    /// `None` when the buffer is full.
-    #[inline(always)]
-    fn push(&mut self, Code(bits, count): Code) -> Option<()> {
-        (self.pending, self.count) = (self.pending | u64::from(bits) << self.count, self.count + count);
-        *self.bytes[self.len..].first_chunk_mut()? = self.pending.to_le_bytes();
-        let whole = self.count / 8;
-        (self.len, self.pending, self.count) = (self.len + whole as usize, self.pending >> (8 * whole), self.count % 8);
-        Some(())
+        let (symbol, extra) = distance_symbol(distance);
+        Self::huffman(symbol, 5).then(extra)
     }
 }
 
