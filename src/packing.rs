@@ -39,19 +39,22 @@ impl Fitter {
 /// Packs windows that do not overlap into a shape, each as high and then as far left as it fits.
 /// `mask` gives 1 for the shape's pixels in a rectangle of `bounds`.
 pub fn pack(bounds: Rect, side: usize, mask: impl Fn(Rect) -> Result<Array2<u8>>) -> Result<Vec<Rect>> {
-    let (mut fitter, mut windows) = (Fitter::new(side, bounds.width), Vec::new());
-    // For a window that starts in each column, the first row that is free.
-    let mut free = vec![bounds.top; bounds.width];
+    // For each column: how many rows up to the latest, at most `side`, lie in the shape and in no window.
+    let (mut free, mut windows) = (vec![0_u16; bounds.width], Vec::new());
     for strip in bounds.tiles(STRIP_PIXELS.div_ceil(bounds.width.max(1)), bounds.width.max(1)) {
-        let classes = mask(strip)?.mapv_into(|inside| if inside == 0 { NO_CLASS } else { 0 });
-        for (last, row) in (strip.top..).zip(classes.rows()) {
-            let top = last + 1 - side as isize;
-            fitter.push(row, |col, _| {
-                if free[col] <= top {
-                    free[col.saturating_sub(side - 1)..col + side].fill(last + 1);
-                    windows.push(Rect::new(top, bounds.left + col as isize, side, side));
-                }
+        for (last, row) in (strip.top..).zip(mask(strip)?.rows()) {
+            ndarray::azip!((free in &mut free, &inside in row) {
+                *free = if inside == 0 { 0 } else { (*free + 1).min(side as u16) };
             });
+            let mut col = 0;
+            while let Some(columns) = free.get_mut(col..col + side) {
+                if let Some(blocked) = columns.iter().rposition(|&free| usize::from(free) < side) {
+                    col += blocked + 1;
+                } else {
+                    columns.fill(0);
+                    windows.push(Rect::new(last + 1 - side as isize, bounds.left + col as isize, side, side));
+                }
+            }
         }
     }
     Ok(windows)

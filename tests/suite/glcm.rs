@@ -231,6 +231,19 @@ fn sums_along_a_row_hold_the_largest_changes() {
 }
 
 #[test]
+fn wide_equalized_windows_are_the_same_in_a_row_as_alone() {
+    for (seed, window) in (300..316).zip([64, 65, 97, 129].into_iter().cycle()) {
+        let mut rng = Rng::with_seed(seed);
+        let mut textures = std::iter::repeat_with(|| random_texture(&mut rng, window));
+        let (texture, span) = textures.find(|(it, _)| matches!(it.quantizer, Quantizer::Window(_))).unwrap();
+        let (image, core) = (random_image(&mut rng, (150, 170), span), Rect::new(70, 20, 2, 140));
+        let [all, alone] = [1, 9].map(|step| extract(&Cpu::best(), &texture, &image, core, (false, step)));
+        let all = all.slice(s![.., ..1, ..;9]);
+        assert!(all.iter().zip(&alone).all(|(a, b)| a == b || a.is_nan() && b.is_nan()), "seed {seed}");
+    }
+}
+
+#[test]
 fn flat_windows_are_exact_and_correlation_stays_in_range() {
     for (quantizer, flat_level) in [(Quantizer::Thresholds(vec![10, 20, 30]), 3.0), (Quantizer::Window(0), 1.0)] {
         let matrices = GlcmSpec { window: 23, levels: 4, distances: vec![1], pooled: false, pairs: Pairs::Inside };

@@ -21,7 +21,7 @@ pub const GROUP: usize = 8;
 const MOST_MARKS: usize = u8::MAX as usize;
 /// Consecutive pixels often have the same level, and each increment would then wait for the store before it. So they
 /// rotate among this many copies of the marks.
-const BANKS: usize = 4;
+pub const BANKS: usize = 4;
 
 /// The 16-bit counts of one group of levels: angles 0 and 2 packed in a word for each level, and then angles 1 and 3.
 pub type Words = [[u32; GROUP]; 2];
@@ -47,17 +47,31 @@ impl Ordered {
     pub fn new(levels: usize, window: usize) -> Self {
         let groups = levels.div_ceil(GROUP);
         let (counts, flushed) = (Aligned::zeros(levels * groups), Aligned::zeros(levels * groups));
-        Self { counts, groups, marks: Aligned::zeros(1), flushed, differences: Differences::new(2 * window * window) }
+        Self {
+            counts,
+            groups,
+            marks: Aligned::zeros(1),
+            flushed,
+            differences: Differences::new(window * (2 * window + 1)),
+        }
     }
 
     /// Goes from the counts of `old` to those of `new`, which lies `shift` columns to its right.
-    /// With no shift, it counts `new` afresh.
+    /// With no shift, it counts `new` afresh. Unless the pixels that `changed` level are given, it finds them.
     #[inline(always)]
-    pub fn update<S: Simd>(&mut self, simd: S, distance: usize, old: &Levels, new: &Levels, shift: Option<usize>) {
+    pub fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        distance: usize,
+        old: &Levels,
+        new: &Levels,
+        shift: Option<usize>,
+        changed: Option<&[[u32; BANKS]]>,
+    ) {
         if distance == 1 && self.groups == 1 {
-            update::<S, true>(simd, self, distance, old, new, shift);
+            update::<S, true>(simd, self, distance, old, new, shift, changed);
         } else {
-            update::<S, false>(simd, self, distance, old, new, shift);
+            update::<S, false>(simd, self, distance, old, new, shift, changed);
         }
     }
 }
@@ -71,6 +85,7 @@ fn update<S: Simd, const USUAL: bool>(
     old: &Levels,
     new: &Levels,
     shift: Option<usize>,
+    changed: Option<&[[u32; BANKS]]>,
 ) {
     let Levels { window, stride, .. } = *new;
     let (counts, flushed) = (&mut *ordered.counts, &mut *ordered.flushed);
@@ -83,10 +98,12 @@ fn update<S: Simd, const USUAL: bool>(
     let changed: &[[u32; BANKS]] = if kept == 0 {
         counts.fill([[0; GROUP]; 2]);
         &[]
+    } else if let Some(changed) = changed {
+        changed
     } else {
-        // The last batch is padded with the position below the first column. That pixel is invalid, so it changes no
+        // The last batch is padded with the position just before the second column. That pixel is invalid, so it changes no
         // count.
-        ordered.differences.find(simd, [new.own(0), old.own(shifted)], length, window as u32)
+        ordered.differences.find(simd, [new.own(0), old.own(shifted)], length, stride as u32 - 1)
     };
     let mut until_flush = MOST_MARKS;
     for col in kept..window {

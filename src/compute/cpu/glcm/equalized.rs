@@ -2,14 +2,16 @@
 //!
 //! `thresholds` finds each window's quantization thresholds, `requantize` applies them to its pixels, and `changes`
 //! updates the counts from those of the window before. The counts of eight windows at a time are then transposed, so
-//! that each window has one SIMD lane.
+//! that each window has one SIMD lane. In wide windows, `crossings` requantizes only the pixels that change.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
 use super::changes::{GROUP, Ordered, Words};
+use super::crossings::{self, Crossings, Sorted, WindowRow};
 use super::requantize::{Columns, Levels, requantize};
 use super::thresholds::{self, Thresholds};
 use super::values::{self, Values};
@@ -19,6 +21,9 @@ use crate::compute::cpu::math::{Aligned, RUN, Run, ZEROS};
 use crate::compute::cpu::transpose::square;
 use crate::compute::{Bands, Channel, GlcmFeatures, Tile};
 use crate::texture::ANGLES;
+
+/// From this side on, finding the pixels that thresholds cross is less work than requantizing the whole window.
+const WIDE: usize = 56;
 
 pub struct Equalized<'a> {
     instruction_set: InstructionSet,
@@ -31,6 +36,7 @@ pub struct Equalized<'a> {
     distances: Vec<usize>,
     values: Values,
     columns: Columns,
+    sorted: OnceCell<Sorted>,
     thresholds: Thresholds,
     /// The rows of the block, counted from its first.
     rows: Vec<usize>,
@@ -45,6 +51,7 @@ pub struct Equalized<'a> {
 struct Counter {
     /// The levels of the current window and of the one before.
     windows: [Levels; 2],
+    crossings: Option<Crossings>,
     ordered: Ordered,
     /// The ordered counts of eight windows, and then their transpose, with one window to a lane.
     copies: Aligned<Words>,
@@ -73,7 +80,8 @@ impl<'a> Equalized<'a> {
         let mirrored = |(high, low)| [high * stride + low, if high == low { none } else { low * stride + high }];
         let mirrors: Vec<_> = by_diagonal(levels).map(mirrored).chain([[none; 2]]).collect();
         let counter = Counter {
-            windows: [Levels::new(window, reach), Levels::new(window, reach)],
+            windows: [Levels::new(window, reach, 0), Levels::new(window, reach, 0)],
+            crossings: (window >= WIDE).then(|| Crossings::new(window, reach)),
             copies: Aligned::zeros(none),
             lanes: Aligned::zeros(none + 1),
             lines: std::array::from_fn(|_| vec![Line::EMPTY; mirrors.len() / 2]),
@@ -81,7 +89,7 @@ impl<'a> Equalized<'a> {
             mirrors,
             total: ZEROS,
         };
-        let (values, columns, thresholds, rows) = Default::default();
+        let (values, columns, sorted, thresholds, rows) = Default::default();
         let (reached, counted) = (0, None);
         Self {
             instruction_set,
@@ -93,6 +101,7 @@ impl<'a> Equalized<'a> {
             distances,
             values,
             columns,
+            sorted,
             thresholds,
             rows,
             reached,
@@ -115,9 +124,10 @@ impl Windows for Equalized<'_> {
         let (side, before) = (window + 2 * margin, window / 2 + margin);
         let (top, left) = ((rows[0] - before) as isize, (cols.start - before) as isize);
         let area = Rect::new(top, left, self.rows[rows.len() - 1] + side, cols.len() - 1 + side);
+        self.counter.crossings.iter_mut().for_each(Crossings::forget);
         dispatch!(instruction_set, simd => values::read(simd, values, tile, channel, area, side));
         dispatch!(instruction_set, simd => thresholds::find(simd, thresholds, values, &self.rows, cols.len(), side, levels));
-        self.columns = Columns::new(values, margin, cols.len() - 1 + window);
+        (self.columns, self.sorted) = (Columns::new(values, margin, cols.len() - 1 + window), OnceCell::new());
     }
 
     fn next_row(&mut self) {
@@ -129,7 +139,11 @@ impl Windows for Equalized<'_> {
         if self.counted.replace(index) != Some(index) {
             let (row, distance) = (self.reached - 1, self.distances[index]);
             let thresholds = &self.thresholds.values[row * (self.levels - 1)..][..self.levels - 1];
-            dispatch!(self.instruction_set, simd => count(simd, counter, &self.columns, thresholds, self.rows[row], wanted, distance));
+            let row = WindowRow { block: &self.columns, thresholds, top: self.rows[row], distance };
+            // Sorting the block pays only if many of its windows are wanted.
+            let sorted = (counter.crossings.is_some() && wanted.count_ones() as usize > GROUP)
+                .then(|| self.sorted.get_or_init(|| Sorted::new(&self.values, self.margin)));
+            dispatch!(self.instruction_set, simd => count(simd, counter, row, sorted, wanted));
         }
         let lines = &counter.lines[pairing % ANGLES.len()];
         dispatch!(self.instruction_set, simd => add_lines(simd, lines, &mut counter.total));
@@ -137,24 +151,21 @@ impl Windows for Equalized<'_> {
     }
 }
 
-/// Counts the `wanted` windows that start on row `top` of the block.
+/// Counts the `wanted` windows of a row.
 #[simd]
-fn count<S: Simd>(
-    simd: S,
-    counter: &mut Counter,
-    block: &Columns,
-    thresholds: &[[u32; RUN]],
-    top: usize,
-    wanted: u64,
-    distance: usize,
-) {
-    let Counter { windows: [old, new], ordered, copies, lanes, mirrors, lines, .. } = counter;
+fn count<S: Simd>(simd: S, counter: &mut Counter, row: WindowRow, sorted: Option<&Sorted>, wanted: u64) {
+    let Counter { windows: [old, new], crossings, ordered, copies, lanes, mirrors, lines, .. } = counter;
     let (mut old, mut new, mut before) = (old, new, None);
     for first in (0..RUN).step_by(GROUP).filter(|first| (wanted >> first) as u8 != 0) {
         for left in (first..first + GROUP).filter(|left| wanted >> left & 1 == 1) {
-            requantize(simd, block, thresholds, (top, left), new);
-            ordered.update(simd, distance, old, new, before.replace(left).map(|before| left - before));
-            std::mem::swap(&mut old, &mut new);
+            let before = before.replace(left);
+            if let Some((crossings, sorted)) = crossings.as_mut().zip(sorted) {
+                crossings::advance(simd, crossings, ordered, (row, sorted), left, before);
+            } else {
+                requantize(simd, row.block, row.thresholds, (row.top, left), 0, new);
+                ordered.update(simd, row.distance, old, new, before.map(|before| left - before), None);
+                std::mem::swap(&mut old, &mut new);
+            }
             for (copies, counts) in copies.as_chunks_mut::<GROUP>().0.iter_mut().zip(&*ordered.counts) {
                 copies[left % GROUP] = *counts;
             }

@@ -121,7 +121,8 @@ pub fn features_at(
         }
     }
     if let Some(area) = area {
-        let (mut measurer, parts) = (Measurer::new(instruction_set, glcm, tile, area), Part::all(glcm));
+        let (mut measurer, parts) =
+            (Measurer::for_some(instruction_set, glcm, tile, area, positions.len()), Part::all(glcm));
         for strip in strips.values_mut() {
             strip.sort_unstable();
             for cluster in strip.chunk_by(|above, below| below.0 - above.0 < glcm.matrices.window) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::direct::Direct;
 use super::equalized::Equalized;
 use super::matrix::{self, Matrix};
 use super::sliding::Sliding;
@@ -65,9 +66,25 @@ pub struct Measurer<'a> {
 }
 
 impl<'a> Measurer<'a> {
-    /// For pixels within `area`.
+    /// For every pixel within `area`.
     pub fn new(instruction_set: InstructionSet, glcm: &'a GlcmFeatures, tile: &'a Tile, area: Rect) -> Self {
+        Self::for_some(instruction_set, glcm, tile, area, usize::MAX)
+    }
+
+    /// For `count` of those pixels. Each run must be limited to them by [`want_only`](Self::want_only).
+    pub fn for_some(
+        instruction_set: InstructionSet,
+        glcm: &'a GlcmFeatures,
+        tile: &'a Tile,
+        area: Rect,
+        count: usize,
+    ) -> Self {
+        let window = glcm.matrices.window;
+        let hardly_overlap = count.saturating_mul(window * window) <= 2 * area.grown(window / 2).area();
         let windows: Box<dyn Windows> = match &glcm.levels {
+            GlcmLevels::Fixed(plane) if hardly_overlap => {
+                Box::new(Direct::new(instruction_set, glcm, plane, tile, area))
+            }
             GlcmLevels::Fixed(plane) => Box::new(Sliding::new(instruction_set, glcm, plane, tile, area)),
             GlcmLevels::Equalized { channel, margin } => {
                 Box::new(Equalized::new(instruction_set, glcm, channel, *margin, tile))

@@ -8,7 +8,9 @@
 //! A pairing is one distance and angle. Its GLCM is symmetric, so only the lower triangle is kept, as 16-bit cells.
 
 mod changes;
+mod crossings;
 mod differences;
+mod direct;
 mod equalized;
 mod export;
 mod features;

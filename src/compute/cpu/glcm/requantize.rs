@@ -13,6 +13,7 @@ pub const CHUNK: usize = 32;
 const IN_REGISTERS: usize = 7;
 
 /// One window's levels, column by column. Around them lie invalid pixels, as far as any pair reaches.
+#[derive(Clone)]
 pub struct Levels {
     pub pixels: Aligned<u8>,
     /// How far apart the columns are.
@@ -20,16 +21,26 @@ pub struct Levels {
     /// Where the window's first pixel is.
     pub origin: usize,
     pub window: usize,
+    /// Where it is before the window has moved.
+    home: usize,
 }
 
 impl Levels {
-    pub fn new(window: usize, reach: usize) -> Self {
+    /// With room for the window to move `travel` columns to the right.
+    pub fn new(window: usize, reach: usize, travel: usize) -> Self {
         // Whole vectors are read and written, at both ends.
         const SPARE: usize = 2 * CHUNK;
         let (stride, mut pixels) =
-            (window + reach, Aligned::zeros((window + 2 * reach + 2) * (window + reach) + 2 * SPARE));
+            (window + reach, Aligned::zeros((window + 2 * reach + 2 + travel) * (window + reach) + 2 * SPARE));
         pixels.fill(INVALID);
-        Self { pixels, stride, origin: reach * (stride + 1) + SPARE, window }
+        let home = reach * (stride + 1) + SPARE;
+        Self { pixels, stride, origin: home, window, home }
+    }
+
+    /// Moves the window over the pixels, which stay as they are.
+    #[inline(always)]
+    pub fn move_to(&mut self, left: usize) {
+        self.origin = self.home + left * self.stride;
     }
 }
 
@@ -131,19 +142,21 @@ pub fn invalid_from<S: Simd>(simd: S, row: usize) -> u8x32<S> {
     i8x32::from_fn(simd, |lane| lane as i8).simd_ge(row.min(CHUNK) as i8).to_vector().cast_unsigned()
 }
 
-/// Writes the levels of the window at `(top, left)` of the block. `thresholds` has those of its row of windows.
+/// Writes the levels of the window at `(top, left)` of the block, but for its first `kept` columns.
+/// `thresholds` has those of its row of windows.
 #[inline(always)]
 pub fn requantize<S: Simd>(
     simd: S,
     block: &Columns,
     thresholds: &[[u32; RUN]],
     corner: (usize, usize),
+    kept: usize,
     out: &mut Levels,
 ) {
     match &block.values {
-        Narrowed::Bytes(values) => quantize(simd, block, values, thresholds, corner, out),
-        Narrowed::Halves(values) => quantize(simd, block, values, thresholds, corner, out),
-        Narrowed::Words(values) => quantize(simd, block, values, thresholds, corner, out),
+        Narrowed::Bytes(values) => quantize(simd, block, values, thresholds, corner, kept, out),
+        Narrowed::Halves(values) => quantize(simd, block, values, thresholds, corner, kept, out),
+        Narrowed::Words(values) => quantize(simd, block, values, thresholds, corner, kept, out),
     }
 }
 
@@ -154,6 +167,7 @@ fn quantize<S: Simd, T: Narrow>(
     values: &[T],
     thresholds: &[[u32; RUN]],
     (top, left): (usize, usize),
+    kept: usize,
     out: &mut Levels,
 ) {
     // `value >= threshold` is tested as `value > threshold - 1`. For a threshold of 0 that bound wraps around and
@@ -175,10 +189,10 @@ fn quantize<S: Simd, T: Narrow>(
     // A column's last chunk spills into the next column, so chunks are written last to first and the spill is
     // overwritten.
     for row in (0..window.div_ceil(CHUNK)).rev().map(|chunk| chunk * CHUNK) {
-        let (beyond, first) = (invalid_from(simd, window - row), left * block.stride + top + row);
-        let (values, invalid) =
-            (&values[first..][..window * block.stride], &block.invalid[first..][..window * block.stride]);
-        let (mut pixels, stride) = (&mut out.pixels[out.origin + row..], out.stride);
+        let (beyond, first) = (invalid_from(simd, window - row), (left + kept) * block.stride + top + row);
+        let length = (window - kept) * block.stride;
+        let (values, invalid) = (&values[first..][..length], &block.invalid[first..][..length]);
+        let (mut pixels, stride) = (&mut out.pixels[out.origin + kept * out.stride + row..], out.stride);
         for (values, invalid) in values.chunks_exact(block.stride).zip(invalid.chunks_exact(block.stride)) {
             let (values, mut levels) = (&values[..CHUNK], i8x32::splat(simd, lowest as i8));
             for &bound in &first_bounds {
