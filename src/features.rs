@@ -160,6 +160,7 @@ impl<'a> FeatureRun<'a> {
         let block_bytes = 4 * bands * Writer::BLOCK.min(area.height) * Writer::BLOCK.min(area.width);
         let part_width = Writer::BLOCK * (TILE_BYTES / block_bytes.max(1)).clamp(1, 4);
         let demand = Demand {
+            in_pieces: false,
             halo,
             pixel_bytes: preprocessor.pixel_bytes() + 4,
             tile_bytes: block_bytes * (part_width / Writer::BLOCK) * if step > 1 { 2 } else { 1 } + (8 << 20),

@@ -61,13 +61,11 @@
 //! [`stands::stands`] classifies polygons that you already have. Options are plain structs whose defaults suit most
 //! jobs. An [`Error`] has fields to match on. The default cargo feature `cli` adds the command; a program that only
 //! calls the library can turn it off.
-//!
-//! Tiles take and free large buffers, so a program runs faster with a global allocator that keeps them, such as
-//! `mimalloc`.
 
 #![deny(missing_docs)]
 
 pub mod bench;
+mod buffers;
 mod class;
 #[cfg(feature = "cli")]
 pub mod cli;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::Result;
+use crate::{Result, buffers};
 
 /// Runs `work` on each item, on `workers` threads of which the caller's is one. A failure ends the rest.
 pub fn map<T: Sync, R: Send>(workers: usize, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
@@ -16,6 +16,7 @@ pub fn map<T: Sync, R: Send>(workers: usize, items: &[T], work: impl Fn(&T) -> R
             }
         }))
     };
+    let worker = || buffers::pooled(worker);
     let mut results = std::thread::scope(|scope| {
         let others: Vec<_> = (1..workers.min(items.len())).map(|_| scope.spawn(worker)).collect();
         let mut results = worker();

@@ -155,7 +155,7 @@ pub struct Plan {
     pub layers: Layers,
     /// The probabilities in those layers are means of `p` over the valid cells of a window of this odd side, in cells.
     pub posterior_window: usize,
-    /// A network of two classes on the scorer's cells. The probabilities in those layers are blended towards equal ones
+    /// A network of two classes on the scorer's cells, taps and windows. The probabilities in those layers are blended towards equal ones
     /// by [`NOVELTY_DISCOUNT`] times the probability of its second class, which says that a cell is unlike every
     /// training example.
     pub novelty: Option<Arc<Folded>>,

@@ -124,7 +124,7 @@ impl Stage<'_> {
             Self::MeanField(_) => per_class(6, plan.grid),
             Self::Decide(_) | Self::Filter(_) => 2,
             Self::Posteriors => per_class(6, plan.grid),
-            Self::Novelty(network) => 4 / (network.cell * network.cell),
+            Self::Novelty(network) => 2_usize.div_ceil(network.cell * network.cell),
             Self::Discount => 0,
             Self::Confidence => 4,
         }

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Array3};
 
-use crate::Rect;
+use crate::{Rect, buffers};
 
 /// A tile's core starts and ends at multiples of this in its image, so coarse grids fall on the same pixels
 /// under every tiling.
@@ -52,6 +52,16 @@ impl Tile {
         }
     }
 
+    /// Gives its arrays back to the thread's pool.
+    pub(crate) fn recycle(self) {
+        match self.bands {
+            Bands::U8(bands) => buffers::recycle(bands),
+            Bands::U16(bands) => buffers::recycle(bands),
+            Bands::Ranks(_) => {}
+        }
+        buffers::recycle(self.valid);
+    }
+
     /// The pixels to compute, in the tile's coordinates.
     pub fn core(&self) -> Rect {
         let (all, halo) = (self.rect(), self.halo);
@@ -68,4 +78,13 @@ pub struct Segmented {
     pub confidence: Option<Array2<f32>>,
     /// If the plan asks for them: classes by rows by columns of its grid. Those of an invalid cell mean nothing.
     pub probabilities: Option<Array3<f32>>,
+}
+
+impl Segmented {
+    /// Gives its arrays back to the thread's pool.
+    pub(crate) fn recycle(self) {
+        buffers::recycle(self.classes);
+        buffers::recycle(self.confidence);
+        buffers::recycle(self.probabilities);
+    }
 }

@@ -141,8 +141,8 @@ impl Preprocessor {
         let one_band = |plane: Array2<u8>| Bands::U8(plane.insert_axis(Axis(0)));
         let bands = match (self, &pixels.samples) {
             (Self::Raw, _) => match pixels.samples {
-                Samples::U8(bands) => Bands::U8(bands),
-                Samples::U16(bands) => Bands::U16(bands),
+                Samples::U8(bands) => return Ok(Tile { bands: Bands::U8(bands), valid: pixels.valid, halo }),
+                Samples::U16(bands) => return Ok(Tile { bands: Bands::U16(bands), valid: pixels.valid, halo }),
                 _ => unreachable!("wide samples are always converted"),
             },
             (Self::Quantized(grey, thresholds), _) => {
@@ -167,6 +167,7 @@ impl Preprocessor {
                 Bands::U16(bands)
             }
         };
+        pixels.samples.recycle();
         Ok(Tile { bands, valid: pixels.valid, halo })
     }
 }

@@ -1,8 +1,11 @@
 //! Reduces many bands to a few linear mixes of them, such as principal components, before the kernels see them.
 
-use ndarray::{Array2, Array3, s};
+use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
+use crate::buffers;
 use crate::raster::Samples;
 
 /// The value that a component has at the bands' means: the middle of 16 bits.
@@ -31,30 +34,52 @@ impl Projection {
 
     /// Components by rows by columns. Each pixel's sums are made in one order, so they do not depend on the tile.
     pub(crate) fn apply(&self, samples: &Samples) -> Array3<u16> {
-        match samples {
-            Samples::U8(bands) => self.mix(bands),
-            Samples::U16(bands) => self.mix(bands),
-            Samples::F32(bands) => self.mix(bands),
-            Samples::F64(bands) => self.mix(bands),
-        }
+        dispatch!(InstructionSet::new(), simd => match samples {
+            Samples::U8(bands) => mix(simd, self, bands),
+            Samples::U16(bands) => mix(simd, self, bands),
+            Samples::F32(bands) => mix(simd, self, bands),
+            Samples::F64(bands) => mix(simd, self, bands),
+        })
     }
+}
 
-    fn mix<T: Copy + Into<f64>>(&self, bands: &Array3<T>) -> Array3<u16> {
-        let (_, height, width) = bands.dim();
-        let mut components = Array3::zeros((self.components(), height, width));
-        let (mut sums, mut centred) = (Array2::zeros((self.components(), width)), vec![0.0; width]);
-        for row in 0..height {
-            sums.fill(CENTRE + 0.5);
-            for (band, &mean) in self.means.iter().enumerate() {
-                let line = bands.slice(s![band, row, ..]).to_slice().expect("samples are in standard layout");
-                centred.iter_mut().zip(line).for_each(|(value, &sample)| *value = (sample.into() - mean) as f32);
-                for (sums, weights) in sums.rows_mut().into_iter().zip(&self.weights) {
-                    let (sums, weight) = (sums.into_slice().expect("a new array is contiguous"), weights[band] as f32);
-                    sums.iter_mut().zip(&centred).for_each(|(sum, value)| *sum += weight * value);
+/// The pixels whose sums stay in the L1 cache, and the bands that are added to them in one pass.
+const PIXELS: usize = 512;
+const BANDS: usize = 4;
+
+#[simd]
+fn mix<S: Simd, T: Copy + Into<f64>>(_: S, projection: &Projection, bands: &Array3<T>) -> Array3<u16> {
+    let ((count, height, width), Projection { means, weights }) = (bands.dim(), projection);
+    let (mut components, area) = (buffers::take((weights.len(), height, width)), height * width);
+    let (samples, out) = bands.as_slice().zip(components.as_slice_mut()).expect("arrays are in standard layout");
+    let (mut sums, mut centred) = (vec![[0.0; PIXELS]; weights.len()], [[0.0; PIXELS]; BANDS]);
+    for pixels in (0..area).step_by(PIXELS).map(|start| start..area.min(start + PIXELS)) {
+        sums.fill([CENTRE + 0.5; PIXELS]);
+        for first in (0..count).step_by(BANDS) {
+            for (band, centred) in (first..).zip(&mut centred) {
+                let Some(&mean) = means.get(band) else {
+                    centred.fill(0.0);
+                    continue;
+                };
+                for (value, &sample) in centred.iter_mut().zip(&samples[band * area..][pixels.clone()]) {
+                    *value = (sample.into() - mean) as f32;
                 }
             }
-            components.slice_mut(s![.., row, ..]).zip_mut_with(&sums, |component, &sum| *component = sum as u16);
+            for (sums, weights) in sums.iter_mut().zip(weights) {
+                let weights: [f32; BANDS] =
+                    std::array::from_fn(|at| weights.get(first + at).map_or(0.0, |&it| it as f32));
+                for (pixel, sum) in sums.iter_mut().enumerate() {
+                    for (weight, centred) in weights.iter().zip(&centred) {
+                        *sum += weight * centred[pixel];
+                    }
+                }
+            }
         }
-        components
+        for (component, sums) in sums.iter().enumerate() {
+            for (out, &sum) in out[component * area..][pixels.clone()].iter_mut().zip(sums) {
+                *out = sum as u16;
+            }
+        }
     }
+    components
 }

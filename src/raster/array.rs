@@ -1,6 +1,6 @@
 //! An image that is already in memory.
 
-use ndarray::{Array2, Array3, CowArray, Ix2, Ix3, s};
+use ndarray::{Array2, CowArray, Ix2, Ix3, s};
 
 use super::bands::BandMetadata;
 use super::sample::{Held, Sample};
@@ -100,7 +100,7 @@ impl<'a, T: Sample> ArraySource<'a, T> {
     fn read_stored(&self, rect: Rect) -> Pixels {
         let from = rect.intersect(&self.info.rect());
         let (from, to) = from.map(|from| (from, from.within(&rect))).unwrap_or_default();
-        let mut samples = Array3::<T::Held>::default((self.info.bands, rect.height, rect.width));
+        let mut samples = crate::buffers::filled((self.info.bands, rect.height, rect.width), T::Held::default());
         let window = self.samples.slice(s![.., from.rows(), from.cols()]);
         samples.slice_mut(s![.., to.rows(), to.cols()]).zip_mut_with(&window, |to, from| *to = from.hold());
         let mut pixels = Pixels::bounded(Held::wrap(samples), rect, self.info.rect());

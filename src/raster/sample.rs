@@ -3,6 +3,7 @@
 use ndarray::{Array2, Array3, Axis};
 
 use super::source::{SampleType, Samples};
+use crate::buffers;
 
 /// A number type that an image's samples can have.
 pub trait Sample: bytemuck::Pod + Send + Sync {
@@ -74,6 +75,11 @@ impl Samples {
         with_array!(self, array => array.dim())
     }
 
+    /// Gives its array back to the thread's pool.
+    pub(crate) fn recycle(self) {
+        with_array!(self, array => buffers::recycle(array));
+    }
+
     /// All the values, converted to `f64`.
     pub fn to_f64(&self) -> Array3<f64> {
         fn widen<T: Held>(array: &Array3<T>) -> Array3<f64> {
@@ -119,20 +125,22 @@ impl Samples {
     }
 
     /// The bands of all `parts`, which have one variant and size. There must be at least one.
-    pub(super) fn concatenate(parts: Vec<Self>) -> Self {
-        fn append<T: Held>(array: &mut Array3<T>, more: &Samples) {
-            let more = T::inside(more).expect("the parts have one type");
-            let (bands, height, width) = array.dim();
-            let (mut values, _) = std::mem::take(array).into_raw_vec_and_offset();
-            values.extend_from_slice(flat(more));
-            *array =
-                Array3::from_shape_vec((bands + more.dim().0, height, width), values).expect("the parts have one size");
+    pub(super) fn concatenate(mut parts: Vec<Self>) -> Self {
+        fn joined<T: Held>(first: &Array3<T>, parts: &[Samples]) -> Samples {
+            let (bands, (_, height, width)) = (parts.iter().map(|part| part.dim().0).sum::<usize>(), first.dim());
+            let mut all = buffers::take((bands, height, width));
+            let mut rest = flat_mut(&mut all);
+            for part in parts.iter().map(|part| flat(T::inside(part).expect("the parts have one type"))) {
+                rest.split_off_mut(..part.len()).expect("the parts have one size").copy_from_slice(part);
+            }
+            T::wrap(all)
         }
-        let join = |mut all: Self, more: Self| {
-            with_array!(&mut all, array => append(array, &more));
-            all
-        };
-        parts.into_iter().reduce(join).expect("there is at least one part")
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let all = with_array!(&parts[0], first => joined(first, &parts));
+        parts.into_iter().for_each(Self::recycle);
+        all
     }
 }
 

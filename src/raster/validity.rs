@@ -18,7 +18,7 @@ impl Pixels {
     pub(super) fn keep_inside(&mut self, rect: Rect, extent: Rect) {
         let inside = rect.intersect(&extent);
         if inside != Some(rect) {
-            let mut keep = Array2::zeros((rect.height, rect.width));
+            let mut keep = crate::buffers::filled((rect.height, rect.width), 0);
             if let Some(inside) = inside.map(|inside| inside.within(&rect)) {
                 keep.slice_mut(s![inside.rows(), inside.cols()]).fill(1);
             }

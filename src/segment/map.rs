@@ -1,9 +1,10 @@
 //! Results in memory.
 
-use ndarray::{Array2, Array3, ArrayView3, azip, s};
+use ndarray::{Array2, Array3, ArrayView3, s};
 
 use super::Layers;
 use crate::Rect;
+use crate::buffers::copied;
 use crate::class::NO_CLASS;
 use crate::compute::Segmented;
 
@@ -42,8 +43,8 @@ impl Map {
     /// class.
     pub(super) fn of(segmented: &Segmented, part: Rect, grid: usize, inside: Option<&Array2<u8>>) -> Self {
         let place = s![part.rows(), part.cols()];
-        let mut classes = segmented.classes.slice(place).to_owned();
-        let mut confidence = segmented.confidence.as_ref().map(|all| all.slice(place).to_owned());
+        let mut classes = copied(segmented.classes.slice(place));
+        let mut confidence = segmented.confidence.as_ref().map(|all| copied(all.slice(place)));
         if let Some(inside) = inside {
             classes.zip_mut_with(inside, |class, &inside| *class |= if inside == 0 { NO_CLASS } else { 0 });
             if let Some(confidence) = &mut confidence {
@@ -75,16 +76,20 @@ impl Map {
 
 /// Gives each pixel of `part` the probabilities of its cell, or NaN if it has no class.
 fn per_pixel(cells: ArrayView3<f32>, part: Rect, grid: usize, classes: &Array2<u8>) -> Array3<f32> {
-    let mut planes = Array3::zeros((cells.dim().0, part.height, part.width));
-    let (cell_of, mut line) = (Vec::from_iter(part.cols().map(|col| col / grid)), vec![0.0; part.width]);
-    for (mut plane, cells) in planes.outer_iter_mut().zip(cells.outer_iter()) {
-        for (row, (out, classes)) in part.rows().zip(plane.outer_iter_mut().zip(classes.outer_iter())) {
+    let (mut planes, mut line) = (Vec::with_capacity(cells.dim().0 * part.area()), vec![0.0; part.width]);
+    for cells in cells.outer_iter() {
+        for row in part.rows() {
             if row == part.rows().start || row.is_multiple_of(grid) {
-                let cells = cells.row(row / grid);
-                line.iter_mut().zip(&cell_of).for_each(|(value, &cell)| *value = cells[cell]);
+                let (cells, shift) = (cells.row(row / grid), grid.ilog2());
+                line.iter_mut().zip(part.cols()).for_each(|(value, col)| *value = cells[col >> shift]);
             }
-            azip!((to in out, &value in &line, &class in classes) *to = if class == NO_CLASS { f32::NAN } else { value });
+            planes.extend_from_slice(&line);
         }
+    }
+    let mut planes =
+        Array3::from_shape_vec((cells.dim().0, part.height, part.width), planes).expect("it has that size");
+    if classes.as_slice().is_none_or(|classes| classes.contains(&NO_CLASS)) {
+        planes.zip_mut_with(classes, |value, &class| *value = if class == NO_CLASS { f32::NAN } else { *value });
     }
     planes
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use ndarray::s;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Layers, Map, SegmentOptions};
-use crate::compute::{ALIGNMENT, Kernel, Plan, Segmented, Strips, Tile};
+use crate::compute::{ALIGNMENT, Bands, Kernel, Plan, Segmented, Strips, Tile};
 use crate::kernels::{IN_FLIGHT, Kernels};
 use crate::labels::Region;
 use crate::preprocess::Preprocessor;
 use crate::raster::{Source, Writer};
 use crate::streaming::histogram;
-use crate::streaming::{Demand, Tiling};
-use crate::{Engine, Model, Rect, Result};
+use crate::streaming::{Demand, Tiling, pieces};
+use crate::{Engine, Model, Rect, Result, buffers};
 
 /// The rows of a GPU's tile that one thread reads.
 const STRIP_ROWS: usize = 128;
@@ -108,7 +109,9 @@ impl<'a> Predictor<'a> {
                 match &helpers {
                     Some(pool) => pool.install(|| blocks.par_bridge().try_for_each(deliver)),
                     None => blocks.try_for_each(deliver),
-                }
+                }?;
+                segmented.into_iter().for_each(Segmented::recycle);
+                Ok(())
             })
         })
     }
@@ -131,6 +134,7 @@ impl<'a> Predictor<'a> {
             tile_bytes: (2 << 20) + kernel.tile_bytes(),
             block_bytes: 8 * floats * Writer::BLOCK * Writer::BLOCK,
             gpu_tile,
+            in_pieces: matches!(self.preprocessor, Preprocessor::Projected(_)) && gpu_tile.is_none(),
         })
     }
 
@@ -141,7 +145,27 @@ impl<'a> Predictor<'a> {
 
     /// The tile that the kernels take for an aligned core.
     pub(crate) fn read(&self, core: Rect) -> Result<Tile> {
-        self.preprocessor.tile(self.image.read(core.grown(self.plan.halo()))?, self.plan.halo())
+        let (halo, info) = (self.plan.halo(), self.image.info());
+        let (Preprocessor::Projected(projection), all) = (&self.preprocessor, core.grown(halo)) else {
+            return self.preprocessor.tile(self.image.read(core.grown(halo))?, halo);
+        };
+        // Hundreds of bands are reduced to a few piece by piece, so that the tile can be large and its halo small.
+        let mut bands = buffers::filled((projection.components(), all.height, all.width), 0);
+        let mut valid = buffers::filled((all.height, all.width), 0);
+        for piece in pieces(info, all) {
+            let (pixels, place) = (self.image.read(piece)?, piece.within(&all));
+            let components = projection.apply(&pixels.samples);
+            bands.slice_mut(s![.., place.rows(), place.cols()]).assign(&components);
+            let mut own = valid.slice_mut(s![place.rows(), place.cols()]);
+            match &pixels.valid {
+                Some(valid) => own.assign(valid),
+                None => own.fill(1),
+            }
+            buffers::recycle(components);
+            pixels.samples.recycle();
+        }
+        let valid = valid.iter().any(|&valid| valid == 0).then_some(valid);
+        Ok(Tile { bands: Bands::U16(bands), valid, halo })
     }
 
     /// The results for an aligned core, or `None` if none of its pixels can have a class. `helpers` share the reading.
@@ -166,11 +190,13 @@ impl<'a> Predictor<'a> {
             None => vec![self.read(core)?],
         };
         let is_blank = |strip: &Tile| strip.valid.as_ref().is_some_and(|valid| valid.iter().all(|&valid| valid == 0));
-        match &strips[..] {
+        let segmented = match &strips[..] {
             _ if strips.iter().all(is_blank) => Ok(None),
             [whole] if whole.halo == halo => kernel.run(whole).map(Some),
             strips => kernel.run_strips(Strips { strips, halo }).map(Some),
-        }
+        };
+        strips.into_iter().for_each(Tile::recycle);
+        segmented
     }
 
     /// The map of `part` of a core, with the region and the least confidence applied.

@@ -10,5 +10,5 @@ mod visit;
 pub(crate) use histogram::{accumulate_histogram, fitted, histogram};
 pub use provenance::Provenance;
 pub(crate) use rasters::Rasters;
-pub(crate) use tiling::{Demand, Tiling};
+pub(crate) use tiling::{Demand, Tiling, pieces};
 pub(crate) use visit::{TASK_BYTES, decoded_bytes, visit};

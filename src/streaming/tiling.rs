@@ -2,13 +2,17 @@
 
 use crate::kernels::IN_FLIGHT;
 use crate::memory::OVERHEAD;
-use crate::raster::{Source, Writer};
+use crate::raster::{Info, Source, Writer};
 use crate::{Engine, Error, Rect, Result, workers};
 
 /// A tiled file is processed in vertical panels about this wide, so that the row of blocks above a tile is still
 /// cached.
 const PANEL: usize = 8192;
 const UNIT: usize = Writer::BLOCK;
+/// Tiles grow until their halo costs little, but not past this many bytes unless they are still small in pixels.
+const LARGE_TILE: usize = 128 << 20;
+/// The most bytes of samples in one of a tile's [`pieces`].
+const PIECE_BYTES: usize = 8 << 20;
 
 /// The host memory that one tile of a job needs.
 #[derive(Clone, Copy, Debug)]
@@ -23,11 +27,24 @@ pub struct Demand {
     pub block_bytes: usize,
     /// If it is computed on a GPU, the height and width that suit the card.
     pub gpu_tile: Option<(usize, usize)>,
+    /// Whether its samples are read in [`pieces`], and never held all at once.
+    pub in_pieces: bool,
 }
 
 impl Demand {
     /// The demand of a job that only reads its tiles.
-    pub const READING: Self = Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, block_bytes: 0, gpu_tile: None };
+    pub const READING: Self =
+        Self { halo: 0, pixel_bytes: 2, tile_bytes: 1 << 20, block_bytes: 0, gpu_tile: None, in_pieces: false };
+}
+
+/// Cuts the part of `rect` that lies in an image into small pieces. They go down one column of its blocks after another,
+/// so that each block is decoded once.
+pub fn pieces(info: &Info, rect: Rect) -> impl Iterator<Item = Rect> {
+    let inside = rect.intersect(&info.rect()).unwrap_or_default();
+    let period = if info.block.1 > 1 { info.block.1.max(UNIT / info.block.1 * info.block.1) } else { info.width };
+    let rows = (PIECE_BYTES / (period.min(inside.width).max(1) * info.pixel_bytes())).max(1);
+    let columns = info.rect().tiles(info.height, period).filter_map(move |column| column.intersect(&inside));
+    columns.flat_map(move |column| column.tiles(rows, column.width))
 }
 
 /// Tiles, and how many are worked on at once.
@@ -52,23 +69,36 @@ impl Tiling {
         let read = |(height, width): (usize, usize)| {
             (height.min(area.height) + 2 * demand.halo) * (width.min(area.width) + 2 * demand.halo)
         };
+        // A stack holds a piece twice while it joins its files' bands.
+        let (sample_bytes, piece_bytes) = if demand.in_pieces { (0, 2 * PIECE_BYTES) } else { (info.pixel_bytes(), 0) };
         let tiles_bytes = |size, workers: usize| {
-            workers * (read(size) * (info.pixel_bytes() + demand.pixel_bytes) + demand.tile_bytes + demand.block_bytes)
+            let fixed = piece_bytes.min(2 * read(size) * info.pixel_bytes()) + demand.tile_bytes + demand.block_bytes;
+            workers * (read(size) * (sample_bytes + demand.pixel_bytes) + fixed)
         };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
         let panel =
             |width: usize| if stripped { area.width.max(1) } else { PANEL.max(info.block.1).next_multiple_of(width) };
-        let cache = |(height, width): (usize, usize)| {
+        let row_cache = |(height, width): (usize, usize)| {
             let columns = if stripped { info.width } else { (panel(width) + 2 * width).min(info.width) };
             cached_rows(height) * columns * info.pixel_bytes() * 5 / 4
         };
-        let least_cache = |height: usize| image.least_cache(height + 2 * demand.halo);
+        // With hundreds of bands no row of blocks can be kept. Large tiles then decode the fewest blocks twice.
+        let uncached = demand.in_pieces && !stripped && row_cache((UNIT, UNIT)) > budget / 2;
+        let block_bytes = info.block.0 * info.block.1 * info.pixel_bytes();
+        let cache = |size| if uncached { 4 * block_bytes } else { row_cache(size) };
+        let least_cache = |height: usize| image.least_cache(if uncached { 1 } else { height + 2 * demand.halo });
         let count = |(height, width)| area.height.div_ceil(height) * area.width.div_ceil(width);
         engine.check_memory(&info.name, OVERHEAD + tiles_bytes((UNIT, UNIT), 1) + least_cache(UNIT))?;
 
         let mut workers = if on_gpu { IN_FLIGHT } else { engine.threads() };
-        let side = (20 * demand.halo).next_multiple_of(UNIT).clamp(1024, 2048);
-        let mut size = demand.gpu_tile.unwrap_or((side, side));
+        let side = |halos: usize, most: usize| (halos * demand.halo).next_multiple_of(UNIT).clamp(1024, most);
+        let mut sides = (side(20, 2048)..=side(32, 4096)).rev().step_by(UNIT);
+        let side = sides.find(|&side| tiles_bytes((side, side), 1) <= LARGE_TILE).unwrap_or(side(20, 2048));
+        // Equal tiles leave no thin one at the edge, which would be mostly halo.
+        let even = |length: usize| {
+            length.div_ceil(length.saturating_sub(side / 4).div_ceil(side).max(1)).max(1).next_multiple_of(UNIT)
+        };
+        let mut size = demand.gpu_tile.unwrap_or((even(area.height), even(area.width)));
         let smaller = |side: usize| if on_gpu { side - UNIT } else { (side / 2).next_multiple_of(UNIT) };
         while size != (UNIT, UNIT) {
             let (tiles, cache) = (tiles_bytes(size, workers.min(count(size))), cache(size).max(least_cache(size.0)));

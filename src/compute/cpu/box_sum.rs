@@ -1,7 +1,7 @@
 //! Sliding sums over square windows, one row at a time, at a cost that does not depend on the window.
 
 use fearless_simd::{prelude::*, u8x64};
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use super::math::{Aligned, RUN, vectors, widened};
 
@@ -179,6 +179,13 @@ pub fn where_invalid<S: Simd, T>(simd: S, values: &mut [T], valid: &[u8], mend: 
 #[inline(always)]
 pub fn share(count: i32) -> f32 {
     1.0 / count.max(1) as f32
+}
+
+/// The rows of a plane in standard layout.
+#[inline(always)]
+pub fn rows_of<T>(plane: &mut Array2<T>) -> std::slice::ChunksExactMut<'_, T> {
+    let width = plane.ncols().max(1);
+    plane.as_slice_mut().expect("the plane is in standard layout").chunks_exact_mut(width)
 }
 
 /// A row of a plane whose columns are contiguous.

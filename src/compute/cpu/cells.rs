@@ -5,10 +5,11 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
 use super::box_sum::row_of;
+use crate::buffers;
 
 /// How many flags are set in each square of `side` pixels.
 pub fn count(instruction_set: InstructionSet, flags: ArrayView2<u8>, side: usize) -> Array2<u8> {
-    let mut counts = Array2::zeros((flags.nrows() / side, flags.ncols() / side));
+    let mut counts = buffers::take((flags.nrows() / side, flags.ncols() / side));
     let mut sums = vec![0; flags.ncols()];
     for (row, mut counts) in counts.rows_mut().into_iter().enumerate() {
         let counts = counts.as_slice_mut().expect("a new array is contiguous");

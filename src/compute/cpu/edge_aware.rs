@@ -5,15 +5,15 @@
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{Array3, ArrayView2, ArrayView3, s};
+use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
 
 use super::box_sum::{row_of, share};
 use super::cells;
 use super::levels::valid_in;
-use super::math::{RUN, ZEROS, round, rounded, vectors};
-use crate::Rect;
+use super::math::{Aligned, RUN, Run, ZEROS, round, vectors, whole};
 use crate::compute::edge_aware::{GUIDE_CHANNELS, GUIDE_INVALID, GUIDE_LIMIT, LARGEST_GAP};
 use crate::compute::{Bands, EdgeAware, EdgeRound, GuideBand, Tile};
+use crate::{Rect, buffers};
 
 /// Smooths `probabilities`, whose cells have side `grid` and cover `area` of the tile. The result lacks the cells
 /// within the filter's reach of the edge.
@@ -24,15 +24,18 @@ pub fn smooth(
     (area, grid): (Rect, usize),
     probabilities: ArrayView3<u16>,
 ) -> Array3<u16> {
-    let (classes, rows, cols) = probabilities.dim();
-    let reach = filter.reach();
-    let shape = RowShape { channels: GUIDE_CHANNELS + classes, pitch: (cols + 2 * reach).next_multiple_of(RUN) + RUN };
+    let ((classes, rows, cols), reach) = (probabilities.dim(), filter.reach());
+    let mut smoothed = buffers::take((classes, rows - 2 * reach, cols - 2 * reach));
+    // The guide of a grey image has one channel, and zeros in the others.
+    let is_grey = filter.guide.iter().all(|band| band.weights[1..].iter().all(|&weight| weight == 0.0));
+    let guides = if is_grey { 1 } else { GUIDE_CHANNELS };
+    let mut guide = Guide::new(instruction_set, &filter.guide, guides, tile, area, grid);
+    // The odd cache line keeps the channels of a row from competing for the same sets of the cache.
+    let shape = RowShape { guides, channels: guides + classes, pitch: cols.next_multiple_of(RUN) + RUN + 16 };
     let mut rounds = Vec::from_iter(filter.rounds.iter().map(|&round| Round::new(round, shape)));
-    let mut guide = Guide::new(instruction_set, &filter.guide, tile, area, grid);
-    let mut smoothed = Array3::zeros((classes, rows - 2 * reach, cols - 2 * reach));
     let mut line = shape.zeros();
     for row in 0..rows {
-        let (guide_line, class_lines) = line.split_at_mut(GUIDE_CHANNELS * shape.pitch);
+        let (guide_line, class_lines) = line.split_at_mut(guides * shape.pitch);
         dispatch!(instruction_set, simd => guide_row(simd, &mut guide, row, guide_line));
         dispatch!(instruction_set, simd => load_row(simd, &probabilities, row, class_lines));
         let mut width = cols;
@@ -41,23 +44,25 @@ pub fn smooth(
             round.push(instruction_set, &mut line, width)
         });
         if complete {
-            let class_lines = &line[GUIDE_CHANNELS * shape.pitch..];
+            let class_lines = &line[guides * shape.pitch..];
             dispatch!(instruction_set, simd => store_row(simd, class_lines, row - 2 * reach, &mut smoothed));
         }
     }
+    buffers::recycle(guide.counts);
     smoothed
 }
 
 /// The layout of one row of cells: the guide's channels and then the classes, each `pitch` floats long.
 #[derive(Clone, Copy)]
 struct RowShape {
+    guides: usize,
     channels: usize,
     pitch: usize,
 }
 
 impl RowShape {
-    fn zeros(self) -> Vec<f32> {
-        vec![0.0; self.channels * self.pitch]
+    fn zeros(self) -> Aligned<f32> {
+        Aligned::zeros(self.channels * self.pitch)
     }
 }
 
@@ -67,7 +72,7 @@ struct Round {
     sensitivity: f32,
     shape: RowShape,
     /// A ring of the last rows, already blended along their length.
-    rows: Vec<Vec<f32>>,
+    rows: Vec<Aligned<f32>>,
     received: usize,
 }
 
@@ -92,8 +97,12 @@ impl Round {
 }
 
 #[inline(always)]
-fn run_at(values: &[f32], start: usize) -> &[f32; RUN] {
-    values[start..].first_chunk().expect("rows are padded by a run")
+fn runs_at([before, own, after]: [&[f32]; 3], start: usize) -> [&[f32; RUN]; 3] {
+    #[inline(always)]
+    fn run_at(values: &[f32], start: usize) -> &[f32; RUN] {
+        values[start..].first_chunk().expect("rows are padded by a run")
+    }
+    [run_at(before, start), run_at(own, start), run_at(after, start)]
 }
 
 #[inline(always)]
@@ -114,10 +123,27 @@ struct Blend {
 /// Blends each cell of the middle tap with the same cell of the other two.
 #[simd]
 fn blend<S: Simd>(simd: S, taps: [&[f32]; 3], out: &mut [f32], settings: Blend) {
-    let Blend { shape, width, sensitivity, rounds } = settings;
-    let [mut of_before, mut of_own, mut of_after] = [ZEROS; 3];
+    match (settings.shape.guides, settings.rounds) {
+        (1, false) => blend_with::<S, 1, false>(simd, taps, out, settings),
+        (1, true) => blend_with::<S, 1, true>(simd, taps, out, settings),
+        (_, false) => blend_with::<S, GUIDE_CHANNELS, false>(simd, taps, out, settings),
+        (_, true) => blend_with::<S, GUIDE_CHANNELS, true>(simd, taps, out, settings),
+    }
+}
+
+#[inline(always)]
+fn blend_with<S: Simd, const GUIDES: usize, const ROUNDS: bool>(
+    simd: S,
+    taps: [&[f32]; 3],
+    out: &mut [f32],
+    Blend { shape, width, sensitivity, .. }: Blend,
+) {
+    let mut weights = [ZEROS; 3];
     for start in (0..width).step_by(RUN) {
-        let guide = [0, 1, 2].map(|channel| taps.map(|tap| run_at(tap, channel * shape.pitch + start)));
+        let mut guide = [[&ZEROS.0; 3]; GUIDES];
+        for (channel, runs) in guide.iter_mut().enumerate() {
+            *runs = runs_at(taps, channel * shape.pitch + start);
+        }
         for at in vectors::<S>() {
             let [mut before, mut after] = [S::f32s::splat(simd, 0.0); 2];
             for [first, own, last] in guide {
@@ -128,25 +154,37 @@ fn blend<S: Simd>(simd: S, taps: [&[f32]; 3], out: &mut [f32], settings: Blend) 
             // These are the reciprocals of the neighbours' weights. A common denominator saves two divisions.
             let (before, after) = (before.mul_add(sensitivity, 1.0), after.mul_add(sensitivity, 1.0));
             let (before, after) = (before.min(LARGEST_GAP), after.min(LARGEST_GAP));
-            let (before, after) = (before * before, after * after);
+            weights[0].store::<S>(at, after * after);
+            weights[2].store::<S>(at, before * before);
+        }
+        // In a loop of their own, the divisions need not wait for the long chain above.
+        for at in vectors::<S>() {
+            let (before, after) = (weights[2].load(simd, at), weights[0].load(simd, at));
             let both = before * after;
             let scale = S::f32s::splat(simd, 1.0) / (both + before + after);
-            of_before.store::<S>(at, after * scale);
-            of_own.store::<S>(at, both * scale);
-            of_after.store::<S>(at, before * scale);
+            weights[0].store::<S>(at, after * scale);
+            weights[1].store::<S>(at, both * scale);
+            weights[2].store::<S>(at, before * scale);
         }
-        for channel in 0..shape.channels {
-            let first = channel * shape.pitch + start;
-            let (before, own, after) = (run_at(taps[0], first), run_at(taps[1], first), run_at(taps[2], first));
-            let out = &mut out[first..first + RUN];
-            for at in vectors::<S>() {
-                let sum = vector(simd, own, at) * of_own.load(simd, at);
-                let sum = vector(simd, before, at).mul_add(of_before.load(simd, at), sum);
-                let sum = vector(simd, after, at).mul_add(of_after.load(simd, at), sum);
-                let sum = if rounds && channel >= GUIDE_CHANNELS { rounded::<S>(sum).to_float() } else { sum };
-                sum.store_slice(&mut out[at..at + S::f32s::LEN]);
-            }
+        // Otherwise the compiler tries to hold all the weights in registers, and spills them across cache lines.
+        let weights = std::hint::black_box(&weights);
+        for (channel, runs) in guide.into_iter().enumerate() {
+            weighted_sum::<S, false>(simd, runs, weights, &mut out[channel * shape.pitch + start..]);
         }
+        for first in (GUIDES..shape.channels).map(|channel| channel * shape.pitch + start) {
+            weighted_sum::<S, ROUNDS>(simd, runs_at(taps, first), weights, &mut out[first..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn weighted_sum<S: Simd, const ROUNDS: bool>(simd: S, runs: [&[f32; RUN]; 3], weights: &[Run; 3], out: &mut [f32]) {
+    let ([before, own, after], out) = (runs, &mut out[..RUN]);
+    for at in vectors::<S>() {
+        let sum = vector(simd, own, at) * weights[1].load(simd, at);
+        let sum = vector(simd, before, at).mul_add(weights[0].load(simd, at), sum);
+        let sum = vector(simd, after, at).mul_add(weights[2].load(simd, at), sum);
+        (if ROUNDS { whole::<S>(sum) } else { sum }).store_slice(&mut out[at..at + S::f32s::LEN]);
     }
 }
 
@@ -162,10 +200,10 @@ fn load_row<S: Simd>(_: S, probabilities: &ArrayView3<u16>, row: usize, lines: &
 
 #[simd]
 fn store_row<S: Simd>(_: S, lines: &[f32], row: usize, smoothed: &mut Array3<u16>) {
-    let (classes, height, width) = smoothed.dim();
-    let planes = smoothed.as_slice_mut().expect("a new array is contiguous").chunks_exact_mut(height * width);
-    for (plane, line) in planes.zip(lines.chunks_exact(lines.len() / classes)) {
-        for (to, &from) in plane[row * width..][..width].iter_mut().zip(line) {
+    let pitch = lines.len() / smoothed.dim().0;
+    for (plane, line) in smoothed.outer_iter_mut().zip(lines.chunks_exact(pitch)) {
+        let out = plane.index_axis_move(Axis(0), row).into_slice().expect("the columns of a plane are contiguous");
+        for (to, &from) in out.iter_mut().zip(line) {
             *to = round(from) as u16;
         }
     }
@@ -174,6 +212,7 @@ fn store_row<S: Simd>(_: S, lines: &[f32], row: usize, smoothed: &mut Array3<u16
 /// Makes the guide from the tile's bands, one row of cells at a time.
 struct Guide<'a> {
     bands: &'a [GuideBand],
+    channels: usize,
     tile: &'a Tile,
     area: Rect,
     grid: usize,
@@ -186,18 +225,35 @@ struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
-    fn new(instruction_set: InstructionSet, bands: &'a [GuideBand], tile: &'a Tile, area: Rect, grid: usize) -> Self {
+    fn new(
+        instruction_set: InstructionSet,
+        bands: &'a [GuideBand],
+        channels: usize,
+        tile: &'a Tile,
+        area: Rect,
+        grid: usize,
+    ) -> Self {
         let counts = valid_in(tile, area).map(|valid| cells::count(instruction_set, valid, grid));
         let (columns, sums) = (vec![0; area.width], vec![0; area.width / grid]);
-        Self { bands, tile, area, grid, counts, columns, shares: vec![share((grid * grid) as i32); sums.len()], sums }
+        Self {
+            bands,
+            channels,
+            tile,
+            area,
+            grid,
+            counts,
+            columns,
+            shares: vec![share((grid * grid) as i32); sums.len()],
+            sums,
+        }
     }
 }
 
 #[simd]
 fn guide_row<S: Simd>(_: S, guide: &mut Guide, row: usize, lines: &mut [f32]) {
-    let Guide { bands, tile, area, grid, counts, columns, sums, shares } = guide;
+    let Guide { bands, channels, tile, area, grid, counts, columns, sums, shares } = guide;
     let pixels = Rect { top: area.top + (row * *grid) as isize, height: *grid, ..*area };
-    let (valid, pitch) = (valid_in(tile, pixels), lines.len() / GUIDE_CHANNELS);
+    let (valid, pitch) = (valid_in(tile, pixels), lines.len() / *channels);
     let counts = counts.as_ref().map(|counts| counts.view());
     let counts = counts.as_ref().map_or(&[][..], |counts| row_of(counts, row));
     for (factor, &count) in shares.iter_mut().zip(counts) {

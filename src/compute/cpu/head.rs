@@ -17,6 +17,8 @@ const SPARE: usize = 7;
 /// A network's output layer, with room for the units' values over one run of pixels.
 pub struct Head<'a> {
     activation: Activation,
+    /// Whether hidden units take magnitudes in place of their activation.
+    pub takes_magnitudes: bool,
     weights: &'a [f32],
     /// The output layer's weights.
     output: WeightMatrix,
@@ -28,6 +30,7 @@ impl<'a> Head<'a> {
     pub fn new(shape: &Shape, weights: &'a [f32]) -> Self {
         Self {
             activation: shape.activation,
+            takes_magnitudes: false,
             weights,
             output: shape.weight_matrices()[shape.first.len()],
             layers: [shape.hidden(), shape.outputs].map(|units| vec![ZEROS; units + SPARE]),
@@ -37,6 +40,11 @@ impl<'a> Head<'a> {
     /// Scores a run of cells whose hidden units' inputs, bias included, are in [`layer`](Self::layer) 0.
     pub fn score(&mut self, instruction_set: InstructionSet, scores: &mut Scores, place: Place) {
         dispatch!(instruction_set, simd => score_run(simd, self, scores, place));
+    }
+
+    /// Like [`score`](Self::score), for the network that detects novelty.
+    pub fn detect(&mut self, instruction_set: InstructionSet, scores: &mut Scores, place: Place) {
+        dispatch!(instruction_set, simd => detect_run(simd, self, scores, place));
     }
 
     /// The values of the hidden units (layer 0) or of the output units (layer 1). No activation is applied to the
@@ -56,9 +64,13 @@ impl<'a> Head<'a> {
     /// Takes the first layer's sums through to the output units' sums.
     #[inline(always)]
     pub fn forward<S: Simd>(&mut self, simd: S) -> &mut [Run] {
-        let activation = self.activation;
+        let (activation, takes_magnitudes) = (self.activation, self.takes_magnitudes);
         for values in self.layer(0) {
-            activate(simd, activation, values);
+            if takes_magnitudes {
+                values.0.iter_mut().for_each(|value| *value = value.abs());
+            } else {
+                activate(simd, activation, values);
+            }
         }
         let [hidden, outputs] = &mut self.layers;
         apply(simd, &self.output, self.weights, hidden, outputs);
@@ -166,6 +178,14 @@ fn score_run<S: Simd>(simd: S, head: &mut Head, scores: &mut Scores, place: Plac
         to_probabilities(simd, activation, outputs);
         scores.put_probabilities(place, outputs);
     }
+}
+
+#[simd]
+fn detect_run<S: Simd>(simd: S, head: &mut Head, scores: &mut Scores, place: Place) {
+    let activation = head.activation;
+    let outputs = head.forward(simd);
+    to_probabilities(simd, activation, outputs);
+    scores.put_novelty(place, &outputs[1]);
 }
 
 impl Classify for Network {

@@ -7,7 +7,7 @@ use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::Array2;
 
-use super::positions::Positions;
+use super::positions::{self, Offsets, Positions};
 use crate::Rect;
 use crate::compute::{HistogramTerms, Tile};
 
@@ -25,13 +25,11 @@ pub fn sample(
     let mut features = Array2::zeros((cells.len(), histogram_terms.windows.len() * histogram_terms.features));
     let margin = histogram_terms.window_reach() / histogram_terms.cell;
     let taps = histogram_terms.histogram_terms.iter().flat_map(|term| &term.taps);
-    let positions = Positions::new(
-        instruction_set,
-        tile,
-        &histogram_terms.planes,
-        taps,
-        tile.core().grown(margin * histogram_terms.cell),
-    );
+    let (offsets, area) = (Offsets::of(taps), tile.core().grown(margin * histogram_terms.cell));
+    let usable = positions::usable(instruction_set, tile, &offsets, area);
+    let usable = usable.as_ref().map(|usable| usable.view());
+    let mut positions = Positions::new(instruction_set, tile, (&histogram_terms.planes, &offsets), area, usable);
+    positions.load(Rect::of_size(area.height, area.width));
     let mut order: Vec<usize> = (0..cells.len()).collect();
     order.sort_by_key(|&index| cells[index].1 / BAND);
     for band in order.chunk_by(|&a, &b| cells[a].1 / BAND == cells[b].1 / BAND) {

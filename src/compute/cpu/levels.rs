@@ -1,6 +1,7 @@
 //! Quantization: turns bands into planes of grey levels.
 
-use std::ops::MulAssign;
+use std::num::Wrapping;
+use std::ops::{Add, Mul, MulAssign};
 
 use fearless_simd::{Level as InstructionSet, dispatch, i8x64, prelude::*, u16x32};
 use fearless_simd_macros::simd;
@@ -9,12 +10,12 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, s};
 use super::box_sum::{Columns, Coverage, row_of, where_invalid};
 use super::head::put;
 use super::math::{Aligned, RUN, Run, ZEROS, rounded, to_bytes, to_halves, vectors, widened};
-use crate::Rect;
 use crate::compute::{Bands, Channel, LOCAL_SCALE, LevelPlane, LevelRule, Tile};
+use crate::{Rect, buffers};
 
 /// The levels of `area`, which must lie the rule's reach inside the tile. An invalid pixel gets some level in range.
 pub fn plane(instruction_set: InstructionSet, tile: &Tile, plane: &LevelPlane, area: Rect) -> Array2<u8> {
-    let mut levels = Array2::zeros((area.height, area.width));
+    let mut levels = buffers::take((area.height, area.width));
     let (input, out) = (ChannelRows::new(tile, &plane.channel, area.grown(plane.rule.reach())), levels.view_mut());
     match &plane.rule {
         LevelRule::Value { thresholds } => dispatch!(instruction_set, simd => by_value(simd, input, thresholds, out)),
@@ -61,26 +62,31 @@ fn mix<T: Copy + Into<u16>>(bands: &Array3<T>, channel: &Channel, row: usize, co
     // Sums that fit 16 bits go twice as fast.
     let gain: i64 = channel.weights.iter().map(|&(_, weight)| i64::from(weight.max(0))).sum();
     let narrow = size_of::<T>() == 1 && gain * 255 + i64::from(channel.offset) <= i64::from(u16::MAX);
-    let terms = ([a, b, c], [a_weight, b_weight, c_weight, channel.offset].map(i32::cast_unsigned));
+    let (bands, weights) = ([a, b, c], [a_weight, b_weight, c_weight, channel.offset]);
+    let (halves, words) =
+        (weights.map(|weight| Wrapping(weight as u16)), weights.map(|weight| Wrapping(weight as u32)));
     // The other divisors are 1, 2 and 4, and half of each is its shift.
     match channel.divisor {
-        3 if narrow => weighted_sum(terms, values, |sum| sum as u16 / 3),
-        3 => weighted_sum(terms, values, |sum| (sum / 3) as u16),
-        divisor if narrow => weighted_sum(terms, values, |sum| sum as u16 >> (divisor / 2 % 4)),
-        divisor => weighted_sum(terms, values, |sum| (sum >> (divisor / 2 % 4)) as u16),
+        3 if narrow => weighted_sum(bands, halves, values, |sum| sum / 3),
+        3 => weighted_sum(bands, words, values, |sum| (sum / 3) as u16),
+        divisor if narrow => weighted_sum(bands, halves, values, |sum| sum >> (divisor / 2 % 4)),
+        divisor => weighted_sum(bands, words, values, |sum| (sum >> (divisor / 2 % 4)) as u16),
     }
 }
 
-/// `weights` has one for each band, and then the offset.
+/// `weights` has one for each band, and then the offset. The sum is made in their type.
 #[inline(always)]
-fn weighted_sum<T: Copy + Into<u16>>(
-    ([a, b, c], weights): ([&[T]; 3], [u32; 4]),
+fn weighted_sum<T: Copy + Into<u16>, W: Copy + From<u16>>(
+    [a, b, c]: [&[T]; 3],
+    weights: [Wrapping<W>; 4],
     out: &mut [u16],
-    divide: impl Fn(u32) -> u16,
-) {
+    divide: impl Fn(W) -> u16,
+) where
+    Wrapping<W>: Add<Output = Wrapping<W>> + Mul<Output = Wrapping<W>>,
+{
     for (((value, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
-        let term = |sample: T, band: usize| u32::from(sample.into()).wrapping_mul(weights[band]);
-        *value = divide(term(a, 0).wrapping_add(term(b, 1)).wrapping_add(term(c, 2)).wrapping_add(weights[3]));
+        let term = |sample: T, band: usize| Wrapping(W::from(sample.into())) * weights[band];
+        *value = divide((term(a, 0) + term(b, 1) + term(c, 2) + weights[3]).0);
     }
 }
 

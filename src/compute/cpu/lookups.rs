@@ -33,22 +33,32 @@ struct Lookup {
 }
 
 impl Tables {
-    pub fn new(folded: &Folded) -> Self {
-        let (used, slice) = (folded.lanes(), folded.lanes().min(SLICE));
+    /// For networks that read the same taps. Their lanes follow one another, so one look-up serves them all.
+    pub fn new(networks: &[&Folded]) -> Self {
+        let (first, used) = (networks[0], networks.iter().map(|network| network.lanes()).sum::<usize>());
+        let slice = used.min(SLICE);
         let lanes = used.next_multiple_of(slice);
-        let lookup = |crate::compute::Lookup { taps, table }: &crate::compute::Lookup| {
+        let lookup = |(index, crate::compute::Lookup { taps, table }): (usize, &crate::compute::Lookup)| {
+            assert!(networks.iter().all(|network| network.lookups[index].taps == *taps));
+            let (rows, mut joined) = (table.len() / first.lanes(), Vec::new());
+            for row in 0..rows {
+                for network in networks {
+                    joined.extend_from_slice(&network.lookups[index].table[row * network.lanes()..][..network.lanes()]);
+                }
+                joined.resize((row + 1) * lanes, 0);
+            }
             let bundle = |first: usize| {
                 let own = first..lanes.min(first + TOGETHER * slice);
-                let mut part = Aligned::zeros((table.len() / used + 1) * own.len());
-                for (out, row) in part.chunks_exact_mut(own.len()).zip(table.chunks_exact(used)) {
-                    out[..own.end.min(used) - first].copy_from_slice(&row[first..own.end.min(used)]);
+                let mut part = Aligned::zeros((rows + 1) * own.len());
+                for (out, row) in part.chunks_exact_mut(own.len()).zip(joined.chunks_exact(lanes)) {
+                    out.copy_from_slice(&row[own.clone()]);
                 }
                 (own, part)
             };
             let bundles = (0..lanes).step_by(TOGETHER * slice).map(bundle).collect();
-            Lookup { taps: taps.clone(), unusable: (table.len() / used) as u16, bundles }
+            Lookup { taps: taps.clone(), unusable: rows as u16, bundles }
         };
-        Self { lanes, cell: folded.cell, lookups: folded.lookups.iter().map(lookup).collect() }
+        Self { lanes, cell: first.cell, lookups: first.lookups.iter().enumerate().map(lookup).collect() }
     }
 }
 

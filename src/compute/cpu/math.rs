@@ -78,6 +78,12 @@ pub fn rounded<S: Simd>(values: S::f32s) -> S::i32s {
     (values + ROUNDER).to_bits().cast_signed() - ROUNDER.to_bits() as i32
 }
 
+/// [`rounded`], as floats.
+#[inline(always)]
+pub fn whole<S: Simd>(values: S::f32s) -> S::f32s {
+    (values + ROUNDER) - ROUNDER
+}
+
 /// Loads one vector of narrower integers, starting at `at`, and widens them to 32 bits.
 #[inline(always)]
 pub fn widened<S: Simd, T: Copy + Into<i32>>(simd: S, values: &[T], at: usize) -> S::i32s {

@@ -3,12 +3,13 @@
 
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
+use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, CowArray, Ix3, s};
 
 use super::box_sum::{Columns, Coverage, row_of, share, where_invalid};
 use super::cells;
 use super::head::{put, to_fixed};
 use super::math::{RUN, Run, ZEROS, ln, round, rounded, softmax, to_halves, vectors, widened};
+use crate::buffers::{self, copied};
 use crate::compute::{CERTAIN, MeanFieldPass, SCORE_SCALE};
 
 /// Class probabilities on a grid.
@@ -43,28 +44,37 @@ impl Grid {
         }
         let (classes, height, width) = self.probabilities.dim();
         let counts = self.valid.map(|valid| cells::count(instruction_set, valid.view(), factor));
-        let mut probabilities = Array3::zeros((classes, height / factor, width / factor));
+        let mut probabilities = buffers::take((classes, height / factor, width / factor));
         for (fine, mut coarse) in self.probabilities.outer_iter().zip(probabilities.outer_iter_mut()) {
             let coarse = coarse.as_slice_mut().expect("a new array is contiguous");
             dispatch!(instruction_set, simd => reduce(simd, fine, counts.as_ref().map(|counts| counts.view()), factor, coarse));
         }
+        buffers::recycle(self.probabilities);
         Self { probabilities, valid: counts.map(|counts| counts.mapv_into(|count| count.min(1))) }
     }
 
     /// Replaces the probabilities. The new ones may lack a margin of cells on every side.
     pub fn with_probabilities(self, probabilities: Array3<u16>) -> Self {
         let margin = (self.probabilities.dim().1 - probabilities.dim().1) / 2;
-        Self { probabilities, valid: self.valid_inset(margin).map(|valid| valid.to_owned()) }
+        let valid = self.valid_inset(margin).map(copied);
+        self.recycle();
+        Self { probabilities, valid }
+    }
+
+    /// Gives its arrays back to the pool.
+    pub fn recycle(self) {
+        buffers::recycle(self.probabilities);
+        buffers::recycle(self.valid);
     }
 
     /// The mean probabilities over a window, for the middle `rows` rows. The columns are cropped by the same margin.
-    pub fn local_means(&self, instruction_set: InstructionSet, window: usize, rows: usize) -> Array3<u16> {
+    pub fn local_means(&self, instruction_set: InstructionSet, window: usize, rows: usize) -> CowArray<'_, u16, Ix3> {
         let skip = (self.probabilities.dim().1 - rows) / 2 - window / 2;
         let (probabilities, valid) = (inset(self.probabilities.view(), skip), self.valid_inset(skip));
         if window == 1 {
-            return probabilities.to_owned();
+            return probabilities.into();
         }
-        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, PassSettings { window, gain: 1.0, unary: None, soft: false, masked: false }))
+        dispatch!(instruction_set, simd => slide(simd, probabilities, valid, PassSettings { window, gain: 1.0, unary: None, soft: false, masked: false })).into()
     }
 
     /// Runs the mean-field CRF, and gives each class's final score. Each pass crops half its window from every side.
@@ -83,9 +93,12 @@ impl Grid {
                     (marginals.view(), PassSettings { window, gain, unary: Some(unary), soft, masked: true })
                 }
             };
-            state = Some(dispatch!(instruction_set, simd => slide(simd, input, valid, step)));
+            let output = dispatch!(instruction_set, simd => slide(simd, input, valid, step));
+            buffers::recycle(state.replace(output));
         }
-        state.unwrap_or(unary)
+        let Some(scores) = state else { return unary };
+        buffers::recycle(unary);
+        scores
     }
 
     fn valid_inset(&self, margin: usize) -> Option<ArrayView2<'_, u8>> {
@@ -121,10 +134,11 @@ fn reduce<S: Simd>(_: S, fine: ArrayView2<u16>, counts: Option<ArrayView2<u8>>, 
 
 #[simd]
 fn unary<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
-    let mut unary = probabilities.clone();
-    for values in unary.as_slice_mut().expect("the grid is contiguous").chunks_mut(RUN) {
+    let mut unary = buffers::take(probabilities.dim());
+    let (values, out) = probabilities.as_slice().zip(unary.as_slice_mut()).expect("the grid is contiguous");
+    for (values, out) in values.chunks(RUN).zip(out.chunks_mut(RUN)) {
         let mut run = Run([1.0; RUN]);
-        for (odds, &probability) in run.0.iter_mut().zip(&*values) {
+        for (odds, &probability) in run.0.iter_mut().zip(values) {
             *odds += f32::from(probability) * (100.0 / CERTAIN as f32);
         }
         for at in vectors::<S>() {
@@ -134,7 +148,7 @@ fn unary<S: Simd>(simd: S, probabilities: &Array3<u16>) -> Array3<u16> {
         for (fixed, nats) in fixed.iter_mut().zip(run.0) {
             *fixed = round(nats * SCORE_SCALE as f32) as u16;
         }
-        put(&fixed, values);
+        put(&fixed, out);
     }
     unary
 }
@@ -155,7 +169,8 @@ struct PassSettings<'a> {
 fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>, step: PassSettings) -> Array3<u16> {
     let (classes, outer_height, outer_width) = input.dim();
     let (height, width) = (outer_height + 1 - step.window, outer_width + 1 - step.window);
-    let mut out = vec![0; classes * height * width];
+    let mut planes = buffers::take((classes, height, width));
+    let out = planes.as_slice_mut().expect("a new array is contiguous");
     let mut columns = Vec::from_iter((0..classes).map(|_| Columns::new(step.window, outer_width)));
     let mut coverage = Coverage::new(valid, 1, step.window, outer_width);
     let (mut nats, mut own) = (vec![ZEROS; classes], vec![0; classes * width.next_multiple_of(RUN)]);
@@ -202,5 +217,5 @@ fn slide<S: Simd>(simd: S, input: ArrayView3<u16>, valid: Option<ArrayView2<u8>>
             }
         }
     }
-    Array3::from_shape_vec((classes, height, width), out).expect("one value for each class and cell")
+    planes
 }

@@ -14,6 +14,7 @@ pub(crate) mod levels;
 mod lookups;
 pub(crate) mod math;
 mod mean_field;
+mod mirrored;
 mod positions;
 mod posteriors;
 pub(crate) mod product;

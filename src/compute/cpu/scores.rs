@@ -11,6 +11,8 @@ pub struct Scores {
     pub classes: Option<Array2<u8>>,
     /// If wanted: classes by rows by columns, out of [`CERTAIN`](crate::compute::CERTAIN).
     pub probabilities: Option<Array3<u16>>,
+    /// If the plan detects novelty: the probability of that, on the same scale.
+    pub novelty: Option<Array2<u16>>,
 }
 
 /// Some cells side by side, at most a run of them.
@@ -32,6 +34,15 @@ impl Scores {
         if let Some(classes) = &mut self.classes {
             let first = row * classes.ncols() + col;
             put(run, &mut classes.as_slice_mut().expect("scores are in standard layout")[first..first + count]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn put_novelty(&mut self, Place { row, col, count }: Place, probability: &Run) {
+        if let Some(plane) = &mut self.novelty {
+            let first = row * plane.ncols() + col;
+            let plane = plane.as_slice_mut().expect("scores are in standard layout");
+            put(&to_fixed(probability), &mut plane[first..first + count]);
         }
     }
 

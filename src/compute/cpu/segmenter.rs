@@ -1,8 +1,10 @@
 //! The stages of a plan, one after the other.
 
+use std::ops::Range;
+
 use fearless_simd::{Level as InstructionSet, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{Array2, Array3, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, s};
 
 use super::box_sum::row_of;
 use super::folded::FoldedScorer;
@@ -13,7 +15,7 @@ use super::scores::Scores;
 use super::{edge_aware, posteriors, upsample};
 use crate::class::NO_CLASS;
 use crate::compute::{Kernel, Plan, Product, Scorer, Segmented, Stage, Step, Tile};
-use crate::{Rect, Result};
+use crate::{Rect, Result, buffers};
 
 pub struct Segmenter {
     instruction_set: InstructionSet,
@@ -29,7 +31,9 @@ enum Family {
 impl Segmenter {
     pub fn new(instruction_set: InstructionSet, plan: &Plan) -> Self {
         let scorer = match &plan.scorer {
-            Scorer::Folded(folded) => Family::Folded(FoldedScorer::new(folded.clone())),
+            Scorer::Folded(folded) => {
+                Family::Folded(FoldedScorer::new(folded, plan.novelty.as_ref().filter(|_| plan.layers.any())))
+            }
             Scorer::Glcm { glcm, means, classifier } => {
                 Family::Glcm(GlcmScorer::new(glcm, means.clone(), classifier.clone()))
             }
@@ -69,11 +73,12 @@ pub fn segment(
             Stage::Score(_) => {
                 let (height, width) = (area.height / cell, area.width / cell);
                 let mut found = Scores {
-                    classes: (!plan.decides_on_grid()).then(|| Array2::zeros((height, width))),
-                    probabilities: plan.needs_probabilities().then(|| Array3::zeros((plan.classes, height, width))),
+                    classes: (!plan.decides_on_grid()).then(|| buffers::take((height, width))),
+                    probabilities: plan.needs_probabilities().then(|| buffers::take((plan.classes, height, width))),
+                    novelty: (plan.novelty.is_some() && plan.layers.any()).then(|| buffers::take((height, width))),
                 };
                 score(area, &mut found)?;
-                (votes, cells) = (found.classes, found.probabilities);
+                (votes, cells, novelty) = (found.classes, found.probabilities, found.novelty);
             }
             Stage::Pool => {
                 let cells = cells.take().expect(ORDER);
@@ -98,6 +103,7 @@ pub fn segment(
                 if let Some(valid) = valid_in(tile, area) {
                     dispatch!(instruction_set, simd => blank_invalid(simd, &mut decided, valid));
                 }
+                buffers::recycle(scores.take());
                 classes = Some(decided);
             }
             Stage::Filter(filter) => {
@@ -109,40 +115,45 @@ pub fn segment(
                     unfiltered.view(),
                     stage.halo(plan),
                 ));
+                buffers::recycle(unfiltered);
             }
             Stage::Posteriors => {
-                let means = grid.take().expect(ORDER).local_means(
-                    instruction_set,
-                    plan.posterior_window,
-                    area.height / plan.grid,
-                );
+                let (grid, rows) = (grid.as_ref().expect(ORDER), area.height / plan.grid);
+                let means = grid.local_means(instruction_set, plan.posterior_window, rows);
                 posteriors = Some(posteriors::normalized(instruction_set, means.view(), plan.sharpening()));
+                buffers::recycle(means.try_into_owned_nocopy().ok());
             }
-            Stage::Novelty(network) => {
-                let probabilities = Some(Array3::zeros((2, area.height / cell, area.width / cell)));
-                let mut found = Scores { classes: None, probabilities };
-                FoldedScorer::new(network.clone()).score(instruction_set, tile, area, &mut found);
-                novelty = found.probabilities;
-            }
+            // The scorer has run this network along with its own.
+            Stage::Novelty(_) => {}
             Stage::Discount => {
-                let (novelty, step) = (novelty.take().expect(ORDER), plan.grid / cell);
-                let middles = novelty.slice(s![1, step / 2..;step, step / 2..;step]);
-                posteriors::discount(posteriors.as_mut().expect(ORDER), middles);
+                let (novelty, step) = (novelty.as_ref().expect(ORDER), plan.grid / cell);
+                let own = area.within(&area_of(novelty.nrows(), cell));
+                let middles = |pixels: Range<usize>| pixels.start / cell + step / 2..pixels.end / cell;
+                let middles = novelty.slice(s![middles(own.rows());step, middles(own.cols());step]);
+                posteriors::discount(instruction_set, posteriors.as_mut().expect(ORDER), middles);
             }
             Stage::Confidence => {
                 let (classes, posteriors) = classes.as_ref().zip(posteriors.as_ref()).expect(ORDER);
-                confidence = Some(posteriors::confidence(classes.view(), posteriors, plan.grid));
+                confidence = Some(posteriors::confidence(instruction_set, classes.view(), posteriors, plan.grid));
             }
         }
     }
-    let probabilities = posteriors.filter(|_| plan.layers.probabilities);
+    let probabilities = posteriors.take_if(|_| plan.layers.probabilities);
+    buffers::recycle(posteriors);
+    buffers::recycle(novelty);
+    grid.into_iter().for_each(Grid::recycle);
     Ok(Segmented { classes: classes.expect(ORDER), confidence, probabilities })
 }
 
 /// The middle `rows` rows, and the columns as far from the edge.
 fn cropped(classes: Array2<u8>, rows: usize) -> Array2<u8> {
     let ((height, width), skip) = (classes.dim(), (classes.nrows() - rows) / 2);
-    if skip == 0 { classes } else { classes.slice(s![skip..height - skip, skip..width - skip]).to_owned() }
+    if skip == 0 {
+        return classes;
+    }
+    let middle = buffers::copied(classes.slice(s![skip..height - skip, skip..width - skip]));
+    buffers::recycle(classes);
+    middle
 }
 
 #[simd]

@@ -7,7 +7,8 @@ use fearless_simd::{Level as InstructionSet, dispatch, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView3};
 
-use super::box_sum::row_of;
+use super::box_sum::{row_of, rows_of};
+use crate::buffers;
 
 /// The class of each pixel that `scores` covers. Unless `grid` is 1, the outermost cells serve only for interpolation,
 /// and get no result.
@@ -29,18 +30,18 @@ fn tag(class: usize) -> u32 {
 #[simd]
 fn largest<S: Simd>(_: S, scores: ArrayView3<u16>) -> Array2<u8> {
     let (_, height, width) = scores.dim();
-    let mut classes = Vec::with_capacity(height * width);
+    let mut classes = buffers::take((height, width));
     let mut best = vec![0; width];
-    for row in 0..height {
+    for (row, classes) in rows_of(&mut classes).enumerate() {
         best.fill(0);
         for (class, plane) in scores.outer_iter().enumerate() {
             for (best, &score) in best.iter_mut().zip(row_of(&plane, row)) {
                 *best = (u32::from(score) << 8 | tag(class)).max(*best);
             }
         }
-        classes.extend(best.iter().map(|&key| !(key as u8)));
+        classes.iter_mut().zip(&best).for_each(|(class, &key)| *class = !(key as u8));
     }
-    Array2::from_shape_vec((height, width), classes).expect("one class for each pixel")
+    classes
 }
 
 /// The gaps between cell centres that are interpolated together, in registers.
@@ -51,11 +52,11 @@ fn interpolate<S: Simd, const GRID: usize>(simd: S, scores: ArrayView3<u16>) -> 
     let (class_count, rows, cols) = scores.dim();
     let (height, width) = ((rows - 2) * GRID, (cols - 2) * GRID);
     let stride = cols.next_multiple_of(GAPS) + GAPS;
-    let mut classes = Vec::with_capacity(height * width);
+    let mut classes = buffers::take((height, width));
     let mut blended = vec![0; class_count * stride];
     let mut line = vec![0; stride * GRID];
     // Pixels are counted from the first cell's centre, half a cell before the first that is wanted.
-    for row in (0..height).map(|row| row + GRID / 2) {
+    for (row, classes) in (GRID / 2..).zip(rows_of(&mut classes)) {
         let below = 2 * (row % GRID) as u32 + 1;
         let above = 2 * GRID as u32 - below;
         for (plane, blended) in scores.outer_iter().zip(blended.chunks_exact_mut(stride)) {
@@ -80,7 +81,7 @@ fn interpolate<S: Simd, const GRID: usize>(simd: S, scores: ArrayView3<u16>) -> 
                 pixels.copy_from_slice(&packed.to_le_bytes()[..GRID]);
             }
         }
-        classes.extend_from_slice(&line[GRID / 2..][..width]);
+        classes.copy_from_slice(&line[GRID / 2..][..width]);
     }
-    Array2::from_shape_vec((height, width), classes).expect("one class for each pixel")
+    classes
 }

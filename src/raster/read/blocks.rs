@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 
-use ndarray::Array3;
 use parking_lot::Mutex;
 
 use super::cache::Cache;
@@ -15,7 +14,7 @@ use super::packing::{Packing, Rows};
 use crate::raster::positioned::Positioned;
 use crate::raster::sample::{Held, Sample, flat_mut};
 use crate::raster::source::{SampleType, Samples};
-use crate::{Error, Rect, Result, limits};
+use crate::{Error, Rect, Result, buffers, limits};
 
 /// Blocks larger than this many bytes are decoded one chunk at a time, if the codec can stream.
 const BIG_BLOCK: usize = 16 << 20;
@@ -185,7 +184,7 @@ impl Blocks {
     }
 
     fn read_as<T: Sample>(&self, rect: Rect) -> Result<Samples> {
-        let mut array = Array3::from_elem((self.layout.bands(), rect.height, rect.width), T::Held::cast(self.fill));
+        let mut array = buffers::filled((self.layout.bands(), rect.height, rect.width), T::Held::cast(self.fill));
         let values = flat_mut(&mut array);
         if let Some(inside) = rect.intersect(&Rect::of_size(self.layout.height, self.layout.width)) {
             self.visit(inside, &mut |plane, part, rows| {

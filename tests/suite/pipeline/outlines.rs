@@ -98,6 +98,22 @@ fn any_one_of_many_bands_can_tell_the_classes() {
 }
 
 #[test]
+fn many_bands_read_in_pieces_give_the_map_of_one_piece() {
+    let classes = squares(300, 420);
+    let image = coloured(&classes, 100, |class, band| if band % 3 == usize::from(class) { 90 } else { 80 });
+    let corner = image.slice(s![.., ..192, ..192]).to_owned();
+    let model = learn(&corner, &outlines(&squares(192, 192), 24, 2), "--smooth edges:6");
+    let valid = Array2::from_shape_fn(classes.dim(), |(row, col)| u8::from(row + col / 9 != 220));
+    let (engine, image) = (engine(1, 512), source(&image).with_valid(valid.view()).unwrap());
+    let segmentation = Segmentation::new(&engine, &model, image, SegmentOptions::default()).unwrap();
+    // The whole image is 12 MiB, and so two pieces. The part lies across their border.
+    let (whole, part) = (segmentation.to_arrays(Layers::default()).unwrap().classes, texseg::Rect::new(160, 0, 80, 96));
+    assert_eq!(whole.mapv(|class| u8::from(class != texseg::NO_CLASS)), valid);
+    assert!(segmentation.window(part, Layers::default()).unwrap().classes == whole.slice(s![160..240, ..96]));
+    assert!(worst_recall(&whole, &classes) > 0.9);
+}
+
+#[test]
 fn coarse_pixels_each_get_their_own_class() {
     let classes = squares(192, 288);
     let (image, engine) = (coloured(&classes, 3, primaries), engine(2, 512));
