@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::squares::{Square, spread};
+use super::squares::{Square, spread, stratified};
 use crate::class::NO_CLASS;
 use crate::compute::cpu::{Cpu, histogram_terms};
 use crate::compute::{ALIGNMENT, Classify};
@@ -20,7 +20,7 @@ const TILE: usize = 512;
 const SQUARES: usize = 144;
 const SQUARE: usize = 128;
 /// Where most squares fall on nodata, a second sample takes up to this many times as many.
-const OVERDRAW: usize = 64;
+const OVERDRAW: usize = 32;
 /// About the most sites, and the least distance between them in pixels.
 const SITES: usize = 4096;
 const LEAST_STEP: usize = 4;
@@ -73,16 +73,21 @@ pub fn sample(engine: &Engine, model: &Model, maps: &[Segmentation], labels: Opt
     let affordable = (TASK_BYTES / pixel_bytes).isqrt().saturating_sub(2 * maps[0].reach()?);
     let (side, count) = if pixels <= WHOLE_PIXELS { (TILE, WHOLE_PIXELS) } else { (SQUARE, SQUARES) };
     let side = side.min(affordable).max(4 * ALIGNMENT) / ALIGNMENT * ALIGNMENT;
-    let mut squares = spread(&rects, side, count);
-    let mut valid = valid_pixels(&squares)?;
-    let used = valid.iter().filter(|&&pixels| pixels > 0).count();
-    if squares.len() == count && used < count / 2 {
-        squares = spread(&rects, side, count * (count / used.max(1)).min(OVERDRAW));
-        valid = valid_pixels(&squares)?;
-    }
-    let sampled: usize = valid.iter().sum();
-    let valid_pixels = pixels as f64 * sampled as f64 / area(&squares);
-    let squares = Vec::from_iter(squares.into_iter().zip(valid).filter(|(_, valid)| *valid > 0).map(|it| it.0));
+    let on_ground = |count: usize| -> Result<_> {
+        let squares = spread(&rects, side, count);
+        let valid = valid_pixels(&squares)?;
+        let valid_share = valid.iter().sum::<usize>() as f64 / area(&squares);
+        let is_all = squares.len() < count;
+        Ok((Vec::from_iter(squares.into_iter().zip(valid).filter(|(_, valid)| *valid > 0)), valid_share, is_all))
+    };
+    let (squares, valid_share, _) = match on_ground(count)? {
+        (squares, _, false) if squares.len() < count / 2 => {
+            on_ground((count * count / 2 / squares.len().max(1)).clamp(2 * count, OVERDRAW * count))?
+        }
+        found => found,
+    };
+    let (squares, valid): (Vec<_>, Vec<_>) = stratified(squares.len(), count).map(|index| squares[index]).unzip();
+    let (sampled, valid_pixels) = (valid.iter().sum::<usize>(), pixels as f64 * valid_share);
 
     let step = (sampled / SITES).isqrt().max(LEAST_STEP);
     let measure = |&square: &Square| measure(model, &maps[square.image], labels, square, step);
