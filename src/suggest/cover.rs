@@ -1,7 +1,7 @@
 //! Greedy maximum coverage: each pick is the site that is like the most doubtful ground which earlier picks are not.
 //!
 //! The most doubtful sites alone would be outliers, or many of one kind. An outline teaches the model about all the
-//! ground that looks like it, so a site's worth is the doubt of that ground, summed.
+//! ground that looks like it, and most about such ground nearby, so a site's worth is the doubt of that ground, summed.
 
 use ndarray::{Array1, Array2, Axis};
 
@@ -13,8 +13,10 @@ use crate::raster::Info;
 const COMPONENTS: usize = 24;
 /// The most sites that can be picked. They are the most doubtful ones.
 const CANDIDATES: usize = 1024;
-/// A site counts as half like another at the squared distance that this share of all pairs lie within.
-const LIKE_SHARE: f64 = 0.05;
+/// Similarity falls to a quarter at the distance in feature space that this share of all pairs lie within.
+const FEATURE_BANDWIDTH: f64 = 0.05;
+/// It also falls to a quarter at this share of the scene's side.
+const SPATIAL_BANDWIDTH: f64 = 0.25;
 /// Picks lie at least this share of the scene's side apart, for as long as any site does.
 const SPACING: f64 = 1.0 / 12.0;
 /// A site with a smaller share of valid pixels leaves no room for an outline.
@@ -30,11 +32,22 @@ pub fn choose(sample: &Sample, grids: &[&Info], count: usize) -> Vec<usize> {
     if candidates.is_empty() {
         return candidates;
     }
-    let (similarity, positions) = (similarity(sites, &candidates), positions(sites, grids));
-    let mut uncovered = Array1::from_iter(sites.iter().map(|site| if site.is_labelled { 0.0 } else { site.doubt }));
+    let (side, positions) = (sample.valid_pixels.sqrt(), positions(sites, grids));
+    let squared_distance = |a: usize, b: usize| {
+        let [a, b] = [positions[a], positions[b]];
+        (a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)
+    };
+    let mut similarity = feature_similarity(sites, &candidates);
+    for (mut row, &candidate) in similarity.outer_iter_mut().zip(&candidates) {
+        for (site, similarity) in row.iter_mut().enumerate() {
+            *similarity *= kernel((squared_distance(candidate, site) / (SPATIAL_BANDWIDTH * side).powi(2)) as f32);
+        }
+    }
+    // Doubt is squared, since slight doubt is common and seldom means an error.
+    let mut uncovered = Array1::from_iter(sites.iter().map(|it| if it.is_labelled { 0.0 } else { it.doubt.powi(2) }));
     // Each candidate's distance from the nearest pick.
     let mut clearance = vec![f64::INFINITY; candidates.len()];
-    let (mut spacing, mut picks) = ((SPACING * sample.valid_pixels.sqrt()).max(1.0), Vec::new());
+    let (mut spacing, mut picks) = ((SPACING * side).max(1.0), Vec::new());
     while picks.len() < count && spacing >= 1.0 {
         let gain = |index: usize| (index, sites[candidates[index]].doubt * similarity.row(index).dot(&uncovered));
         let far_enough = (0..candidates.len()).rev().filter(|&index| clearance[index] >= spacing);
@@ -42,18 +55,22 @@ pub fn choose(sample: &Sample, grids: &[&Info], count: usize) -> Vec<usize> {
             spacing /= 2.0;
             continue;
         };
-        uncovered.zip_mut_with(&similarity.row(best), |doubt, likeness| *doubt *= 1.0 - likeness);
-        let [x, y] = positions[candidates[best]];
+        uncovered.zip_mut_with(&similarity.row(best), |doubt, similarity| *doubt *= 1.0 - similarity);
         for (clearance, &site) in clearance.iter_mut().zip(&candidates) {
-            *clearance = clearance.min((positions[site][0] - x).hypot(positions[site][1] - y));
+            *clearance = clearance.min(squared_distance(site, candidates[best]).sqrt());
         }
         picks.push(candidates[best]);
     }
     picks
 }
 
+/// The rational quadratic kernel of a squared distance, which is in units of the squared bandwidth.
+fn kernel(squared_distance: f32) -> f32 {
+    (1.0 + squared_distance).powi(-2)
+}
+
 /// How much each candidate looks like each site, from 0 to 1, as candidates by sites.
-fn similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
+fn feature_similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
     let shape = (sites.len(), sites[0].features.len());
     let features = Array2::from_shape_fn(shape, |(site, feature)| sites[site].features[feature]);
     let (mean, axes) = principal(features.view(), COMPONENTS.min(shape.1));
@@ -64,9 +81,9 @@ fn similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
         row.zip_mut_with(&norms, |product, norm| *product = (norms[site] + norm - 2.0 * *product).max(0.0));
     }
     let mut some = Vec::from_iter(distances.iter().copied().step_by(101));
-    let rank = (LIKE_SHARE * some.len() as f64) as usize;
+    let rank = (FEATURE_BANDWIDTH * some.len() as f64) as usize;
     let width = some.select_nth_unstable_by(rank, f32::total_cmp).1.max(f32::MIN_POSITIVE);
-    distances.mapv_into(|distance| (1.0 + distance / width).powi(-2))
+    distances.mapv_into(|distance| kernel(distance / width))
 }
 
 /// Each site's column and row in the first image's grid, so that picks keep apart across the seams of a mosaic. An image

@@ -37,7 +37,7 @@ pub fn spread(images: &[Rect], side: usize, count: usize) -> Vec<Square> {
 
 /// One index from each of `count` equal stretches of `0..total`. The golden ratio varies its place in the stretch, so
 /// that the picks do not fall in step with a regular pattern on the ground.
-pub(crate) fn stratified(total: usize, count: usize) -> impl Iterator<Item = usize> {
+pub fn stratified(total: usize, count: usize) -> impl Iterator<Item = usize> {
     let count = count.min(total);
     (0..count).map(move |index| {
         let [start, end] = [index, index + 1].map(|index| index * total / count);
