@@ -11,7 +11,7 @@ use super::mixup::{Mixup, Row};
 use super::sample::{Coverage, Labelled};
 use super::tuning::{
     ANCHORS, DECAY_CLASSES, DENSE_PRIORS, FIRST_STEP, LARGEST_STEP, LONE_PIXEL_SHARE, SCENE_SITES, SLOW_FOLD_EXAMPLES,
-    SPARSE_PRIORS, TEXTURE_DECAY, TEXTURE_EPOCHS, TEXTURE_FOLD_EPOCHS,
+    TEXTURE_DECAY, TEXTURE_EPOCHS, TEXTURE_FOLD_EPOCHS,
 };
 use super::{novelty, priors, self_training};
 use crate::compute::cpu::Cpu;
@@ -189,7 +189,8 @@ impl Fitter<'_> {
         let site = |index: usize| (data.scene_inputs.row(index), labels[index].0);
         rows.extend(resample(&odds, count, random).into_iter().map(site));
         random.shuffle(&mut rows);
-        let log_priors = priors::log_priors(&self_training::shares(&labels, classes), SPARSE_PRIORS).to_vec();
+        let shares = self_training::shares(&labels, classes);
+        let log_priors = priors::log_priors(&shares, priors::sparse_rule(&shares, &self.labelled.shapes)).to_vec();
         Ok((train(&rows, first.weights, random)?, log_priors))
     }
 

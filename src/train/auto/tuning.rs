@@ -127,6 +127,11 @@ pub struct PriorRule {
 
 /// Estimated shares are rough, so they get a high floor. The power is above 1 because smoothing weakens a prior.
 pub const SPARSE_PRIORS: PriorRule = PriorRule { floor: 0.5, power: 1.4 };
+/// Where commoner classes have more shapes, the network already favours them, and the full priors would count their
+/// shares twice. The power then falls to the first of these, which it reaches when the classes' numbers of shapes grow
+/// with the second as a power of their floored shares.
+pub const LEAST_PRIOR_POWER: f32 = 0.5;
+pub const SHAPES_EXPONENT: f32 = 0.5;
 /// Known shares give the fewest errors as they are, and need a floor only for thin objects.
 pub const DENSE_PRIORS: PriorRule = PriorRule { floor: 0.1, power: 1.0 };
 
