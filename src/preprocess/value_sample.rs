@@ -3,7 +3,7 @@
 use ndarray::Array3;
 
 use crate::raster::{Info, Pixels, Samples, Source};
-use crate::texture::FILL_SPREAD;
+use crate::texture::Histogram;
 use crate::{Engine, Rect, Result, workers};
 
 /// The side of a patch that is read.
@@ -100,21 +100,21 @@ impl ValueSample {
         self.bands.iter().map(|values| trimmed_range(values.clone(), tail)).collect()
     }
 
-    /// The same [`ranges`](Self::ranges) without an undeclared fill value, such as -9999, which would decide a stretch.
+    /// The same [`ranges`](Self::ranges), [without a fill value](Self::without_fill).
     pub fn ranges_without_fill(&self, tail: f64) -> Option<Vec<[f64; 2]>> {
-        let range = |values: &Vec<f64>| {
-            let [low, high] = trimmed_range(values.clone(), tail)?;
-            // With a fill value at one end, all other values crowd at the other end.
-            let crowd = (high - low) / FILL_SPREAD;
-            let is_low_fill = values.iter().all(|&value| value <= low || value >= high - crowd);
-            let is_high_fill = values.iter().all(|&value| value >= high || value <= low + crowd);
-            let without = |is_fill: bool, fill: f64| {
-                let others = is_fill.then(|| values.iter().copied().filter(|&value| value != fill).collect())?;
-                trimmed_range(others, tail).filter(|[low, high]| low < high)
-            };
-            without(is_low_fill, low).or_else(|| without(is_high_fill, high)).or(Some([low, high]))
+        Some(self.without_fill(&self.ranges(tail)?, tail))
+    }
+
+    /// Takes an undeclared fill value, such as -9999, out of the [`ranges`](Self::ranges) for this `tail`. It would
+    /// decide a stretch.
+    pub fn without_fill(&self, ranges: &[[f64; 2]], tail: f64) -> Vec<[f64; 2]> {
+        let narrowed = |values: &[f64], range: [f64; 2]| {
+            let [low, high] = Histogram::of(values.iter().copied()).range_apart_from_fill(range)?;
+            let near = low - (high - low)..=high + (high - low);
+            let others = values.iter().copied().filter(|value| near.contains(value));
+            trimmed_range(others.collect(), tail).filter(|[low, high]| low < high)
         };
-        self.bands.iter().map(range).collect()
+        self.bands.iter().zip(ranges).map(|(values, &range)| narrowed(values, range).unwrap_or(range)).collect()
     }
 }
 
@@ -137,4 +137,19 @@ fn spread(info: &Info, rows: usize, (down, across): (usize, usize)) -> Vec<Rect>
         Rect::new(top as isize, left as isize, PATCH.min(rows - top), PATCH.min(info.width - left))
     };
     starts(rows, down).flat_map(|top| starts(info.width, across).map(move |left| patch(top, left))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fill_values_at_either_end_or_both_leave_the_range_of_the_rest() {
+        let data = Vec::from_iter((0..2000).map(|step| f64::from(step % 200)));
+        let with = |fills: &[f64]| data.iter().copied().chain(fills.repeat(500)).collect();
+        let sample = ValueSample { bands: vec![with(&[]), with(&[-9999.0]), with(&[3e38]), with(&[-9999.0, 65_535.0])] };
+        let ranges = sample.ranges(0.01).unwrap();
+        assert_eq!(ranges[3], [-9999.0, 65_535.0]);
+        assert_eq!(sample.without_fill(&ranges, 0.01), [ranges[0]; 4]);
+    }
 }

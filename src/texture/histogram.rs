@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// An outlier that widens the range this many times is taken to be a fill value, such as -9999.
-pub(crate) const FILL_SPREAD: f64 = 16.0;
+const FILL_SPREAD: f64 = 16.0;
 
 /// Values in rising order, each with its count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,13 +43,16 @@ impl Histogram {
         let thresholds = self.equal_thresholds(100);
         let usual = [thresholds[0], thresholds[98].min(self.range()[1])];
         let usual = if usual[0] < usual[1] { usual } else { self.range() };
-        // A fill value can cover more than 1% of the pixels, but it is only one distinct value. So compare with the
-        // range that is left after trimming distinct values.
+        self.range_apart_from_fill(usual).unwrap_or(usual)
+    }
+
+    /// If a range between two percentiles owes its width to an undeclared fill value: about the range of the other values.
+    pub(crate) fn range_apart_from_fill(&self, [from, to]: [f64; 2]) -> Option<[f64; 2]> {
+        // A fill value can cover any share of the pixels, but it is only one distinct value. So compare with the range
+        // that is left after trimming distinct values.
         let trim = self.bins.len().div_ceil(100);
-        match self.bins.get(trim..self.bins.len() - trim) {
-            Some([(low, _), .., (high, _)]) if usual[1] - usual[0] > FILL_SPREAD * (high - low) => [*low, *high],
-            _ => usual,
-        }
+        let [(low, _), .., (high, _)] = *self.bins.get(trim..self.bins.len() - trim)? else { return None };
+        (to - from > FILL_SPREAD * (high - low)).then_some([low, high])
     }
 
     /// Histogram equalization by mid-rank: the least value of each level after the first. A value with `b` smaller and

@@ -7,7 +7,6 @@ mod set;
 mod spec;
 mod statistic;
 
-pub(crate) use histogram::FILL_SPREAD;
 pub use histogram::Histogram;
 pub(crate) use matrices::{ANGLES, triangle_index};
 pub use matrices::{GlcmSpec, Pairs};

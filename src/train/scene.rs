@@ -24,7 +24,8 @@ pub fn with_ranges(engine: &Engine, set: &TrainingSet, mut scene: Scene) -> Resu
     let samples = set.visit(engine, "Sampling the bands", &images, |&image| image, sample)?;
     let sample = ValueSample::pooled(scene.bands.len(), samples);
     // The extremes keep a fill value, so that the training scene itself always passes the check.
-    let (ranges, without_fill) = (sample.ranges(TAIL), sample.ranges_without_fill(TAIL));
+    let ranges = sample.ranges(TAIL);
+    let without_fill = ranges.as_ref().map(|ranges| sample.without_fill(ranges, TAIL));
     let class_ranges = class_ranges(engine, set)?;
     for (index, band) in scene.bands.iter_mut().enumerate() {
         let all = class_ranges.iter().chain(&ranges).map(|ranges| ranges[index]);
