@@ -1,5 +1,6 @@
-"""Imitates a person who labels a scene: outlines, brush strokes or points at random places inside each class."""
+"""Imitates a person who labels a scene: outlines, brush strokes or points, at random or where they are sent."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ Random = np.random.Generator
 
 # A class that covers less of the scene than this is not labelled.
 LEAST_SHARE = 0.003
+# A guided person starts with this many outlines of each class. Each round adds as many as there are classes.
+FIRST_OUTLINES, ROUNDS = 3, 5
 
 
 def patch(inside: Mask, row: int, col: int, radius: float, random: Random) -> Mask:
@@ -45,10 +48,14 @@ def interior(truth: Codes, code: int) -> Mask:
     return np.asarray(depth > min(3, np.median(depth[depth > 0]) / 2))
 
 
+def random_radius(truth: Codes, random: Random) -> float:
+    """The size of one shape, which grows with the scene."""
+    return float(np.clip(np.sqrt(truth.size) / 50, 5, 30) * random.uniform(0.6, 1.4))
+
+
 def draw(truth: Codes, kind: str, count: int, seed: int) -> Codes:
     """Labels with `count` shapes of each class, of the kind `patch`, `stroke` or `point`. Code 0 is unlabelled."""
     random, labels = np.random.default_rng(seed), np.zeros_like(truth)
-    usual_radius = np.clip(np.sqrt(truth.size) / 50, 5, 30)
     for code in np.flatnonzero(np.bincount(truth.ravel())[1:] >= LEAST_SHARE * truth.size) + 1:
         inside = interior(truth, int(code))
         for _ in range(count):
@@ -60,7 +67,24 @@ def draw(truth: Codes, kind: str, count: int, seed: int) -> Codes:
                 drawn[row, col] = True
             else:
                 shape = {"patch": patch, "stroke": stroke}[kind]
-                drawn = shape(inside, row, col, usual_radius * random.uniform(0.6, 1.4), random)
+                drawn = shape(inside, row, col, random_radius(truth, random), random)
             labels[drawn] = code
             inside &= ~ndimage.binary_dilation(drawn, iterations=4)
+    return labels
+
+
+def guided(truth: Codes, suggest: Callable[[Codes, int], list[tuple[int, int]]], seed: int) -> Codes:
+    """Labels that are mostly drawn at the rows and columns that `suggest` gives for the labels so far and a count.
+
+    A place whose class is unknown is passed over. An outline goes to the nearest interior of its place's class.
+    """
+    labels, random = draw(truth, "patch", FIRST_OUTLINES, seed), np.random.default_rng(seed)
+    insides = {code: interior(truth, code) for code in np.unique(labels[labels > 0])}
+    for _ in range(ROUNDS):
+        places = [place for place in suggest(labels, 10 * len(insides)) if truth[place] in insides]
+        for row, col in places[: len(insides)]:
+            code = truth[row, col]
+            rows, cols = np.nonzero(insides[code])
+            nearest = np.hypot(rows - row, cols - col).argmin()
+            labels[patch(insides[code], rows[nearest], cols[nearest], random_radius(truth, random), random)] = code
     return labels

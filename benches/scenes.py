@@ -2,13 +2,16 @@
 
 Each scene is a folder that holds `image.*` and `truth.png`, in which 0 is unknown. It is labelled four times at random:
 twice with 8 outlines of each class, once with 8 brush strokes and once with 30 points. A map is scored on all known
-pixels that were not labelled. Flags after `--` go to `texseg train`.
+pixels that were not labelled. With `--guided` it is instead labelled in rounds, at the places that `texseg suggest`
+gives. Flags after `--` go to `texseg train`.
 """
 
 import argparse
+import json
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ import numpy as np
 import rasterio
 from accuracy import texseg
 from numpy.typing import NDArray
-from outlines import Codes, draw
+from outlines import Codes, draw, guided
 from PIL import Image
 from scipy import ndimage
 from skimage.feature import multiscale_basic_features
@@ -54,12 +57,27 @@ def forest_map(features: Array, labels: Codes) -> Array:
     return np.asarray(forest.classes_[ndimage.uniform_filter(probabilities, (9, 9, 1)).argmax(-1)])
 
 
+def train(program: str, image: Path, labels: Codes, flags: list[str], work: str) -> tuple[Path, Path]:
+    """Writes the labels and the model that is learnt from them into a folder, and returns their paths."""
+    drawn, model = Path(work, "labels.png"), Path(work, "model.json")
+    Image.fromarray(labels).save(drawn)
+    texseg(program, "train", image, "--labels", drawn, "--unlabelled", "0", "-o", model, *flags)
+    return drawn, model
+
+
+def suggest(program: str, image: Path, flags: list[str], labels: Codes, count: int) -> list[tuple[int, int]]:
+    """The rows and columns where texseg asks for more labels."""
+    with tempfile.TemporaryDirectory() as work:
+        drawn, model = train(program, image, labels, flags, work)
+        found = texseg(program, "suggest", image, "--model", model, "--labels", drawn, "--count", str(count))
+        return [(place["row"], place["col"]) for place in json.loads(found)["places"]]
+
+
 def texseg_map(program: str, image: Path, labels: Codes, flags: list[str]) -> tuple[Array, Array]:
     """The classes and the confidence by texseg."""
     with tempfile.TemporaryDirectory() as work:
-        drawn, model, classes, confidence = (Path(work, name) for name in ("l.png", "m.json", "map.tif", "sure.tif"))
-        Image.fromarray(labels).save(drawn)
-        texseg(program, "train", image, "--labels", drawn, "--unlabelled", "0", "-o", model, *flags)
+        _, model = train(program, image, labels, flags, work)
+        classes, confidence = Path(work, "map.tif"), Path(work, "confidence.tif")
         texseg(program, "segment", image, "--model", model, "-o", classes, "--confidence", confidence)
         return read(classes)[0], read(confidence)[0]
 
@@ -90,6 +108,7 @@ def main() -> None:
     parser.add_argument("scenes", nargs="+", type=Path)
     parser.add_argument("--texseg", default="target/release/texseg")
     parser.add_argument("--no-forest", action="store_true", help="leave out the forest, which takes most of the time")
+    parser.add_argument("--guided", nargs="+", type=int, metavar="SEED", help="label where suggested, for each seed")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments, flags = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
     for scene in arguments.scenes:
@@ -102,7 +121,9 @@ def main() -> None:
     for scene in arguments.scenes:
         image, truth, scores = next(scene.glob("image.*")), read(scene / "truth.png")[0], []
         features = None if arguments.no_forest else filter_bank(image)
-        for labels in (draw(truth, *settings) for settings in DRAWS):
+        ask = partial(suggest, arguments.texseg, image, flags)
+        draws = [guided(truth, ask, seed) for seed in arguments.guided or []]
+        for labels in draws or [draw(truth, *settings) for settings in DRAWS]:
             codes = np.unique(labels[labels > 0])
             known = np.isin(truth, codes) & (labels == 0)
             classes, confidence = texseg_map(arguments.texseg, image, labels, flags)
