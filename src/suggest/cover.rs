@@ -6,13 +6,16 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::sites::{Sample, Site};
+use super::squares::stratified;
 use crate::learn::principal;
 use crate::raster::Info;
 
 /// The principal components that features are compared on.
 const COMPONENTS: usize = 24;
-/// The most sites that can be picked. They are the most doubtful ones.
-const CANDIDATES: usize = 1024;
+/// The sites that can be picked: the most doubtful ones, and a sample of the rest, so that a long list still spreads
+/// over the whole scene.
+const MOST_DOUBTFUL: usize = 1024;
+const OTHERS: usize = 256;
 /// Similarity falls to a quarter at the distance in feature space that this share of all pairs lie within.
 const FEATURE_BANDWIDTH: f64 = 0.05;
 /// It also falls to a quarter at this share of the scene's side.
@@ -28,7 +31,8 @@ pub fn choose(sample: &Sample, grids: &[&Info], count: usize) -> Vec<usize> {
     let is_free = |&index: &usize| !sites[index].is_labelled && sites[index].valid_share >= LEAST_VALID_SHARE;
     let mut candidates = Vec::from_iter((0..sites.len()).filter(is_free));
     candidates.sort_by(|&a, &b| sites[b].doubt.total_cmp(&sites[a].doubt));
-    candidates.truncate(CANDIDATES);
+    let others = candidates.split_off(MOST_DOUBTFUL.min(candidates.len()));
+    candidates.extend(stratified(others.len(), OTHERS).map(|index| others[index]));
     if candidates.is_empty() {
         return candidates;
     }
@@ -80,7 +84,7 @@ fn feature_similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
     for (mut row, &site) in distances.outer_iter_mut().zip(candidates) {
         row.zip_mut_with(&norms, |product, norm| *product = (norms[site] + norm - 2.0 * *product).max(0.0));
     }
-    let mut some = Vec::from_iter(distances.iter().copied().step_by(101));
+    let mut some = Vec::from_iter(distances.iter().copied().take(MOST_DOUBTFUL * shape.0).step_by(101));
     let rank = (FEATURE_BANDWIDTH * some.len() as f64) as usize;
     let width = some.select_nth_unstable_by(rank, f32::total_cmp).1.max(f32::MIN_POSITIVE);
     distances.mapv_into(|distance| kernel(distance / width))
