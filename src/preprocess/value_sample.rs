@@ -147,7 +147,8 @@ mod tests {
     fn fill_values_at_either_end_or_both_leave_the_range_of_the_rest() {
         let data = Vec::from_iter((0..2000).map(|step| f64::from(step % 200)));
         let with = |fills: &[f64]| data.iter().copied().chain(fills.repeat(500)).collect();
-        let sample = ValueSample { bands: vec![with(&[]), with(&[-9999.0]), with(&[3e38]), with(&[-9999.0, 65_535.0])] };
+        let sample =
+            ValueSample { bands: vec![with(&[]), with(&[-9999.0]), with(&[3e38]), with(&[-9999.0, 65_535.0])] };
         let ranges = sample.ranges(0.01).unwrap();
         assert_eq!(ranges[3], [-9999.0, 65_535.0]);
         assert_eq!(sample.without_fill(&ranges, 0.01), [ranges[0]; 4]);
