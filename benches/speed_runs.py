@@ -1,6 +1,5 @@
 """Timed runs of texseg, through each interface, and of its peers."""
 
-import json
 import subprocess
 import tempfile
 import time
@@ -17,6 +16,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILT = ROOT / "target/release"
 
 
+def rate(side: int, seconds: float) -> float:
+    """Megapixels a second, for a square image."""
+    return side * side / 1e6 / seconds
+
+
 @dataclass
 class Bench:
     """A folder of inputs, and the command."""
@@ -31,8 +35,8 @@ class Bench:
     def train(self, inputs: str) -> Cost:
         return self.run(f"train {inputs} -o {self.work}/model.json", runs=1)
 
-    def segment(self, image: Path, runs: int = 3) -> Cost:
-        return self.run(f"segment {image} --model {self.work}/model.json -o {self.work}/map.tif", runs)
+    def segment(self, image: Path | str, runs: int = 3, flags: str = "") -> Cost:
+        return self.run(f"segment {image} {flags} --model {self.work}/model.json -o {self.work}/map.tif", runs)
 
     def in_rust(self, image: Path, runs: int) -> float:
         """The least CPU seconds of segmenting an array with the last model."""
@@ -49,12 +53,6 @@ class Bench:
             model.segment(array, nodata=nodata, threads=1, device="cpu")
             calls.append(time.process_time() - start)
         return min(calls)
-
-    def floor(self, image: Path) -> float:
-        """The CPU seconds of only decoding an image and encoding its last map."""
-        command: list[str | Path] = [BUILT / "examples/raster_io", image, self.work / "map.tif"]
-        read, written = map(json.loads, subprocess.check_output(command, text=True).splitlines())
-        return float(read["decode_seconds"] + written["encode_seconds"])
 
     def peer(self, run: Callable[[Task], Result], side: int, window: int = 32) -> float:
         """A peer's Mpx per CPU-second on a corner of the mosaic."""
