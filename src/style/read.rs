@@ -59,7 +59,7 @@ fn property<'a>(layer: Node<'a, '_>, name: &str) -> Option<&'a str> {
 
 /// A colour is saved as `red,green,blue,alpha`. Newer versions add the same colour in floats after it.
 fn visible_colour(text: &str) -> Option<[u8; 3]> {
-    match Vec::from_iter(text.split(',').map_while(|level| level.trim().parse().ok()))[..] {
+    match Vec::from_iter(text.split(',').map_while(|level| level.trim().parse::<u8>().ok()))[..] {
         [red, green, blue] | [red, green, blue, 1..=255, ..] => Some([red, green, blue]),
         _ => None,
     }
