@@ -13,9 +13,13 @@ from rio_cogeo.cogeo import cog_validate
 from texseg import cluster
 
 
+def two_workers():
+    return Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+
 @pytest.fixture(scope="module")
 def client():
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with two_workers() as client:
         yield client
 
 
@@ -47,7 +51,7 @@ def test_without_a_scheduler_it_writes_one_cog(job, tmp_path):
     assert "never replaced" in run(image, image, "--overwrite").stderr
 
 
-def test_a_killed_worker_changes_nothing(job, client, tmp_path):
+def test_a_killed_worker_changes_nothing(job, tmp_path):
     model, image, expected = job
     mark = tmp_path / "killed"
 
@@ -57,10 +61,10 @@ def test_a_killed_worker_changes_nothing(job, client, tmp_path):
                 mark.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    client.register_plugin(KillOnce(), name="kill")
-    cluster.segment(client, image, model, tmp_path / "survey.tif", piece=256)
-    client.wait_for_workers(2)
-    client.unregister_worker_plugin("kill")
+    # It has a cluster of its own, since the scheduler may still list the dead worker when the job ends.
+    with two_workers() as client:
+        client.register_plugin(KillOnce())
+        cluster.segment(client, image, model, tmp_path / "survey.tif", piece=256)
     assert mark.exists()
     np.testing.assert_array_equal(read(tmp_path / "survey.tif"), expected)
 
