@@ -24,7 +24,7 @@ fn the_background_is_learnt_only_where_everything_was_outlined() {
     labels.slice_mut(s![..96, ..96]).fill(1);
     labels.slice_mut(s![190..200, 290..]).fill(1);
     desk.put("one.tif", &labels.insert_axis(Axis(0)), &utm(0.5));
-    let train = format!("train image.tif --labels one.tif --background rest -o model.json {QUICK_MODEL}");
+    let train = "train image.tif --labels one.tif --background rest -o model.json";
     let trained = desk.run(&format!("{train} --region 500000,4999952,500144,5000000"));
     assert_eq!(pixels(&trained), [2 * 96 * 96, 96 * 96]);
     assert_eq!(trained["left_out"]["pixels_outside_region"].as_u64(), Some(100));
