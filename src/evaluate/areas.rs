@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// The standard errors on each side of a 95% confidence interval.
 const Z_95: f64 = 1.96;
+/// The probability on each side of it.
+const TAIL: f64 = 0.025;
 
 /// The estimates for a whole map.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,6 +55,50 @@ pub(super) struct MappedArea {
     pub hectares: f64,
 }
 
+/// The part of a stratum that is truly of one class: a term of equations 9 and 10.
+struct Part {
+    /// The stratum's check points that have that class, and all of them.
+    found: u64,
+    points: u64,
+    stratum: MappedArea,
+}
+
+impl Part {
+    fn fraction(&self) -> f64 {
+        self.found as f64 / self.points.max(1) as f64
+    }
+
+    fn hectares(&self) -> f64 {
+        self.stratum.hectares * self.fraction()
+    }
+
+    fn variance(&self) -> f64 {
+        self.stratum.hectares.powi(2) * self.fraction() * (1.0 - self.fraction()) / (self.points.max(2) - 1) as f64
+    }
+}
+
+/// The hectares by which the sum of `parts` may truly be lower, and higher, at 95% confidence.
+///
+/// Where each stratum's points all agree, the estimated variance is 0, though the sample cannot rule out what it missed.
+fn margins(parts: &[Part]) -> [f64; 2] {
+    match parts.iter().map(Part::variance).sum::<f64>() {
+        0.0 => [false, true].map(|is_empty| missed_hectares(parts.iter().filter(|part| (part.found == 0) == is_empty))),
+        variance => [Z_95 * variance.sqrt(); 2],
+    }
+}
+
+/// The most hectares of these strata that all their points may have missed: the Clopper-Pearson bound for no events.
+/// It holds for strata of any sizes, because all are taken to be sampled as thinly as the thinnest.
+fn missed_hectares<'a>(parts: impl Iterator<Item = &'a Part>) -> f64 {
+    let (mut hectares, mut per_point) = (0.0, 0.0);
+    // A stratum with a point on every pixel hides nothing.
+    for Part { points, stratum, .. } in parts.filter(|part| part.points < part.stratum.pixels) {
+        hectares += stratum.hectares;
+        per_point = f64::max(per_point, stratum.hectares / *points as f64);
+    }
+    if hectares > 0.0 { hectares * (1.0 - TAIL.powf(per_point / hectares)) } else { 0.0 }
+}
+
 /// Refuses labels other than points, which cannot be a random sample of pixels.
 pub(super) fn check_points(labels: &Labels) -> Result<()> {
     let has_only_points = |image: usize| {
@@ -83,27 +129,32 @@ pub(super) fn estimate(classes: &[Class], confusion: &Confusion, mapped: &[Mappe
             (&classes[stratum].name, ["no check points", "only one check point"][points[stratum] as usize]);
         return Err(format!("its class {name:?} has {found}, and areas need at least two in every class of the map"));
     }
-    // The hectares of a stratum that are truly of one class, and their variance: a term of equations 9 and 10.
-    let term = |truth: usize, stratum: usize| {
-        let (points, hectares) = (points[stratum].max(1) as f64, mapped[stratum].hectares);
-        let fraction = counts[truth][stratum] as f64 / points;
-        (hectares * fraction, hectares.powi(2) * fraction * (1.0 - fraction) / (points - 1.0).max(1.0))
+    let part = |truth: usize, stratum: usize| Part {
+        found: counts[truth][stratum],
+        points: points[stratum],
+        stratum: mapped[stratum],
     };
     let total: f64 = mapped.iter().map(|area| area.hectares).sum();
-    let interval = |terms: Vec<(f64, f64)>| {
-        let (hectares, variance) = terms.iter().fold((0.0, 0.0), |sum, term| (sum.0 + term.0, sum.1 + term.1));
-        let margin = Z_95 * f64::sqrt(variance);
-        [hectares, f64::max(hectares - margin, 0.0), f64::min(hectares + margin, total)]
+    // The groups are independent, so their margins add in quadrature.
+    let interval = |groups: &[Vec<Part>]| {
+        let hectares: f64 = groups.iter().flatten().map(Part::hectares).sum();
+        let [below, above] = [0, 1].map(|side| groups.iter().map(|group| margins(group)[side]).fold(0.0, f64::hypot));
+        [hectares, f64::max(hectares - below, 0.0), f64::min(hectares + above, total)]
     };
     let area = |(index, class): (usize, &Class)| {
-        let [hectares, low, high] = interval(strata.iter().map(|&stratum| term(index, stratum)).collect());
-        let right_of = |whole: f64| (whole > 0.0).then(|| term(index, index).0 / whole);
+        // Its own stratum shows the errors of commission, and the others show those of omission.
+        let parts = |is_own: bool| {
+            let group = strata.iter().filter(|&&stratum| (stratum == index) == is_own);
+            Vec::from_iter(group.map(|&stratum| part(index, stratum)))
+        };
+        let [hectares, low, high] = interval(&[parts(true), parts(false)]);
+        let right_of = |whole: f64| (whole > 0.0).then(|| part(index, index).hectares() / whole);
         let mapped_hectares = mapped[index].hectares;
         let (users_accuracy, producers_accuracy) = (right_of(mapped_hectares), right_of(hectares));
         AreaEstimate { class: class.clone(), mapped_hectares, hectares, low, high, users_accuracy, producers_accuracy }
     };
     let [right, low, high] =
-        interval(strata.iter().map(|&stratum| term(stratum, stratum)).collect()).map(|it| it / total);
+        interval(&[strata.iter().map(|&stratum| part(stratum, stratum)).collect()]).map(|it| it / total);
     Ok(Estimates {
         adjusted_accuracy: right,
         adjusted_accuracy_range: [low, high],

@@ -80,6 +80,31 @@ fn intervals_hold_the_true_area_95_times_in_100() {
 }
 
 #[test]
+fn a_sample_that_finds_no_error_still_allows_for_some() {
+    let desk = Desk::new();
+    let mapped = Array2::from_shape_fn((100, 100), |(row, _)| 1 + u8::from(row >= 20));
+    let maps = [map(mapped.clone(), placed(1, 1, 100.0).georef)];
+    let estimate = |per_class, errors_in_first: usize| {
+        let mut points = sample(&desk.engine, &maps[0], &SampleOptions { per_class, seed: 0 }).unwrap().points;
+        let mut truth = Vec::from_iter(pixels(&points, &maps[0], &desk.engine).into_iter().map(|at| mapped[at]));
+        truth.iter_mut().filter(|code| **code == 1).take(errors_in_first).for_each(|code| *code = 2);
+        points.add_column("truth", truth.into_iter().map(|code| vector::Value::Integer(code.into()))).unwrap();
+        let labels =
+            Labels::new(&desk.engine, vec![LabelSource::Layer(points)], &[maps[0].info()], &LabelOptions::default());
+        let options = EvaluateOptions { areas: true, ..EvaluateOptions::default() };
+        let found = evaluate_with(&desk.engine, &maps, &labels.unwrap(), &options).unwrap().estimates.unwrap();
+        let area = &found.areas[0];
+        let ends = [area.low, area.high].map(|end| (end - area.hectares) / area.mapped_hectares);
+        [ends, found.adjusted_accuracy_range].map(|range| range.map(|end| (1000.0 * end).round()))
+    };
+    // The Clopper-Pearson bound for 0 in 50 is 7.11%, and the other class is four times as large.
+    assert_eq!(estimate(50, 0), [[-71.0, 284.0], [943.0, 1000.0]]);
+    // Errors in its own stratum say nothing of what the other one hides.
+    assert_eq!(estimate(50, 1)[0], [-39.0, 287.0]);
+    assert_eq!(estimate(8000, 0), [[0.0, 0.0], [1000.0, 1000.0]]);
+}
+
+#[test]
 fn the_commands_go_from_a_map_to_an_area_table() {
     let desk = Desk::new();
     desk.png("plain.png", &[[1], [1], [1], [1], [2], [2]]);
