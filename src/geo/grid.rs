@@ -31,6 +31,17 @@ impl Georef {
             control_points: self.control_points.iter().map(moved).collect(),
         }
     }
+
+    /// The columns and rows of the grid `fine` in one pixel of this one, which was [regridded](Self::regridded) from it.
+    /// The ratio of two rasters' sizes would be too small, since the last coarse pixel may reach past the edge.
+    pub(crate) fn coarseness(&self, fine: &Self) -> Point {
+        let Some((coarse, fine)) = Grid::of(self).zip(Grid::of(fine)) else { return [1.0; 2] };
+        let length = |grid: &Grid, end: Point| {
+            let ([x0, y0], [x1, y1]) = (grid.to_map([0.0; 2]), grid.to_map(end));
+            (x1 - x0).hypot(y1 - y0)
+        };
+        [[1024.0, 0.0], [0.0, 1024.0]].map(|end| length(&coarse, end) / length(&fine, end))
+    }
 }
 
 /// A mapping from pixels to map coordinates, or the reverse.

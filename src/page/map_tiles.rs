@@ -7,10 +7,9 @@ use serde::Deserialize;
 
 use super::image_tiles::checked_step;
 use super::job::Job;
-use crate::geo::{Grid, Point};
 use crate::limits::within;
 use crate::model::Stretch;
-use crate::raster::{Info, Source};
+use crate::raster::Source;
 use crate::segment::{Layers, SegmentOptions, Segmentation};
 use crate::{Error, Model, Rect, Result};
 
@@ -78,7 +77,7 @@ impl MapTile {
         };
 
         // The map's grid is coarser than the image's where the model averages the image down.
-        let [across, down] = coarseness(segmentation.grid(), image.info());
+        let [across, down] = segmentation.grid().georef.coarseness(&image.info().georef);
         let on_grid = |pixels: std::ops::Range<usize>, factor: f64, length: usize| {
             let middles = pixels.clone().step_by(step).map(|start| (start + step / 2).min(pixels.end - 1));
             Vec::from_iter(middles.map(|pixel| (((pixel as f64 + 0.5) / factor) as usize).min(length - 1)))
@@ -95,14 +94,4 @@ impl MapTile {
         map.confidence.inspect(|confidence| places().for_each(|place| bytes.push((confidence[place] * 255.0) as u8)));
         Ok(Some(bytes))
     }
-}
-
-/// The columns and rows of `image` in one pixel of `grid`.
-fn coarseness(grid: &Info, image: &Info) -> Point {
-    let Some((coarse, fine)) = Grid::of(&grid.georef).zip(Grid::of(&image.georef)) else { return [1.0; 2] };
-    let length = |grid: &Grid, end: Point| {
-        let ([x0, y0], [x1, y1]) = (grid.to_map([0.0; 2]), grid.to_map(end));
-        (x1 - x0).hypot(y1 - y0)
-    };
-    [[1024.0, 0.0], [0.0, 1024.0]].map(|end| length(&coarse, end) / length(&fine, end))
 }

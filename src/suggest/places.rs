@@ -39,9 +39,12 @@ pub struct Place {
 impl Place {
     /// `grid` is the image at the model's pixel size, and `native` at its own.
     pub(super) fn of(site: &Site, classes: &[Class], grid: &Info, native: &Info) -> Self {
-        let full_size = |index: usize, coarse: usize, fine: usize| (2 * index + 1) * fine / (2 * coarse);
-        let row = full_size(site.row, grid.height, native.height);
-        let col = full_size(site.col, grid.width, native.width);
+        let [across, down] = grid.georef.coarseness(&native.georef);
+        // With an even factor the middle lies between two pixels, and rounding error must not choose among them.
+        let full_size = |index: usize, factor: f64, length: usize| {
+            (((index as f64 + 0.5) * factor + 1e-3) as usize).min(length - 1)
+        };
+        let (row, col) = (full_size(site.row, down, native.height), full_size(site.col, across, native.width));
         let middle = [col as f64 + 0.5, row as f64 + 0.5];
         let [x, y] = Grid::of(&native.georef).map_or(middle, |grid| grid.to_map(middle));
         Self { image: site.image, row, col, x, y, reason: reason(site, classes) }

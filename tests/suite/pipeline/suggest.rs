@@ -162,6 +162,20 @@ fn the_command_gives_full_size_pixels_map_coordinates_and_a_layer() {
 }
 
 #[test]
+fn a_place_is_the_middle_of_its_coarse_pixel_even_if_the_last_one_is_cut_short() {
+    let image = paint(&squares(200, 300), 1);
+    let model = learn(&image, &squares(200, 300), "--preset classic --classifier bayes --quantize image");
+    let fine = Array3::from_shape_fn((1, 797, 1197), |(_, row, col)| image[(0, row / 4, col / 4)]);
+    let fine = source(&fine).with_georef(georef("EPSG:32633", [500_000.0, 5_000_000.0], 0.1));
+    let mut options = SuggestOptions::default();
+    options.segmenting.resolution = texseg::model::Resolution::Metres(0.4);
+    let found = suggest(&engine(2, 512), &model, &[fine], Vec::new(), &options).unwrap().places;
+    let is_middle = |index: usize, last: usize| index % 4 == 2 || index == last;
+    assert_eq!(found.len(), 10);
+    assert!(found.iter().all(|place| is_middle(place.row, 796) && is_middle(place.col, 1196)), "{found:?}");
+}
+
+#[test]
 fn places_keep_apart_across_the_seams_of_tiles() {
     let image = paint(&squares(400, 400), 2);
     let tile = |rect: Rect| {
