@@ -1,13 +1,13 @@
 //! Finds the classes that are labelled only on nodata, such as in the gap of one band of a stack.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::limited::{LimitedLabels, OUTSIDE};
 use super::survey::LabelBlock;
 use crate::class::NO_CLASS;
 use crate::raster::Source;
+use crate::streaming::visit;
 use crate::{Engine, Result};
-
-/// The rows of a block that are read at a time, so that hundreds of bands fit in memory.
-const ROWS: usize = 32;
 
 /// Removes the labels that lie on no valid pixel from `blocks`, and returns them. If that would leave fewer than two
 /// classes it removes none, and training then refuses the first such class.
@@ -19,33 +19,25 @@ pub fn remove_labels_on_nodata(
     labels: &LimitedLabels,
     blocks: &mut Vec<LabelBlock>,
 ) -> Result<Vec<u8>> {
-    let (mut is_used, mut is_valid) = ([false; 256], [false; 256]);
+    let mut is_used = [false; 256];
     blocks.iter().flat_map(|block| &block.pixels).for_each(|&(label, _)| is_used[usize::from(label)] = true);
     // Unlabelled ground, where it is learnt as the background, is never removed.
-    is_valid[usize::from(NO_CLASS)] = is_used[usize::from(NO_CLASS)];
-    for blocks in blocks.chunk_by(|a, b| a.image == b.image) {
-        let (index, image) = (blocks[0].image, &images[blocks[0].image]);
-        let least = image.least_cache(super::survey::BLOCK);
-        engine.check_memory(&image.info().name, least)?;
-        image.set_cache(least.max(engine.memory_shares().small_cache()));
-        for block in blocks {
-            for rect in block.bounds.tiles(ROWS, block.bounds.width) {
-                if block.pixels.iter().all(|&(label, _)| is_valid[usize::from(label)]) {
-                    break;
-                }
-                let (classes, valid) = (labels.read(index, rect)?.classes, image.read(rect)?.valid);
-                for (place, &label) in
-                    classes.indexed_iter().filter(|(_, label)| !matches!(**label, NO_CLASS | OUTSIDE))
-                {
-                    is_valid[usize::from(label)] |= valid.as_ref().is_none_or(|valid| valid[place] != 0);
+    let found: [_; 256] =
+        std::array::from_fn(|label| AtomicBool::new(label == usize::from(NO_CLASS) && is_used[label]));
+    let search = |block: &LabelBlock| {
+        let is_open = || block.pixels.iter().any(|&(label, _)| !found[usize::from(label)].load(Ordering::Relaxed));
+        for rect in block.strips().take_while(|_| is_open()) {
+            let (classes, valid) = (labels.read(block.image, rect)?.classes, images[block.image].read(rect)?.valid);
+            for (place, &label) in classes.indexed_iter() {
+                if !matches!(label, NO_CLASS | OUTSIDE) && valid.as_ref().is_none_or(|valid| valid[place] != 0) {
+                    found[usize::from(label)].store(true, Ordering::Relaxed);
                 }
             }
         }
-        // Each image has its own cache, and there may be thousands.
-        if images.len() > 1 {
-            image.set_cache(0);
-        }
-    }
+        Ok(())
+    };
+    visit(engine, images, "Checking the labels", blocks, |block| block.image, search)?;
+    let is_valid = found.map(AtomicBool::into_inner);
     if is_valid.iter().filter(|&&is_valid| is_valid).count() < 2 {
         return Ok(Vec::new());
     }

@@ -14,8 +14,6 @@ const IMAGES: usize = 32;
 /// range.
 const CLASS_PIXELS: usize = 1024;
 const CLASS_TAIL: f64 = 0.02;
-/// The rows of a block that are read at a time, so that hundreds of bands fit in memory.
-const ROWS: usize = 32;
 
 /// Fills in the band ranges of `scene`, from a sample of the images of `set`.
 pub fn with_ranges(engine: &Engine, set: &TrainingSet, mut scene: Scene) -> Result<Scene> {
@@ -52,10 +50,7 @@ fn class_ranges(engine: &Engine, set: &TrainingSet) -> Result<Vec<Vec<[f64; 2]>>
             pixels.valid = Some(if let Some(valid) = pixels.valid { is_class * valid } else { is_class });
             Ok(Some(ValueSample::of_pixels(&pixels, block.count(class) as usize / CLASS_PIXELS)))
         };
-        let Rect { top, left, height, width } = block.bounds;
-        let strips =
-            (0..height).step_by(ROWS).map(|row| Rect::new(top + row as isize, left, ROWS.min(height - row), width));
-        let samples = strips.map(sample).collect::<Result<Vec<_>>>()?;
+        let samples = block.strips().map(sample).collect::<Result<Vec<_>>>()?;
         Ok(ValueSample::pooled(set.input.bands, samples.into_iter().flatten()).ranges(CLASS_TAIL))
     };
     let ranges = set.visit(engine, "Sampling the classes", &tasks, |(block, _)| block.image, measure)?;

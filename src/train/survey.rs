@@ -22,6 +22,12 @@ pub struct LabelBlock {
 }
 
 impl LabelBlock {
+    /// Its bounds in strips that are low enough for hundreds of bands to fit in memory.
+    pub fn strips(&self) -> impl Iterator<Item = Rect> + use<> {
+        const ROWS: usize = 32;
+        self.bounds.tiles(ROWS, self.bounds.width)
+    }
+
     pub fn count(&self, class: u8) -> u32 {
         self.pixels.iter().filter(|(own, _)| *own == class).map(|(_, count)| count).sum()
     }
