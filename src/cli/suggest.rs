@@ -49,8 +49,7 @@ impl Suggest {
     pub fn run(self, session: &Session) -> Result<()> {
         let (model, paths) = (Model::load(&self.model)?, expand(&self.images)?);
         let (opening, reading) = (OpenOptions::from(self.reading), LabelOptions::from(self.label_flags));
-        let images =
-            if opening.stack { vec![Image::open(&paths, &opening)?] } else { Image::open_each(&paths, &opening)? };
+        let images = Image::open_each(&paths, &opening)?;
         let open = |path: &PathBuf| LabelSource::open(path, reading.layer.as_deref());
         let labels = expand(&self.labels)?.iter().map(open).collect::<Result<Vec<_>>>()?;
         let inputs = images.iter().flat_map(Image::files).chain(labels.iter().flat_map(LabelSource::files));

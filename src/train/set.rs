@@ -61,12 +61,7 @@ impl Reading {
     /// Opens each file as an image, or all of them as one stack.
     pub(crate) fn open_images(&self, paths: &[PathBuf]) -> Result<Vec<Image>> {
         let Self { nodata, keep_collar, stack, .. } = *self;
-        let options = OpenOptions { nodata, keep_collar, stack, stored: false };
-        if stack || paths.is_empty() {
-            Ok(vec![Image::open(paths, &options)?])
-        } else {
-            Image::open_each(paths, &options)
-        }
+        Image::open_each(paths, &OpenOptions { nodata, keep_collar, stack, stored: false })
     }
 }
 

@@ -52,14 +52,14 @@ impl Image {
     }
 
     /// Opens each of `paths` as an image of its own. They agree on which bands are data, and each has its own collar.
-    /// The first image carries the warnings of all.
+    /// The first image carries the warnings of all. With [`OpenOptions::stack`] they are one image after all.
     pub fn open_each(paths: &[PathBuf], options: &OpenOptions) -> Result<Vec<Self>> {
         Self::of_each_part(&files(paths), options)
     }
 
     /// As [`open_each`](Self::open_each), where any part may be a raster that the caller reads.
     pub fn of_each_part(parts: &[ImagePart], options: &OpenOptions) -> Result<Vec<Self>> {
-        if let [_] = parts {
+        if parts.len() <= 1 || options.stack {
             return Ok(vec![Self::of_parts(parts, options)?]);
         }
         let mut openers = Vec::from_iter(parts.iter().map(|_| Opener::new(options)));
