@@ -75,6 +75,25 @@ def test_a_layer_from_gdal_keeps_its_fields_its_system_and_the_files_other_layer
     assert export(server)["stage"] == "done"
 
 
+def test_codes_keep_the_names_from_another_field_and_from_the_page(folder, start):
+    fields, shapes = {"code": [7, 9], "name": ["forest", "lake"]}, [box(20, 20, 140, 60), box(180, 20, 300, 60)]
+    geopandas.GeoDataFrame(fields, geometry=shapes, crs=GRID["crs"]).to_file(folder / "plots.gpkg")
+    labels = ["--labels", "plots.gpkg", "--field", "code"]
+    server = start("ortho.tif", *labels)
+    assert [each["name"] for each in server.state()["classes"]] == ["forest", "lake"]
+    server.edit("changeClass", name="water", colour=[0, 0, 255], **{"class": "9"})
+    server.edit("addClass", name="field")
+    server.paint("10", [(350, 30), (450, 30), (450, 120), (350, 120)], radius=None)
+    state = server.wait(learning="settled")
+    assert state["model"]["classes"] == state["accuracy"]["classes"] == ["7", "9", "10"]
+
+    assert export(server)["stage"] == "done"
+    assert texseg(folder, "train", "ortho.tif", *labels, "-o", "model.json").returncode == 0
+    exported = json.loads((folder / "ortho-model.json").read_text())
+    assert {each["code"]: each["name"] for each in exported["classes"]} == {7: "forest", 9: "water", 10: "field"}
+    assert exported == json.loads((folder / "model.json").read_text())
+
+
 def test_edits_by_another_program_are_shown_and_never_overwritten(folder, start):
     server, path = start(), folder / "ortho-labels.gpkg"
     paint_two_classes(server)

@@ -43,7 +43,7 @@ pub(super) struct Matching<'a> {
 impl<'a> Matching<'a> {
     pub fn new(labels: &'a Labels, background: Option<&'a str>) -> Self {
         let mut classes = labels.classes().to_vec();
-        let background = background.map(|name| (background_index(&mut classes, &labels.zero, name), name));
+        let background = background.map(|name| (background_index(&mut classes, labels, name), name));
         if let (Zero::Unlabelled(zero), None) = (&labels.zero, background) {
             classes.push(zero.clone());
         }
@@ -181,10 +181,9 @@ impl<'a> Matching<'a> {
 }
 
 /// The index among the labels' `classes` of the background called `name`. It is added if they lack it, as in training.
-fn background_index(classes: &mut Vec<Class>, zero: &Zero, name: &str) -> usize {
-    let named = classes.iter().position(|class| folded(&class.name) == folded(name));
-    let zero = classes.iter().position(|class| class.code == 0).filter(|_| *zero == Zero::Background);
-    named.or(zero).unwrap_or_else(|| {
+fn background_index(classes: &mut Vec<Class>, labels: &Labels, name: &str) -> usize {
+    let zero = classes.iter().position(|class| class.code == 0).filter(|_| labels.zero == Zero::Background);
+    labels.class_called(name).or(zero).unwrap_or_else(|| {
         let code = classes.last().map_or(1, |class| class.code.saturating_add(1));
         classes.push(Class { code, name: name.to_owned(), colour: Class::default_colour(classes.len()) });
         classes.len() - 1

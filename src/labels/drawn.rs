@@ -35,7 +35,7 @@ pub(super) struct Drawn {
     outlines: Vec<Outline>,
     index: OutlineIndex,
     /// The pixels that features of two classes claim.
-    pub contested: u64,
+    contested: u64,
 }
 
 /// Labels from one layer for all the images, or from one for each.

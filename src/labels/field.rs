@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::names::add_names;
 use super::options::parse_code;
+use super::values::{column, identity};
 use super::{Naming, Unlabelled};
 use crate::class::{Class, assign_colours, folded, natural_order};
 use crate::message::{message, option};
-use crate::vector::{Layer, Value};
+use crate::output::stem;
+use crate::vector::Layer;
 use crate::{Engine, Result, limits};
 
 /// The name of the empty field that `sample` gives its check points, for the user to fill in.
 pub(crate) const CLASS_FIELD: &str = "class";
 /// What GIS programs call a column of row numbers.
 const ROW_NUMBERS: &[&str] = &["id", "fid", "gid", "ogc_fid", "objectid", "oid", "uuid", "globalid", ""];
-/// How R, pandas, databases, spreadsheets and people write a missing number.
-const MISSING: &[&str] = &["NA", "N/A", "NaN", "<NA>", "NULL", "None", "-", "?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!"];
 /// In a layer with more features than this, a field whose values are all different holds ids, not classes.
 const FEW_FEATURES: usize = 20;
 /// How many values of each field a message shows.
@@ -28,29 +29,6 @@ pub(super) struct Classes {
     pub indices: Vec<Vec<Option<u8>>>,
     /// How many features have a class and no geometry, or the reverse.
     pub incomplete: u64,
-}
-
-/// A value as text, or `None` if it is empty.
-pub(crate) fn spelling(value: &Value) -> Option<String> {
-    // Fixed-width exports pad with NUL.
-    Some(value.to_string().trim_matches(|c: char| c.is_whitespace() || c == '\0').to_owned())
-        .filter(|text| !text.is_empty() && !matches!(value, Value::Real(x) if x.is_nan()))
-}
-
-/// Each feature's value of a field as text. Among whole numbers, a mark for a missing number counts as empty.
-fn column(layer: &Layer, field: usize) -> Vec<Option<String>> {
-    let mut column = Vec::from_iter(layer.features().iter().map(|feature| spelling(feature.value(field))));
-    let is_missing = |text: &str| MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(text));
-    let mut others = column.iter().flatten().filter(|text| !is_missing(text)).peekable();
-    if others.peek().is_some() && others.all(|text| parse_code(text).is_some()) {
-        column.iter_mut().for_each(|cell| drop(cell.take_if(|text| is_missing(text))));
-    }
-    column
-}
-
-/// The form in which class values are compared, so that `07` matches `7` and `Oak` matches `oak`.
-pub(crate) fn identity(spelling: &str) -> String {
-    parse_code(spelling).map_or_else(|| folded(spelling), |code| code.to_string())
 }
 
 impl Classes {
@@ -93,11 +71,10 @@ impl Classes {
         let indices: Vec<Vec<_>> =
             identities.iter().map(|layer| layer.iter().map(|key| Some(index[key.as_ref()?])).collect()).collect();
         let styled = Vec::from_iter(layers.iter().zip(&indices).map(|(layer, indices)| style_colours(layer, indices)));
-        if styled.iter().any(|colours| !colours.is_empty()) {
-            assign_colours(&mut list, |index, _| {
-                styled.iter().find_map(|colours| colours.get(&(index as u8)).copied())
-            });
+        if naming == Naming::Codes {
+            name_codes(&mut list, layers, &indices);
         }
+        assign_colours(&mut list, |index, _| styled.iter().find_map(|colours| colours.get(&(index as u8)).copied()));
         Ok(Self { list, naming, indices, incomplete })
     }
 }
@@ -114,6 +91,20 @@ fn classes(spellings: Vec<String>) -> (Vec<Class>, Naming) {
     let mut all = Vec::from_iter(codes.iter().map(|&code| (code, code.to_string())).chain(unused.zip(names)));
     all.sort_unstable();
     (Class::list(all, |_| None), naming)
+}
+
+/// Gives the classes the names that go with their codes, where the layers hold any.
+fn name_codes(classes: &mut [Class], layers: &[Layer], indices: &[Vec<Option<u8>>]) {
+    let mut names = BTreeMap::new();
+    for (layer, indices) in layers.iter().zip(indices) {
+        let codes = indices.iter().map(|index| index.map(|index| classes[usize::from(index)].code));
+        add_names(layer, &Vec::from_iter(codes), &mut names);
+    }
+    for class in classes {
+        if let Some(name) = names.remove(&class.code) {
+            class.name = name;
+        }
+    }
 }
 
 /// The colour in which the layer's QGIS style draws each class. `indices` holds each feature's class.
@@ -155,8 +146,7 @@ fn spellings(layer: &Layer, wanted: Option<&str>) -> Result<(String, Vec<Option<
         None => only_field(layer)?,
     };
     let Some(field) = field else {
-        let stem = std::path::Path::new(&layer.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        return Ok((stem.clone(), vec![Some(stem); layer.features().len()]));
+        return Ok((stem(&layer.name), vec![Some(stem(&layer.name)); layer.features().len()]));
     };
     let name = layer.fields()[field].name.clone();
     Ok((name, column(layer, field)))

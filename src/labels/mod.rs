@@ -6,12 +6,14 @@ mod field;
 mod folder;
 mod left_out;
 mod masks;
+mod names;
 mod open;
 mod options;
 mod pairing;
 mod region;
 mod resample;
 mod value_table;
+mod values;
 
 use std::path::PathBuf;
 
@@ -29,10 +31,12 @@ pub use self::options::{LabelOptions, Unlabelled};
 pub use self::region::Region;
 #[cfg(feature = "page")]
 pub(crate) use self::{
-    field::{class_field, identity as class_key, spelling as class_spelling},
+    field::class_field,
+    names::code_names,
     pairing::pair as pair_by_name,
+    values::{identity as class_key, spelling as class_spelling},
 };
-use crate::class::{Class, NO_CLASS};
+use crate::class::{Class, NO_CLASS, folded};
 pub use crate::vector::Shape;
 use crate::{Rect, Result};
 
@@ -103,6 +107,13 @@ impl Labels {
         &self.classes
     }
 
+    /// The index of the class that a user means by `name`. A code will do, if the labels hold codes.
+    pub(crate) fn class_called(&self, name: &str) -> Option<usize> {
+        let has_code = |class: &Class| self.naming == Naming::Codes && class.code.to_string() == name;
+        let named = self.classes.iter().position(|class| folded(&class.name) == folded(name));
+        named.or_else(|| self.classes.iter().position(has_code))
+    }
+
     /// The number of images.
     pub fn images(&self) -> usize {
         self.images.len()
@@ -130,11 +141,6 @@ impl Labels {
     /// The polygons, lines and points that cover pixels of an image, sorted by id.
     pub fn objects(&self, image: usize) -> &[Object] {
         if let Placed::Drawn(drawn) = &self.images[image].1 { &drawn.objects } else { &[] }
-    }
-
-    /// How many pixels of an image are left out because two classes claim them.
-    pub fn contested(&self, image: usize) -> u64 {
-        if let Placed::Drawn(drawn) = &self.images[image].1 { drawn.contested } else { 0 }
     }
 
     /// `false` if `rect` certainly holds no label. No file is read to decide this.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::LabelSource;
 use crate::class::folded;
+use crate::output::stem;
 use crate::raster::Info;
 use crate::{Engine, Error, Result};
 
@@ -19,10 +20,10 @@ pub(super) fn in_order_of(images: &[&Info], sources: Vec<LabelSource>, engine: &
 
 /// The index of each image's label file. Names decide where they show a pairing, and otherwise the order does.
 pub(crate) fn pair(images: &[&str], labels: &[&str], engine: &Engine) -> Result<Vec<usize>> {
-    let stem = |name: &str| Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let whole_path = |name: &str| Path::new(name).with_extension("").to_string_lossy().into_owned();
     // Where files share a name, as `a/image.tif` and `b/image.tif` do, their folders tell them apart.
-    let keys = |names: &[&str]| distinctive_words(names, stem).or_else(|| distinctive_words(names, whole_path));
+    let keys =
+        |names: &[&str]| distinctive_words(names, |name| stem(name)).or_else(|| distinctive_words(names, whole_path));
     let in_order = Vec::from_iter(0..labels.len());
     let Some((image_keys, label_keys)) = keys(images).zip(keys(labels)) else { return Ok(in_order) };
     let by_key: HashMap<&Vec<String>, usize> = label_keys.iter().zip(0..).collect();

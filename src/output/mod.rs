@@ -12,7 +12,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::filesystem::{remove_if_present, with_suffix};
+pub(crate) use self::filesystem::{remove_if_present, stem, with_suffix};
 pub use self::format::OutputFormat;
 pub(crate) use self::work_folder::Batch;
 use self::work_folder::WorkFolder;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::mirror::Mirror;
-use crate::class::{colour_for, folded};
+use crate::class::{Class, colour_for, folded};
 use crate::labels::class_key;
 use crate::style::Category;
 use crate::{Error, Result, limits};
@@ -21,10 +21,17 @@ impl Classes {
         let (mut classes, mut keys) = (Self::default(), HashSet::from([String::new()]));
         let styled = layers.iter().flat_map(|layer| &layer.style);
         classes.0.extend(styled.filter(|class| keys.insert(class_key(&class.value))).cloned());
+        let name_of = |key: &str| layers.iter().find_map(|layer| layer.names.get(key));
+        for class in &mut classes.0 {
+            let (key, label) = (class_key(&class.value), class_key(&class.label));
+            if let Some(name) = name_of(&key).filter(|_| label.is_empty() || label == key) {
+                class.label = name.clone();
+            }
+        }
         for shape in layers.iter().flat_map(|layer| layer.shapes.values()) {
             if classes.0.len() <= limits::CLASSES && !keys.contains(&shape.key) {
                 keys.insert(shape.key.clone());
-                classes.push(shape.class.clone(), shape.class.clone());
+                classes.push(shape.class.clone(), name_of(&shape.key).unwrap_or(&shape.class).clone());
             }
         }
         classes
@@ -34,7 +41,13 @@ impl Classes {
         self.position(key).map(|index| &self.0[index]).ok_or_else(|| Error::input("that class has been removed"))
     }
 
-    /// Adds a class. In a field of numbers it gets the next code, and its name is only a label.
+    /// The key of a model's class. That of a named code is the code.
+    pub fn key_of(&self, class: &Class) -> String {
+        let keys = [class_key(&class.name), class.code.to_string()];
+        keys.iter().find(|key| self.position(key).is_some()).unwrap_or(&keys[0]).clone()
+    }
+
+    /// Adds a class. In a field of numbers it gets the next code, and the style keeps its name.
     pub fn add(&mut self, name: &str, is_numeric: bool) -> Result<()> {
         let name = self.checked_name(name, None)?;
         if self.0.len() >= limits::CLASSES {

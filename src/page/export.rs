@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use tokio::sync::watch;
 
-use super::job::Job;
-use super::layer_files::stem;
+use super::job::{Changes, Job};
 use super::learner::{Fit, Learner, Status};
 use crate::message::shell_word;
 use crate::model::Resolution;
+use crate::output::stem;
 use crate::raster::Source;
 use crate::segment::{Outputs, Provenance, SegmentOptions, Segmentation, Summary};
 use crate::{Error, Observer, Output, Result};
@@ -134,7 +133,7 @@ fn commands(job: &Job, files: &Files) -> Vec<String> {
 /// Turns the segmenting of one image into the percentage of the whole export.
 struct Progress {
     status: Arc<Mutex<Status>>,
-    changes: watch::Sender<u64>,
+    changes: Changes,
     /// The image's index, and the number of images.
     image: (u64, u64),
     done: AtomicU64,
@@ -155,7 +154,7 @@ impl Observer for Progress {
             Some(export @ (Export::Training | Export::Mapping { .. })) => *export = Export::Mapping { percent },
             _ => return,
         }
-        self.changes.send_modify(|sequence| *sequence += 1);
+        self.changes.announce();
     }
 
     fn cancelled(&self) -> bool {

@@ -111,7 +111,7 @@ impl Images {
             let _ = workers::map(threads, pieces, |&piece| Ok(overviews.pyramid.build(piece)));
             overviews.built.fetch_add(pieces.len(), Relaxed);
             if overviews.percent() != before {
-                job.announce();
+                job.changes.announce();
             }
         }
     }

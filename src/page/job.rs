@@ -1,7 +1,6 @@
 //! All that the requests and the background threads of one page share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -25,11 +24,28 @@ pub struct Job {
     pub status: Arc<Mutex<Status>>,
     /// Wakes the learner when `status` has work for it.
     pub wake: Condvar,
-    /// Counts the changes of anything that the page shows.
-    pub changes: watch::Sender<u64>,
+    pub changes: Changes,
     /// One permit for each megabyte that tiles may take at a time.
     tile_memory: Arc<Semaphore>,
-    is_stopping: AtomicBool,
+}
+
+/// Counts the changes of anything that the page shows. Its clones share the count.
+#[derive(Clone, Default)]
+pub struct Changes(watch::Sender<u64>);
+
+impl Changes {
+    /// Tells every open page that something has changed.
+    pub fn announce(&self) {
+        self.0.send_modify(|sequence| *sequence += 1);
+    }
+
+    pub fn sequence(&self) -> u64 {
+        *self.0.borrow()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<u64> {
+        self.0.subscribe()
+    }
 }
 
 impl Job {
@@ -45,22 +61,16 @@ impl Job {
             status: Arc::new(Mutex::new(Status::new(drawing.revisions))),
             drawing: Mutex::new(drawing),
             wake: Condvar::new(),
-            changes: watch::Sender::new(0),
+            changes: Changes::default(),
             tile_memory: Semaphore::new(tile_megabytes(engine) as usize).into(),
-            is_stopping: false.into(),
         })
-    }
-
-    /// Tells every open page that something has changed.
-    pub fn announce(&self) {
-        self.changes.send_modify(|sequence| *sequence += 1);
     }
 
     /// Changes the status, and tells the pages and the learner.
     pub fn update_status(&self, change: impl FnOnce(&mut Status)) {
         change(&mut self.status.lock());
         self.wake.notify_all();
-        self.announce();
+        self.changes.announce();
     }
 
     /// Saves an edit.
@@ -107,12 +117,11 @@ impl Job {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed) || self.engine.observer().cancelled()
+        self.status.lock().is_stopping || self.engine.observer().cancelled()
     }
 
     /// Ends the background threads.
     pub fn stop(&self) {
-        self.is_stopping.store(true, Ordering::Relaxed);
         self.update_status(|status| status.is_stopping = true);
     }
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::PageOptions;
 use super::images::Images;
 use super::mirror::Mirror;
-use crate::labels::{CLASS_FIELD, class_field, pair_by_name};
+use crate::labels::{CLASS_FIELD, class_field, code_names, pair_by_name};
 use crate::message::{message, option};
+use crate::output::stem;
 use crate::raster::Info;
 use crate::vector::edit::EditableLayer;
 use crate::vector::{Layer, Value};
@@ -53,9 +54,9 @@ pub fn open(engine: &Engine, images: &Images, options: &mut PageOptions) -> Resu
                 layer.add_column(&field, std::iter::repeat(Value::Text(stem(path))))?;
             }
             is_copied = true;
-            (copy(engine, &mut layer, path, images)?, None)
+            (copy(engine, &layer, path)?, None)
         };
-        mirrors.push(Mirror::new(EditableLayer::open(&path, table, &field)?, mappings));
+        mirrors.push(Mirror::new(EditableLayer::open(&path, table, &field)?, mappings, code_names(&layer, &field)));
         wanted.field = Some(field);
     }
     wanted.layer.take_if(|_| is_copied);
@@ -90,7 +91,7 @@ fn choose_paths(engine: &Engine, images: &[&Info], options: &PageOptions) -> Res
 }
 
 /// Copies a layer that cannot take drawn shapes into a GeoPackage beside it, and returns that.
-fn copy(engine: &Engine, layer: &mut Layer, path: &Path, images: &[&Info]) -> Result<PathBuf> {
+fn copy(engine: &Engine, layer: &Layer, path: &Path) -> Result<PathBuf> {
     let copy = labels_beside(path);
     let name = copy.display().to_string();
     if copy.exists() {
@@ -102,9 +103,6 @@ fn copy(engine: &Engine, layer: &mut Layer, path: &Path, images: &[&Info]) -> Re
             ),
         ));
     }
-    if let Ok(placements) = layer.place(images, &engine.observed_by(std::sync::Arc::new(()))) {
-        layer.adopt_crs(&placements[0]);
-    }
     EditableLayer::create(layer, None, Output::claim(&copy, false, layer.files())?)?;
     engine.warn(format!(
         "{} cannot take drawn shapes, so it stays as it is and they go into a copy, {name}",
@@ -115,9 +113,4 @@ fn copy(engine: &Engine, layer: &mut Layer, path: &Path, images: &[&Info]) -> Re
 
 fn labels_beside(path: &Path) -> PathBuf {
     path.with_file_name(format!("{}-labels.gpkg", stem(path)))
-}
-
-/// A file's name without its extension.
-pub fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

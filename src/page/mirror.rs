@@ -1,6 +1,6 @@
 //! A copy in memory of one layer's shapes and style, which knows at which revision each shape last changed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ pub struct Mirror {
     pub shapes: BTreeMap<i64, Shape>,
     /// The categories of the layer's style, if that is of the class field.
     pub style: Vec<Category>,
+    /// The names that went with the codes of a field of numbers when the layer was opened, by key.
+    pub names: HashMap<String, String>,
     /// What the file looked like when it was last read.
     stamp: Option<Stamp>,
 }
@@ -49,8 +51,8 @@ pub struct PlacedShape {
 }
 
 impl Mirror {
-    pub fn new(file: EditableLayer, mappings: Vec<PixelMapping>) -> Self {
-        Self { file: file.into(), mappings, shapes: BTreeMap::new(), style: Vec::new(), stamp: None }
+    pub fn new(file: EditableLayer, mappings: Vec<PixelMapping>, names: HashMap<String, String>) -> Self {
+        Self { file: file.into(), mappings, shapes: BTreeMap::new(), style: Vec::new(), names, stamp: None }
     }
 
     /// Reads the file if it may have changed. Shapes that did get this `revision`, and it returns whether there are any.

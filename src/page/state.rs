@@ -58,7 +58,7 @@ fn describe_image(image: &Info) -> Value {
 /// All that changes. Of the shapes, only those that the page lacks.
 pub fn snapshot(job: &Job, known: Known) -> Result<Value> {
     // The sequence is taken first, so that a change during this call makes the page ask again at once.
-    let sequence = *job.changes.borrow();
+    let sequence = job.changes.sequence();
     let overviews = job.images.get(known.image)?.overviews()?.percent();
     let drawing = job.drawing.lock();
     let mut counts = HashMap::<&str, usize>::new();
@@ -70,9 +70,17 @@ pub fn snapshot(job: &Job, known: Known) -> Result<Value> {
     let shapes = drawing.changed_since(known.revision, known.image)?;
     let status = job.status.lock();
     let model = status.model.as_ref().map(|live| {
-        let classes = Vec::from_iter(live.model.classes().iter().map(|class| class_key(&class.name)));
+        let classes = Vec::from_iter(live.model.classes().iter().map(|class| drawing.classes.key_of(class)));
         json!({ "version": live.version, "revision": live.revision, "classes": classes })
     });
+    // The accuracy knows classes by their names, and the page knows named codes by their codes.
+    let mut accuracy = json!(status.accuracy);
+    let learnt = status.model.as_ref().map_or(&[][..], |live| live.model.classes());
+    for key in accuracy.get_mut("classes").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(class) = learnt.iter().find(|class| *key == class_key(&class.name)) {
+            *key = drawing.classes.key_of(class).into();
+        }
+    }
     Ok(json!({
         "sequence": sequence,
         "image": known.image,
@@ -82,7 +90,7 @@ pub fn snapshot(job: &Job, known: Known) -> Result<Value> {
         "shapes": shapes,
         "learning": if status.is_updating() { "updating" } else if status.is_settled() { "settled" } else { "settling" },
         "model": model,
-        "accuracy": status.accuracy,
+        "accuracy": accuracy,
         "problem": status.file_problem.as_ref().or(status.problem.as_ref()),
         "warnings": status.warnings,
         "export": status.export,

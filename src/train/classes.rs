@@ -2,7 +2,7 @@
 
 use super::limited::LimitedLabels;
 use super::survey::LabelBlock;
-use crate::class::{Class, NO_CLASS, colour_for, folded};
+use crate::class::{Class, NO_CLASS, colour_for};
 use crate::labels::Zero;
 use crate::message::{message, option};
 use crate::{Engine, Error, Result, limits};
@@ -20,13 +20,13 @@ pub fn select(
     let mut labelled = Vec::from_iter(labels.classes().iter().cloned().zip(0..NO_CLASS));
     let source = labels.files().first().map_or("the labels".into(), |file| file.display().to_string());
     if let Some(name) = background.map(str::trim) {
-        let named = labelled.iter().find(|(class, _)| folded(&class.name) == folded(name));
+        let named = labels.class_called(name).map(|index| labels.classes()[index].clone());
         let code = name.parse().ok().filter(|&code| labelled.iter().all(|(class, _)| class.code != code));
         let code = code.unwrap_or_else(|| labelled.last().map_or(1, |(class, _)| class.code.saturating_add(1)));
         // It is a quiet grey whatever its name, so that the classes that were outlined stand out.
         let colour = colour_for("background", &Vec::from_iter(labelled.iter().map(|(class, _)| class.colour)));
         let own = Class { code, name: name.to_owned(), colour };
-        match named.map(|(class, _)| class.clone()) {
+        match named {
             _ if name.is_empty() => return Err(Error::usage(message!("{} needs a name", option("background")))),
             // In a binary mask the zeros are already a class, so it only takes the background's name.
             None if labels.zero == Zero::Background => {

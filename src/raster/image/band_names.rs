@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use crate::output::stem;
 use crate::raster::source::Info;
 
 /// A name for each band of `files`. These are the bands' own descriptions if those tell all of them apart. Otherwise
@@ -13,7 +14,7 @@ pub fn band_names(files: &[&Info]) -> Vec<Option<String>> {
         return described;
     }
     let paths = || files.iter().map(|file| Path::new(&file.name));
-    let mut names = own_words(paths().map(|path| path.file_stem().unwrap_or_default().to_string_lossy().into()));
+    let mut names = own_words(paths().map(stem));
     if !are_distinct(&names) {
         names = own_words(paths().map(|path| path.with_extension("").to_string_lossy().into()));
     }

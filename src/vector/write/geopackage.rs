@@ -33,9 +33,9 @@ const OWN_SYSTEM: i32 = 100_000;
 
 /// The layer is named after its file, as in QGIS.
 pub(in crate::vector) fn table_name(path: &Path) -> String {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = crate::output::stem(path);
     let is_reserved = ["gpkg", "sqlite_", "rtree_"].iter().any(|prefix| stem.to_lowercase().starts_with(prefix));
-    if is_reserved { format!("layer_{stem}") } else { stem.into_owned() }
+    if is_reserved { format!("layer_{stem}") } else { stem }
 }
 
 pub(super) fn check_replaceable(path: &Path) -> Result<(), Fault> {

@@ -79,7 +79,7 @@ fn contested_pixels_equal_a_plain_count() {
     let features: Vec<_> = features.iter().map(|(a, b)| (a.as_str(), b.as_str())).collect();
     let labels = desk.open(&desk.write("a.json", collection("", &features)), &image, None).unwrap();
     let claims = claims.slice(ndarray::s![..90, ..90]);
-    assert_eq!(labels.contested(0), claims.iter().filter(|bits| bits.count_ones() > 1).count() as u64);
+    assert_eq!(labels.left_out().contested_pixels, claims.iter().filter(|bits| bits.count_ones() > 1).count() as u64);
     assert_eq!(
         codes(&labels, 0, &image),
         claims.mapv(|bits| if bits.count_ones() == 1 { bits.ilog2().into() } else { -1 })

@@ -14,6 +14,31 @@ fn white_space_and_unicode_forms_do_not_split_a_class() {
 }
 
 #[test]
+fn codes_take_their_names_from_the_style_or_from_a_field_that_matches_them() {
+    let desk = Desk::new();
+    let classes = |field: &str, values: [&str; 4]| {
+        let rows =
+            [3, 3, 7, 9].iter().zip(values).enumerate().map(|(x, (code, name))| format!("{x},0,{code},{name}\n"));
+        let path = desk.write("a.csv", format!("x,y,code,{field}\n{}", String::from_iter(rows)));
+        listed(&desk.open(&path, &plain(1, 4), Some("code")).unwrap())
+    };
+    assert_eq!(classes("Class_Name", ["Oak", "oak", "pine", "NA"]), ["3 Oak", "7 pine", "9 9"]);
+    for (field, values) in [
+        ("surveyor", ["Ann", "Ann", "Bo", "Cy"]),
+        ("name", ["plot a", "plot b", "plot c", "plot d"]),
+        ("type", ["forest", "forest", "forest", "water"]),
+        ("cover", ["0.5", "0.5", "9", "7"]),
+    ] {
+        assert_eq!(classes(field, values), ["3 3", "7 7", "9 9"], "{field}");
+    }
+    let style = r#"<qgis><renderer-v2 type="categorizedSymbol" attr="code"><categories>
+        <category value="3" label="pine" symbol="0"/><category value="9" label="9" symbol="0"/></categories><symbols>
+        <symbol name="0"><layer><prop k="color" v="1,2,3,255"/></layer></symbol></symbols></renderer-v2></qgis>"#;
+    desk.write("a.qml", style);
+    assert_eq!(classes("name", ["oak", "oak", "pine", "bog"]), ["3 pine", "7 7", "9 bog"]);
+}
+
+#[test]
 fn a_table_is_read_in_the_code_page_that_gdal_finds() {
     let desk = Desk::new();
     let script = r#"

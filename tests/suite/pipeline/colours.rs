@@ -82,6 +82,20 @@ fn colours_are_set_in_training_or_for_one_map() {
 }
 
 #[test]
+fn a_named_code_is_still_known_by_its_code() {
+    let desk = Desk::new();
+    outline(&desk, "drawn.geojson", ["oak", "road", "water"]);
+    let labels = "--labels drawn.geojson --field code --background 20";
+    let trained = desk.run(&format!("train image.tif {labels} -o model.json {QUICK_MODEL}"));
+    desk.run("segment image.tif -m model.json -o map.tif");
+    for result in [trained, desk.run(&format!("evaluate map.tif {labels}"))] {
+        let classes: Vec<Class> = serde_json::from_value(result["classes"].clone()).unwrap();
+        let found = Vec::from_iter(classes.iter().map(|class| (class.code, &*class.name)));
+        assert_eq!(found, [(10, "oak"), (20, "road"), (30, "water")]);
+    }
+}
+
+#[test]
 fn styles_of_old_and_new_qgis_versions_give_colours() {
     let desk = Desk::new();
     outline(&desk, "drawn.geojson", ["a", "b", "water"]);
