@@ -2,8 +2,9 @@
 //!
 //! The most doubtful sites alone would be outliers, or many of one kind. An outline teaches the model about all the
 //! ground that looks like it, and most about such ground nearby, so a site's worth is the doubt of that ground, summed.
+//! Doubt that remains around the labels is discounted, since one more outline there would only repeat them.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, s};
 
 use super::sites::{Sample, Site};
 use super::squares::stratified;
@@ -16,10 +17,12 @@ const COMPONENTS: usize = 24;
 /// over the whole scene.
 const MOST_DOUBTFUL: usize = 1024;
 const OTHERS: usize = 256;
+/// The most labelled sites that discount the doubt around them.
+const LABELLED: usize = 512;
 /// Similarity falls to a quarter at the distance in feature space that this share of all pairs lie within.
-const FEATURE_BANDWIDTH: f64 = 0.05;
+const FEATURE_BANDWIDTH: f64 = 0.2;
 /// It also falls to a quarter at this share of the scene's side.
-const SPATIAL_BANDWIDTH: f64 = 0.25;
+const SPATIAL_BANDWIDTH: f64 = 0.12;
 /// Picks lie at least this share of the scene's side apart, for as long as any site does.
 const SPACING: f64 = 1.0 / 12.0;
 /// A site with a smaller share of valid pixels leaves no room for an outline.
@@ -41,19 +44,25 @@ pub fn choose(sample: &Sample, grids: &[&Info], count: usize) -> Vec<usize> {
         let [a, b] = [positions[a], positions[b]];
         (a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)
     };
-    let mut similarity = feature_similarity(sites, &candidates);
-    for (mut row, &candidate) in similarity.outer_iter_mut().zip(&candidates) {
+    let labelled = Vec::from_iter((0..sites.len()).filter(|&index| sites[index].is_labelled));
+    let labelled = stratified(labelled.len(), LABELLED).map(|index| labelled[index]);
+    let compared = Vec::from_iter(candidates.iter().copied().chain(labelled));
+    let mut similarity = feature_similarity(sites, &compared);
+    for (mut row, &own) in similarity.outer_iter_mut().zip(&compared) {
         for (site, similarity) in row.iter_mut().enumerate() {
-            *similarity *= kernel((squared_distance(candidate, site) / (SPATIAL_BANDWIDTH * side).powi(2)) as f32);
+            *similarity *= kernel((squared_distance(own, site) / (SPATIAL_BANDWIDTH * side).powi(2)) as f32);
         }
     }
     // Doubt is squared, since slight doubt is common and seldom means an error.
     let mut uncovered = Array1::from_iter(sites.iter().map(|it| if it.is_labelled { 0.0 } else { it.doubt.powi(2) }));
+    let to_labels = similarity.slice(s![candidates.len().., ..]).fold_axis(Axis(0), 0.0, |a, b| b.max(*a));
+    uncovered.zip_mut_with(&to_labels, |doubt, similarity| *doubt *= 1.0 - similarity.sqrt());
     // Each candidate's distance from the nearest pick.
     let mut clearance = vec![f64::INFINITY; candidates.len()];
     let (mut spacing, mut picks) = ((SPACING * side).max(1.0), Vec::new());
     while picks.len() < count && spacing >= 1.0 {
-        let gain = |index: usize| (index, sites[candidates[index]].doubt * similarity.row(index).dot(&uncovered));
+        let gain =
+            |index: usize| (index, sites[candidates[index]].doubt.sqrt() * similarity.row(index).dot(&uncovered));
         let far_enough = (0..candidates.len()).rev().filter(|&index| clearance[index] >= spacing);
         let Some((best, _)) = far_enough.map(gain).max_by(|a, b| a.1.total_cmp(&b.1)) else {
             spacing /= 2.0;
@@ -73,15 +82,15 @@ fn kernel(squared_distance: f32) -> f32 {
     (1.0 + squared_distance).powi(-2)
 }
 
-/// How much each candidate looks like each site, from 0 to 1, as candidates by sites.
-fn feature_similarity(sites: &[Site], candidates: &[usize]) -> Array2<f32> {
+/// How much each of the sites `compared` looks like every site, from 0 to 1, with a row for each of the former.
+fn feature_similarity(sites: &[Site], compared: &[usize]) -> Array2<f32> {
     let shape = (sites.len(), sites[0].features.len());
     let features = Array2::from_shape_fn(shape, |(site, feature)| sites[site].features[feature]);
     let (mean, axes) = principal(features.view(), COMPONENTS.min(shape.1));
     let points = (features - mean).dot(&axes.t());
     let norms = points.map_axis(Axis(1), |point| point.dot(&point));
-    let mut distances = points.select(Axis(0), candidates).dot(&points.t());
-    for (mut row, &site) in distances.outer_iter_mut().zip(candidates) {
+    let mut distances = points.select(Axis(0), compared).dot(&points.t());
+    for (mut row, &site) in distances.outer_iter_mut().zip(compared) {
         row.zip_mut_with(&norms, |product, norm| *product = (norms[site] + norm - 2.0 * *product).max(0.0));
     }
     let mut some = Vec::from_iter(distances.iter().copied().take(MOST_DOUBTFUL * shape.0).step_by(101));

@@ -21,6 +21,8 @@ const SQUARES: usize = 144;
 const SQUARE: usize = 128;
 /// Where most squares fall on nodata, a second sample takes up to this many times as many.
 const OVERDRAW: usize = 32;
+/// They also get up to this many squares on labelled shapes, which the even sample would mostly miss.
+const LABELLED_SQUARES: usize = 64;
 /// About the most sites, and the least distance between them in pixels.
 const SITES: usize = 4096;
 const LEAST_STEP: usize = 4;
@@ -47,7 +49,7 @@ pub struct Site {
     pub features: Vec<f32>,
 }
 
-/// Sites that are spread evenly over the valid ground.
+/// Sites that are spread evenly over the valid ground, and on a large image some more that are labelled.
 pub struct Sample {
     pub sites: Vec<Site>,
     /// About the number of valid pixels in all the images.
@@ -92,7 +94,23 @@ pub fn sample(engine: &Engine, model: &Model, maps: &[Segmentation], labels: Opt
     let step = (sampled / SITES).isqrt().max(LEAST_STEP);
     let measure = |&square: &Square| measure(model, &maps[square.image], labels, square, step);
     let sites = visit(engine, &images, "Measuring doubt", &squares, |square| square.image, measure)?;
-    Ok(Sample { sites: sites.into_iter().flatten().collect(), valid_pixels })
+    let on_shapes = labels.filter(|_| pixels > WHOLE_PIXELS).map_or(Vec::new(), |it| on_shapes(it, &rects, side));
+    let labelled = visit(engine, &images, "Measuring the labels", &on_shapes, |square| square.image, measure)?;
+    let labelled = labelled.into_iter().flatten().filter(|site| site.is_labelled);
+    Ok(Sample { sites: sites.into_iter().flatten().chain(labelled).collect(), valid_pixels })
+}
+
+/// Squares of this `side` around the middles of some of a vector layer's shapes.
+fn on_shapes(labels: &Labels, images: &[Rect], side: usize) -> Vec<Square> {
+    let of_image = |image: usize| labels.objects(image).iter().map(move |object| (image, object.bounds));
+    let shapes = Vec::from_iter((0..images.len()).flat_map(of_image));
+    let around = |(image, Rect { top, left, height, width }): (usize, Rect)| {
+        let start =
+            |first: isize, length: usize| (first + (length as isize - side as isize) / 2) & -(ALIGNMENT as isize);
+        let rect = Rect::new(start(top, height), start(left, width), side, side).intersect(&images[image])?;
+        Some(Square { image, rect })
+    };
+    stratified(shapes.len(), LABELLED_SQUARES).filter_map(|index| around(shapes[index])).collect()
 }
 
 /// The sites of one square, which lie about `step` pixels apart.

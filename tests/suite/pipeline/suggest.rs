@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ndarray::{Array2, Array3, Axis, s};
+use serde_json::json;
 use texseg::labels::{ClassRaster, LabelSource};
 use texseg::raster::{ArraySource, Info, Pixels, Samples, Source};
 use texseg::suggest::{Place, SuggestOptions, suggest};
@@ -186,4 +187,26 @@ fn places_keep_apart_across_the_seams_of_tiles() {
     let found = places(trained(), &Vec::from_iter(Rect::of_size(400, 400).tiles(100, 100).map(tile)), None, 30);
     assert!(least_distance(&Vec::from_iter(found.iter().map(|place| [place.x, place.y]))) >= 33.0);
     assert!(found.iter().all(|place| place.x == 500_000.5 + (place.image % 4 * 100 + place.col) as f64));
+}
+
+#[test]
+fn of_equally_doubtful_ground_that_far_from_the_labels_comes_first() {
+    let picture = paint(&Array2::from_shape_fn((288, 288), |(row, col)| ((row / 8 + col / 8) % 2) as u8), 2);
+    let georef = georef("EPSG:32633", [500_000.0, 5_000_000.0], 1.0);
+    let info = Info { height: 1 << 16, width: 1 << 16, georef, ..source(&picture).info().clone() };
+    let image = Vast { info, picture, band: 1 << 16, pixels_read: AtomicUsize::new(0) };
+    for labelled_half in [0, 1] {
+        // Points on a grid over one half.
+        let point = |index: usize| {
+            let [x, y] = [index % 4 + 4 * labelled_half, index / 4].map(|step| (4096 + 8192 * step) as f64);
+            let geometry = json!({ "type": "Point", "coordinates": [500_000.0 + x, 5_000_000.0 - y] });
+            json!({ "type": "Feature", "geometry": geometry, "properties": { "class": 1 + index % 2 } })
+        };
+        let points = json!({ "type": "FeatureCollection", "features": Vec::from_iter((0..32).map(point)) });
+        let mut layer = Layer::from_geojson("points", &points.to_string()).unwrap();
+        layer.crs = image.info.georef.crs.clone();
+        let options = SuggestOptions { count: 2, ..SuggestOptions::default() };
+        let found = suggest(&engine(2, 512), trained(), &[&image], vec![LabelSource::Layer(layer)], &options).unwrap();
+        assert!(found.places.iter().all(|place| place.col >> 15 != labelled_half), "{found:?}");
+    }
 }
