@@ -11,7 +11,7 @@ use crate::limits::within;
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
-/// How a class map is smoothed, written as on the command line: `none`, `edges:62`, `field:49`, `median:25`,
+/// How a class map is smoothed, written as on the command line: `none`, `edges:30`, `field:49`, `median:25`,
 /// `majority:25`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -123,7 +123,7 @@ impl Smoothing {
 /// The side of the CRF's widest window, when `field` is given without one.
 const USUAL_FIELD: usize = 49;
 /// The edge-aware filter's reach, when `edges` is given without one.
-const USUAL_REACH: usize = 62;
+const USUAL_REACH: usize = 30;
 
 /// The grid and the passes of the mean-field CRF. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<MeanFieldPass>) {

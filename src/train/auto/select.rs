@@ -2,7 +2,7 @@
 
 use super::candidates::{COLOUR, Candidate, Family};
 use super::sample::{Coverage, Labelled};
-use super::tuning::{CLEAR_MARGIN, FINE_REACH, SHORT_REACH, THIN_OBJECT, TIE, USABLE_F1, USUAL_REACH};
+use super::tuning::{CLEAR_MARGIN, SHORT_REACH, THIN_OBJECT, TIE, USABLE_F1, USUAL_REACH};
 use crate::confusion::Confusion;
 use crate::model::{Record, Smoothing};
 
@@ -32,17 +32,16 @@ pub fn smoothings(labelled: &Labelled, candidate: &Candidate, given: Option<Smoo
     }
     if candidate.family == Family::LandCover && labelled.coverage != Coverage::WholeImages {
         let cell = candidate.spec().cell;
-        let usual = if cell == 1 { FINE_REACH } else { USUAL_REACH };
         // A full mask shows whether objects are thin, and so need a short reach. Outlines cannot show that, so they
         // get the usual reach unless the short one scores clearly better.
         let is_thin = labelled.shapes.are_blocks()
             && labelled.shapes.widths.iter().any(|&width| width < THIN_OBJECT * cell as f64);
-        let preferred = if is_thin { SHORT_REACH } else { usual };
+        let preferred = if is_thin { SHORT_REACH } else { USUAL_REACH };
         let choice = |reach: usize| Choice {
             smoothing: Smoothing::Edges(reach * cell),
             penalty: if reach == preferred { 0.0 } else { CLEAR_MARGIN },
         };
-        return [SHORT_REACH, usual].map(choice).into();
+        return [SHORT_REACH, USUAL_REACH].map(choice).into();
     }
     // Strokes and points say nothing of the size of what they lie on. A compact shape's side is twice its mean width.
     let sides = labelled.shapes.widths.iter().map(|width| (2.0 * width) as usize);

@@ -91,9 +91,9 @@ pub struct Hyperparameters {
     pub sharpening: f32,
 }
 
-/// A few outlines are soon overfitted and show no edges, so they get strong decay and much mixup.
+/// A few outlines are soon overfitted and show no edges, so they get strong decay and mixup.
 pub const SPARSE: Hyperparameters =
-    Hyperparameters { draws: 4096, decay: 0.015, mixup: 0.7, epochs: 40, first_weight_scale: 0.2, sharpening: 1.25 };
+    Hyperparameters { draws: 4096, decay: 0.015, mixup: 0.45, epochs: 40, first_weight_scale: 0.2, sharpening: 1.25 };
 /// Full masks hold more to learn, real edges included.
 pub const DENSE: Hyperparameters =
     Hyperparameters { draws: 16_384, decay: 0.001, mixup: 0.0, epochs: 80, first_weight_scale: 0.6, sharpening: 1.0 };
@@ -149,9 +149,9 @@ pub const NOVELTY_SLOPE: f32 = 3.0;
 
 // Selecting.
 
-/// The usual reach of edge-aware smoothing in cells, at the usual and the fine scale.
-pub const USUAL_REACH: usize = 31;
-pub const FINE_REACH: usize = 15;
+/// The usual reach of edge-aware smoothing in cells. A longer one is slower and no more accurate: it blends in distant
+/// cells that happen to have the same colour, which leaves specks.
+pub const USUAL_REACH: usize = 15;
 /// The reach in cells that is tried too, for thin objects.
 pub const SHORT_REACH: usize = 3;
 /// A class of a full mask whose mean width is under this many cells would be worn away by the usual reach.
