@@ -76,8 +76,8 @@ class Server:
 class Tab:
     """The page, used through its mouse and keys. Its view is `centre`, with a screen pixel for each of the image's."""
 
-    def __init__(self, browser: Browser, server: Server, centre: Point, size: tuple[int, int] = (1366, 768)) -> None:
-        self.page: Page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+    def __init__(self, page: Page, server: Server, centre: Point) -> None:
+        self.page = page
         self.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         self.errors: list[str] = []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))

@@ -26,8 +26,14 @@ TILE = 512
 STROKES = 11
 # The window that leaves 1920 x 1080 for the view, beside the page's panels.
 WINDOW = (1920 + 264, 1080 + 77)
+# A new window keeps Chromium busy for a while, whatever it shows, so the server is started only after this long.
+WINDOW_SECONDS = 3
+# Measured in the page, from the start of navigation until every tile of the image is on the canvas.
+OPENING_STOPWATCH = """new MutationObserver(() => {
+  if (document.body.dataset.imageShown === "true") window.shown ??= performance.now() / 1000;
+}).observe(document, { attributes: true, subtree: true });"""
 # Measured in the page, from the release of the button until every tile of the next model is on the canvas.
-STOPWATCH = """() => {
+STROKE_STOPWATCH = """() => {
   const before = Number(document.body.dataset.revision);
   let start;
   addEventListener("pointerup", () => (start = performance.now()), { once: true, capture: true });
@@ -79,22 +85,22 @@ class Mosaic:
 
 def measure(browser: Browser, mosaic: Mosaic, folder: Path, shapes: int) -> dict[str, float]:
     mosaic.write_shapes(folder / f"{shapes}.geojson", shapes)
-    browser.new_page().close()
+    page = browser.new_page(viewport={"width": WINDOW[0], "height": WINDOW[1]})
+    time.sleep(WINDOW_SECONDS)
     start = time.perf_counter()
     server = Server(folder, "mosaic.tif", "--labels", f"{shapes}.geojson", "--device", "cpu", "--threads", 2)
     try:
         listening = time.perf_counter() - start
-        tab = Tab(browser, server, (mosaic.side / 2, mosaic.side / 2), WINDOW)
-        start = time.perf_counter()
-        tab.open()
-        opening = time.perf_counter() - start
+        tab = Tab(page, server, (mosaic.side / 2, mosaic.side / 2))
+        page.add_init_script(OPENING_STOPWATCH)
+        opening = tab.open().page.evaluate("window.shown")
         tab.wait_until_settled()
         keys = [known["key"] for known in server.state()["classes"]]
         redraws, settles = [], []
         for offset in np.random.default_rng(2).uniform(-450, 450, (STROKES, 2)):
             x, y = np.add(tab.centre, offset)
             key = str(mosaic.class_at((x, y)))
-            tab.page.evaluate(STOPWATCH)
+            tab.page.evaluate(STROKE_STOPWATCH)
             tab.drag(str(keys.index(key) + 1 if key in keys else 1), (x - 40, y - 10), (x, y), (x + 40, y - 10))
             start = time.perf_counter()
             redraws.append(tab.page.evaluate("window.redrawn"))

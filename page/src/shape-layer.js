@@ -39,10 +39,14 @@ export class ShapeLayer {
 
   #draw() {
     const { viewport } = this;
-    const [context, view, dot] = [viewport.clear(this.canvas), viewport.bounds, DOT * devicePixelRatio];
+    const [view, dot] = [viewport.bounds, DOT * devicePixelRatio];
+    const inView = [...this.shapes.values()].filter(
+      ({ left, right, top, bottom }) =>
+        right >= view.left && left <= view.right && bottom >= view.top && top <= view.bottom,
+    );
+    const context = viewport.clear(this.canvas, !inView.length);
     context.lineJoin = "round";
-    for (const { left, right, top, bottom, ...shape } of this.shapes.values()) {
-      if (right < view.left || left > view.right || bottom < view.top || top > view.bottom) continue;
+    for (const { left, right, top, bottom, ...shape } of inView) {
       const isTiny = Math.max(right - left, bottom - top) * viewport.scale < dot;
       /** @type {Shape["parts"]} */
       const parts = isTiny ? [["point", [[[(left + right) / 2, (top + bottom) / 2]]]]] : shape.parts;

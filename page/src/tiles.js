@@ -8,6 +8,8 @@ const KEPT_PIXELS = 32e6;
 const KEPT_TILES = 4096;
 /** At most this many tiles are loaded to each side of the centre, so that a vast image does not flood the page. */
 const REACH = 20;
+/** Tiles that arrive within this long are drawn together, since with no GPU a frame costs more than a tile. */
+const BATCH_MILLISECONDS = 250;
 
 /**
  * A rectangle of the image, shown at one pixel in `step`. `grid` names the grid that it is a cell of.
@@ -40,6 +42,7 @@ export class TileLayer {
   #loaded = new Map();
   /** @type {Map<string, {version: string, control: AbortController}>} */
   #loading = new Map();
+  #batchTimer = 0;
   #redraw = oncePerFrame(() => this.#draw());
 
   /**
@@ -145,7 +148,8 @@ export class TileLayer {
     this.#loaded.delete(tile.key);
     this.#loaded.set(tile.key, { tile, version, picture: kept });
     this.#loadMore();
-    this.#redraw();
+    if (this.#loading.size) this.#batchTimer ||= setTimeout(this.#redraw, BATCH_MILLISECONDS);
+    else this.#redraw();
   }
 
   /**
@@ -166,7 +170,9 @@ export class TileLayer {
   }
 
   #draw() {
-    const [viewport, context] = [this.viewport, this.viewport.clear(this.canvas)];
+    clearTimeout(this.#batchTimer);
+    this.#batchTimer = 0;
+    const [viewport, context] = [this.viewport, this.viewport.clear(this.canvas, !this.#loaded.size)];
     const own = this.#wanted.flatMap((tile) => this.#loaded.get(tile.key) ?? []);
     // Tiles of other grids stand in for those that have not come yet.
     const others = own.length < this.#wanted.length ? [...this.#loaded.values()] : [];

@@ -178,13 +178,13 @@ export class Tools {
 
   #draw() {
     const { viewport } = this;
-    const context = viewport.clear(this.canvas);
+    const isKeyboard = !this.#pointer && viewport.frame.matches(":focus-visible");
+    const cursor = this.#pointer ?? (isKeyboard ? /** @type {Point} */ ([viewport.x, viewport.y]) : null);
+    const context = viewport.clear(this.canvas, !cursor && !this.#stroke && !this.edits.pending.length);
     context.lineCap = context.lineJoin = "round";
     for (const { action } of this.edits.pending) {
       if ("stroke" in action) this.#drawStroke(context, action.stroke, "class" in action ? action.class : undefined);
     }
-    const isKeyboard = !this.#pointer && viewport.frame.matches(":focus-visible");
-    const cursor = this.#pointer ?? (isKeyboard ? /** @type {Point} */ ([viewport.x, viewport.y]) : null);
     const key = this.tool === "eraser" ? undefined : this.classes.chosen?.key;
     if (this.#stroke) {
       const loose = this.#stroke.radius === null && cursor ? [cursor] : [];

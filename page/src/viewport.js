@@ -124,10 +124,11 @@ export class Viewport {
   /**
    * Empties a canvas, and sizes it to the screen.
    * @param {HTMLCanvasElement} canvas
+   * @param {boolean} staysEmpty It then gets no pixels, since a browser with no GPU blends all of them in every frame.
    */
-  clear(canvas) {
-    if (canvas.width !== this.width || canvas.height !== this.height)
-      [canvas.width, canvas.height] = [this.width, this.height];
+  clear(canvas, staysEmpty) {
+    const [width, height] = staysEmpty ? [0, 0] : [this.width, this.height];
+    if (canvas.width !== width || canvas.height !== height) [canvas.width, canvas.height] = [width, height];
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     context.reset();
     return context;

@@ -77,7 +77,8 @@ def open_tab(browser):
     tabs = []
 
     def open_tab(server):
-        tabs.append(Tab(browser, server, (WIDTH / 2, HEIGHT / 2)).open())
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        tabs.append(Tab(page, server, (WIDTH / 2, HEIGHT / 2)).open())
         return tabs[-1]
 
     yield open_tab

@@ -30,6 +30,12 @@ const FILES: &[(&str, &str)] = files![
     "viewport.js",
 ];
 
+/// A `Link` header that has the browser fetch all modules at once, and not each only when another imports it.
+pub fn preloads() -> String {
+    let modules = FILES.iter().filter(|(name, _)| name.ends_with(".js"));
+    Vec::from_iter(modules.map(|(name, _)| format!("<{name}>; rel=modulepreload"))).join(", ")
+}
+
 /// The media type and the text of a file.
 pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
     let (_, text) = FILES.iter().find(|(own, _)| *own == name)?;

@@ -45,7 +45,7 @@ impl ImageTile {
         let mut rgba = vec![[u8::MAX; 4]; rect.area()];
         let rows = (STRIP_BYTES / (rect.width * image.info().pixel_bytes())).max(1);
         for (strip, rgba) in rect.tiles(rows, rect.width).zip(rgba.chunks_mut(rows * rect.width)) {
-            job.images.note_urgent_work();
+            job.images.urgency.note();
             let pixels = level.read(strip)?;
             for (channel, band) in bands.into_iter().enumerate() {
                 let out = rgba.iter_mut().map(|pixel| &mut pixel[channel]);

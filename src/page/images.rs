@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::PageOptions;
 use super::job::Job;
+use super::urgency::{self, Urgency};
 use crate::preprocess::ValueSample;
 use crate::raster::{Image, Info, Pixels, Pyramid, Source};
 use crate::{Engine, Error, Rect, Result, workers};
 
 /// The most rows that a tile of the map reads, with its halo.
 const TILE_ROWS: usize = 1536;
-/// Overviews are not built for this long after work that the user is waiting for.
-const COURTESY: Duration = Duration::from_millis(150);
 /// The most threads that build overviews, each of which holds a piece of the image.
 const BUILDERS: usize = 4;
 
@@ -25,7 +23,8 @@ pub struct Images {
     in_view: AtomicUsize,
     /// The bytes of decoded blocks that the image in view keeps.
     cache: usize,
-    last_urgent: Mutex<Instant>,
+    /// Pauses the building of overviews, and the first fit.
+    pub urgency: Arc<Urgency>,
 }
 
 /// An image whose cache no job can resize while it is in view.
@@ -55,7 +54,7 @@ impl Images {
             all.push(Arc::new(ViewedImage { image: image.into(), kept_cache, overviews, values }));
         }
         let cache = engine.memory_shares().image_cache();
-        let images = Self { all, in_view: 0.into(), cache, last_urgent: Instant::now().into() };
+        let images = Self { all, in_view: 0.into(), cache, urgency: Arc::default() };
         images.view(0)?;
         Ok(images)
     }
@@ -88,19 +87,14 @@ impl Images {
         Ok(image)
     }
 
-    /// Notes that the user is waiting for something, so that the building of overviews stands aside.
-    pub fn note_urgent_work(&self) {
-        *self.last_urgent.lock() = Instant::now();
-    }
-
     /// Builds the overviews of whichever image is in view, until the job stops.
     pub fn build_overviews(&self, job: &Job) {
         while !job.is_stopping() {
             let image = &self.all[self.in_view.load(Relaxed)];
-            let is_free = self.last_urgent.lock().elapsed() > COURTESY && !job.status.lock().is_updating();
+            let is_free = !self.urgency.is_recent() && !job.status.lock().is_updating();
             let Some(overviews) = image.overviews().ok().filter(|overviews| is_free && overviews.percent() < 100)
             else {
-                std::thread::sleep(COURTESY / 3);
+                std::thread::sleep(urgency::POLL);
                 continue;
             };
             // A file that is decoded from the top must be read in order.

@@ -1,20 +1,21 @@
 //! The background thread that keeps the model up with the drawing, and exports.
 //!
 //! After each change it makes a quick fit, which is never interrupted, so that the map keeps moving while the user
-//! draws. Once drawing pauses it trains as `train` does, and drops that work if drawing goes on.
+//! draws. Once drawing pauses it trains as `train` does, and drops that work if drawing goes on. The first fit pauses
+//! while the page loads, so that the image shows first.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::Serialize;
 
 use super::drawing::Revisions;
 use super::export::{self, Export, Files};
 use super::job::Job;
 use super::map_tiles::LiveModel;
+use super::urgency::{self, Urgency};
+use crate::class::Class;
 use crate::confusion::Confusion;
-use crate::labels::class_key;
 use crate::train::{Labelling, Retrainer, TrainOptions, TrainingSet};
 use crate::{Error, Observer, Result};
 
@@ -43,12 +44,11 @@ pub struct Status {
     pub is_stopping: bool,
 }
 
-#[derive(Clone, Serialize)]
 pub struct Accuracy {
-    /// The keys of the classes, in the order of the matrix.
-    classes: Vec<String>,
-    confusion: Confusion,
-    range: Option<[f64; 2]>,
+    /// In the order of the matrix.
+    pub classes: Vec<Class>,
+    pub confusion: Confusion,
+    pub range: Option<[f64; 2]>,
 }
 
 impl Status {
@@ -113,9 +113,10 @@ impl Learner<'_> {
         let drawing = job.drawing.lock();
         let (drawn, layers) = (drawing.revisions, (drawing.drawn_classes() >= 2).then(|| drawing.read_layers()));
         drop(drawing);
-        let watcher = Arc::new(Watcher { status: job.status.clone(), fit, drawn, warnings: Mutex::default() });
-        let engine = job.engine.observed_by(watcher.clone());
         let last = job.status.lock().model.clone();
+        let urgency = job.status.lock().fitted.is_none().then(|| job.images.urgency.clone());
+        let watcher = Arc::new(Watcher { status: job.status.clone(), fit, drawn, urgency, warnings: Mutex::default() });
+        let engine = job.engine.observed_by(watcher.clone());
         let train = |layers: Result<_>| {
             let scene = last.filter(|_| fit == Fit::Quick).and_then(|last| last.model.input().scene.clone());
             let (images, labelling) = (job.images.sources(), Labelling::Sources(layers?));
@@ -132,7 +133,7 @@ impl Learner<'_> {
         if matches!(result, Err(Error::Cancelled)) {
             return result;
         }
-        job.images.note_urgent_work();
+        job.images.urgency.note();
         job.update_status(|status| {
             status.model = result.as_ref().ok().cloned().flatten();
             status.problem = result.as_ref().err().map(|error| job.words(error));
@@ -148,15 +149,17 @@ impl Learner<'_> {
 }
 
 fn accuracy(live: &LiveModel) -> Option<Accuracy> {
-    let (record, classes) = (live.model.record(), live.model.classes().iter().map(|class| class_key(&class.name)));
-    Some(Accuracy { classes: classes.collect(), confusion: record.held_out.clone()?, range: record.held_out_range })
+    let (record, classes) = (live.model.record(), live.model.classes().to_vec());
+    Some(Accuracy { classes, confusion: record.held_out.clone()?, range: record.held_out_range })
 }
 
-/// Collects a training's warnings, and ends it when nobody wants its result any more.
+/// Collects a training's warnings, pauses it, and ends it when nobody wants its result any more.
 struct Watcher {
     status: Arc<Mutex<Status>>,
     fit: Fit,
     drawn: Revisions,
+    /// What it pauses for, if anything.
+    urgency: Option<Arc<Urgency>>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -166,6 +169,15 @@ impl Observer for Watcher {
     }
 
     fn cancelled(&self) -> bool {
+        while self.urgency.as_ref().is_some_and(|urgency| urgency.is_recent()) && !self.is_unwanted() {
+            std::thread::sleep(urgency::POLL);
+        }
+        self.is_unwanted()
+    }
+}
+
+impl Watcher {
+    fn is_unwanted(&self) -> bool {
         let status = self.status.lock();
         status.is_stopping
             || match self.fit {

@@ -66,7 +66,7 @@ impl MapTile {
         }
         // From far away there are thousands of tiles, and the image's overviews are needed sooner.
         if step <= 2 {
-            job.images.note_urgent_work();
+            job.images.urgency.note();
         }
         let segmentation = {
             let mut stretches = live.stretches.lock();

@@ -18,6 +18,7 @@ mod mirror;
 mod routes;
 mod state;
 mod stroke;
+mod urgency;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};

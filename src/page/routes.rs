@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, LINK};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
@@ -30,7 +31,7 @@ type Shared = State<Arc<Job>>;
 pub fn router(job: Arc<Job>, guard: Arc<Guard>) -> Router {
     let path = |rest: &str| format!("/{}/{rest}", guard.token);
     Router::new()
-        .route(&path(""), get(|| file(Path("index.html".into()))))
+        .route(&path(""), get(index))
         .route(&path("{name}"), get(file))
         .route(&path("api/job"), get(|State(job): Shared| blocking(job, |job| Ok(Json(state::describe(job))))))
         .route(&path("api/state"), get(news))
@@ -44,7 +45,12 @@ pub fn router(job: Arc<Job>, guard: Arc<Guard>) -> Router {
         .with_state(job)
 }
 
-async fn file(Path(name): Path<String>) -> Response {
+async fn index(job: Shared) -> impl IntoResponse {
+    ([(LINK, assets::preloads())], file(job, Path("index.html".into())).await)
+}
+
+async fn file(State(job): Shared, Path(name): Path<String>) -> Response {
+    job.images.urgency.note();
     let found = assets::find(&name).map(|(media_type, text)| ([(CONTENT_TYPE, media_type)], text));
     found.ok_or(StatusCode::NOT_FOUND).into_response()
 }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::export::absolute;
 use super::job::Job;
+use super::learner::Accuracy;
 use crate::Result;
-use crate::class::folded;
+use crate::class::{Class, folded};
 use crate::geo::Grid;
 use crate::labels::class_key;
 use crate::raster::{Info, SampleType};
@@ -69,18 +70,13 @@ pub fn snapshot(job: &Job, known: Known) -> Result<Value> {
     });
     let shapes = drawing.changed_since(known.revision, known.image)?;
     let status = job.status.lock();
-    let model = status.model.as_ref().map(|live| {
-        let classes = Vec::from_iter(live.model.classes().iter().map(|class| drawing.classes.key_of(class)));
-        json!({ "version": live.version, "revision": live.revision, "classes": classes })
-    });
-    // The accuracy knows classes by their names, and the page knows named codes by their codes.
-    let mut accuracy = json!(status.accuracy);
-    let learnt = status.model.as_ref().map_or(&[][..], |live| live.model.classes());
-    for key in accuracy.get_mut("classes").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(class) = learnt.iter().find(|class| *key == class_key(&class.name)) {
-            *key = drawing.classes.key_of(class).into();
-        }
-    }
+    let keys = |classes: &[Class]| Vec::from_iter(classes.iter().map(|class| drawing.classes.key_of(class)));
+    let model = status.model.as_ref().map(
+        |live| json!({ "version": live.version, "revision": live.revision, "classes": keys(live.model.classes()) }),
+    );
+    let accuracy = status.accuracy.as_ref().map(
+        |Accuracy { classes, confusion, range }| json!({ "classes": keys(classes), "confusion": confusion, "range": range }),
+    );
     Ok(json!({
         "sequence": sequence,
         "image": known.image,

@@ -1,0 +1,26 @@
+//! Lets background work stand aside while the user waits for the view.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+/// Background work pauses for this long after each piece of urgent work, which bridges the gaps between requests.
+const PAUSE: Duration = Duration::from_millis(250);
+/// How often paused work looks whether it may go on.
+pub const POLL: Duration = Duration::from_millis(25);
+
+/// When the user last waited for something.
+#[derive(Default)]
+pub struct Urgency(Mutex<Option<Instant>>);
+
+impl Urgency {
+    /// Notes that the user is waiting for something now.
+    pub fn note(&self) {
+        *self.0.lock() = Some(Instant::now());
+    }
+
+    /// Whether background work should pause.
+    pub fn is_recent(&self) -> bool {
+        self.0.lock().is_some_and(|last| last.elapsed() < PAUSE)
+    }
+}
