@@ -5,71 +5,93 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
+use parking_lot::Mutex;
 
 /// Allocators keep smaller blocks by themselves.
 const LEAST_BYTES: usize = 128 << 10;
 
+/// The most arrays that a pool lends at a time. A GPU's tile is read as a few dozen strips.
+const MOST_LENT: usize = 96;
+
 #[derive(Default)]
 struct Pool {
     /// Vectors of any element type.
-    spare: Vec<Box<dyn Any>>,
+    spare: Vec<Box<dyn Any + Send>>,
     /// The addresses of the latest arrays that were taken. Only these are kept again, so the pool cannot grow with the
     /// job.
-    lent: [usize; 32],
+    lent: VecDeque<usize>,
 }
 
+/// A thread's pool, if it has one.
+#[derive(Clone)]
+pub struct PoolHandle(Option<Arc<Mutex<Pool>>>);
+
 thread_local! {
-    static POOL: RefCell<Option<Pool>> = const { RefCell::new(None) };
+    static POOL: RefCell<PoolHandle> = const { RefCell::new(PoolHandle(None)) };
+}
+
+impl PoolHandle {
+    /// This thread's.
+    pub fn current() -> Self {
+        POOL.with_borrow(Self::clone)
+    }
+
+    /// Runs `work` on this thread with that pool, so that a helper can take arrays which the pool's owner recycles.
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Restore(PoolHandle);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                POOL.set(self.0.clone());
+            }
+        }
+        let _outer = Restore(POOL.replace(self.clone()));
+        work()
+    }
 }
 
 /// Runs `work` with a pool on this thread, and then frees it. Without one, arrays are allocated and freed as usual.
 pub fn pooled<R>(work: impl FnOnce() -> R) -> R {
-    struct Restore(Option<Pool>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            POOL.set(self.0.take());
-        }
-    }
-    let _outer = Restore(POOL.replace(Some(Pool::default())));
-    work()
+    PoolHandle(Some(Arc::default())).enter(work)
 }
 
 /// An array in standard layout whose values are left over from any earlier use.
-pub fn take<T: Pod, D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Array<T, D> {
+pub fn take<T: Pod + Send, D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Array<T, D> {
     let shape = shape.into_dimension();
     let len = shape.size();
-    let values = POOL.with_borrow_mut(|pool| match pool {
-        Some(pool) if len * size_of::<T>() >= LEAST_BYTES => pool.take(len),
+    let values = POOL.with_borrow(|pool| match &pool.0 {
+        Some(pool) if len * size_of::<T>() >= LEAST_BYTES => pool.lock().take(len),
         _ => bytemuck::zeroed_vec(len),
     });
     Array::from_shape_vec(shape, values).expect("it has that length")
 }
 
 /// Like [`take`], with every value set.
-pub fn filled<T: Pod, D: Dimension>(shape: impl IntoDimension<Dim = D>, value: T) -> Array<T, D> {
+pub fn filled<T: Pod + Send, D: Dimension>(shape: impl IntoDimension<Dim = D>, value: T) -> Array<T, D> {
     let mut array = take(shape);
     array.fill(value);
     array
 }
 
 /// A copy of part of an array. It goes row by row, which is several times faster than `to_owned` on such a view.
-pub fn copied<T: Pod>(view: ArrayView2<T>) -> Array2<T> {
+pub fn copied<T: Pod + Send>(view: ArrayView2<T>) -> Array2<T> {
     let mut array = take(view.dim());
     array.rows_mut().into_iter().zip(view.rows()).for_each(|(mut to, from)| to.assign(&from));
     array
 }
 
 /// Keeps an array for a later [`take`].
-pub fn recycle<T: Pod, D: Dimension>(array: impl Into<Option<Array<T, D>>>) {
+pub fn recycle<T: Pod + Send, D: Dimension>(array: impl Into<Option<Array<T, D>>>) {
     let Some((values, _)) = array.into().map(Array::into_raw_vec_and_offset) else { return };
-    POOL.with_borrow_mut(|pool| {
-        if let Some(pool) = pool
-            && let Some(address) = pool.lent.iter_mut().find(|address| **address == values.as_ptr().addr())
+    POOL.with_borrow(|pool| {
+        if let Some(mut pool) = pool.0.as_deref().map(Mutex::lock)
+            && let Some(index) = pool.lent.iter().position(|&address| address == values.as_ptr().addr())
         {
-            *address = 0;
+            pool.lent.remove(index);
             pool.spare.push(Box::new(values));
         }
     });
@@ -77,17 +99,17 @@ pub fn recycle<T: Pod, D: Dimension>(array: impl Into<Option<Array<T, D>>>) {
 
 impl Pool {
     /// The smallest spare vector that is large enough. If all are too small, a new one replaces the largest.
-    fn take<T: Pod>(&mut self, len: usize) -> Vec<T> {
+    fn take<T: Pod + Send>(&mut self, len: usize) -> Vec<T> {
         let capacity =
-            |(index, spare): (usize, &Box<dyn Any>)| Some((index, spare.downcast_ref::<Vec<T>>()?.capacity()));
+            |(index, spare): (usize, &Box<dyn Any + Send>)| Some((index, spare.downcast_ref::<Vec<T>>()?.capacity()));
         let spares = self.spare.iter().enumerate().filter_map(capacity);
         let best = spares.min_by_key(|&(_, capacity)| (capacity < len, capacity.abs_diff(len)));
         let spare = best.and_then(|(index, _)| self.spare.swap_remove(index).downcast::<Vec<T>>().ok());
         let mut values =
             spare.filter(|spare| spare.capacity() >= len).map_or_else(|| bytemuck::zeroed_vec(len), |spare| *spare);
         values.resize(len, T::zeroed());
-        self.lent.rotate_right(1);
-        self.lent[0] = values.as_ptr().addr();
+        self.lent.truncate(MOST_LENT - 1);
+        self.lent.push_front(values.as_ptr().addr());
         values
     }
 }
@@ -99,7 +121,7 @@ mod tests {
     use super::*;
 
     fn spare() -> Option<usize> {
-        POOL.with_borrow(|pool| pool.as_ref().map(|pool| pool.spare.len()))
+        PoolHandle::current().0.map(|pool| pool.lock().spare.len())
     }
 
     #[test]
@@ -110,6 +132,16 @@ mod tests {
             assert_eq!(take::<u8, _>(LEAST_BYTES)[0], 7);
         });
         assert_eq!(spare(), None);
+    }
+
+    #[test]
+    fn another_thread_can_borrow_from_a_pool() {
+        pooled(|| {
+            let pool = PoolHandle::current();
+            let on_helper = |work: fn() -> Array1<u8>| std::thread::scope(|it| it.spawn(|| pool.enter(work)).join());
+            recycle(on_helper(|| filled(LEAST_BYTES, 7)).unwrap());
+            assert_eq!(on_helper(|| take(LEAST_BYTES)).unwrap()[0], 7);
+        });
     }
 
     #[test]

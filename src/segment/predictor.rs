@@ -183,9 +183,9 @@ impl<'a> Predictor<'a> {
             Some(pool) => {
                 let all = core.grown(halo);
                 let (rects, read) = (Vec::from_iter(all.tiles(STRIP_ROWS, all.width)), |rect| self.image.read(rect));
-                pool.install(|| {
-                    rects.into_par_iter().map(|rect| self.preprocessor.tile(read(rect)?, 0)).collect::<Result<_>>()
-                })?
+                let buffers = buffers::PoolHandle::current();
+                let strip = |rect| buffers.enter(|| self.preprocessor.tile(read(rect)?, 0));
+                pool.install(|| rects.into_par_iter().map(strip).collect::<Result<_>>())?
             }
             None => vec![self.read(core)?],
         };

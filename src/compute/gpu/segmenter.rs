@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use bytemuck::cast_slice;
-use ndarray::{Array2, Array3};
+use bytemuck::{Pod, cast_slice};
+use ndarray::{Array, IntoDimension};
 
 use super::buffer::Buffer;
 use super::context::Context;
@@ -19,7 +19,7 @@ use super::scores::{Score, Scores, Wanted};
 use super::tile::{Fitted, Stages, Uploaded};
 use super::upsample::Classes;
 use crate::compute::{ALIGNMENT, GridSmoothing, Kernel, Plan, Product, Scorer, Segmented, Stage, Step};
-use crate::{Rect, Result};
+use crate::{Rect, Result, buffers};
 
 /// The shaders of a plan. Those of the stages that it lacks are absent.
 pub(super) struct Segmenter {
@@ -66,6 +66,13 @@ impl Segmenter {
         };
         Ok(Fitted::kernel(context, stages))
     }
+}
+
+/// A copy of a result. The rows of an aligned core need no padding.
+fn array<T: Pod + Send, S: IntoDimension>(shape: S, bytes: &[u8]) -> Array<T, S::Dim> {
+    let mut array = buffers::take(shape);
+    array.as_slice_mut().expect("a new array is contiguous").copy_from_slice(cast_slice(bytes));
+    array
 }
 
 fn ready<T>(part: &Option<T>) -> &T {
@@ -129,15 +136,12 @@ impl Stages for Segmenter {
     }
 
     fn read(&self, core: Rect, results: &[&[u8]]) -> Segmented {
-        const ALIGNED: &str = "an aligned core's rows need no padding";
         let (Plan { classes, grid, layers, .. }, pixels) = (&self.plan, (core.height, core.width));
         let cells = (*classes, core.height / grid, core.width / grid);
-        let floats = |at: usize| cast_slice(results[at]).to_vec();
         Segmented {
-            classes: Array2::from_shape_vec(pixels, results[0].to_vec()).expect(ALIGNED),
-            confidence: layers.confidence.then(|| Array2::from_shape_vec(pixels, floats(1)).expect(ALIGNED)),
-            probabilities: (layers.probabilities)
-                .then(|| Array3::from_shape_vec(cells, floats(results.len() - 1)).expect(ALIGNED)),
+            classes: array(pixels, results[0]),
+            confidence: layers.confidence.then(|| array(pixels, results[1])),
+            probabilities: layers.probabilities.then(|| array(cells, results[results.len() - 1])),
         }
     }
 }

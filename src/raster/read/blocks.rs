@@ -110,6 +110,8 @@ pub struct Blocks {
     codec: Box<dyn Codec>,
     access: Access,
     chunk_rows: usize,
+    /// Whether any block is absent.
+    is_sparse: bool,
     /// For each block that is being streamed, its stream and the next row.
     cursors: Vec<Mutex<Option<(Stream, isize)>>>,
     cache: Arc<Cache>,
@@ -136,7 +138,8 @@ impl Blocks {
         let cursors =
             (0..if access == Access::Streamed { layout.block_count() } else { 0 }).map(|_| Mutex::default()).collect();
         let (input, cache, id) = (input.clone(), cache.clone(), cache.register(layout.working_bytes));
-        Ok(Self { layout, fill: 0.0, input, codec, access, chunk_rows, cursors, cache, id })
+        let is_sparse = (0..layout.block_count()).any(|block| codec.is_absent(block));
+        Ok(Self { layout, fill: 0.0, input, codec, access, chunk_rows, is_sparse, cursors, cache, id })
     }
 
     /// The rows and columns that are decoded together.
@@ -184,9 +187,13 @@ impl Blocks {
     }
 
     fn read_as<T: Sample>(&self, rect: Rect) -> Result<Samples> {
-        let mut array = buffers::filled((self.layout.bands(), rect.height, rect.width), T::Held::cast(self.fill));
+        let mut array = buffers::take((self.layout.bands(), rect.height, rect.width));
         let values = flat_mut(&mut array);
-        if let Some(inside) = rect.intersect(&Rect::of_size(self.layout.height, self.layout.width)) {
+        let inside = rect.intersect(&Rect::of_size(self.layout.height, self.layout.width));
+        if inside != Some(rect) || self.is_sparse {
+            values.fill(T::Held::cast(self.fill));
+        }
+        if let Some(inside) = inside {
             self.visit(inside, &mut |plane, part, rows| {
                 let start =
                     plane * rect.area() + part.top.abs_diff(rect.top) * rect.width + part.left.abs_diff(rect.left);
