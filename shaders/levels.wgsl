@@ -1,7 +1,7 @@
 // Quantizes a channel's values into one plane of grey levels, four pixels to a word.
 // An invalid pixel gets NO_LEVEL.
 
-const VALUE = 0;
+// The kinds of rule. Kind 0 goes by the value itself.
 const CONTRAST = 1;
 const LOCAL = 2;
 

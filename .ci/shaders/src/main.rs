@@ -10,8 +10,6 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 const STAGE: naga::ShaderStage = naga::ShaderStage::Compute;
-/// As in `src/compute/gpu/shader.rs`.
-const GUARDS_LOOPS: bool = true;
 
 fn main() -> Result<(), String> {
     std::env::args().skip(1).try_for_each(|path| translate(path.as_ref()).map_err(|error| format!("{path}: {error}")))
@@ -37,7 +35,7 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
         lang_version: (1, 6),
         flags: spv::WriterFlags::empty(),
         binding_map: used.filter_map(|(_, variable)| variable.binding).zip(0..).map(renumbered).collect(),
-        force_loop_bounding: GUARDS_LOOPS,
+        force_loop_bounding: false,
         bounds_check_policies: checks,
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
         ..Default::default()
@@ -48,7 +46,7 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
 
     let options = hlsl::Options {
         zero_initialize_workgroup_memory: false,
-        force_loop_bounding: GUARDS_LOOPS,
+        force_loop_bounding: true,
         ..Default::default()
     };
     let pipeline = hlsl::PipelineOptions { entry_point: Some((STAGE, entry.clone())), ..Default::default() };
@@ -59,7 +57,7 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
     let options = msl::Options {
         lang_version: (2, 4),
         zero_initialize_workgroup_memory: false,
-        force_loop_bounding: GUARDS_LOOPS,
+        force_loop_bounding: false,
         bounds_check_policies: BoundsCheckPolicies { buffer: BoundsCheckPolicy::Restrict, ..checks },
         ..Default::default()
     };

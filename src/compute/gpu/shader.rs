@@ -31,17 +31,23 @@ pub(super) struct Source {
     name: &'static str,
     entry: &'static str,
     text: String,
+    guards_loops: bool,
 }
 
 impl Source {
     /// A shader that starts at the function `entry`.
     pub fn new(entry: &'static str) -> Self {
-        Self { name: entry, entry, text: wgsl!("plane").to_owned() }
+        Self { name: entry, entry, text: wgsl!("plane").to_owned(), guards_loops: false }
     }
 
     /// Gives it a name other than its entry point's, for profiles and messages.
     pub fn named(self, name: &'static str) -> Self {
         Self { name, ..self }
+    }
+
+    /// Keeps wgpu's guard against endless loops, which also keeps drivers from unrolling them.
+    pub fn guarding_loops(self) -> Self {
+        Self { guards_loops: true, ..self }
     }
 
     pub fn name(&self) -> &'static str {
@@ -111,11 +117,11 @@ struct Parts {
 impl Shader {
     /// Validates a shader, and has the driver compile it on another thread. Drivers are slow, and a plan has many.
     pub fn compile(device: &wgpu::Device, source: &Source) -> Result<Self, String> {
-        let (text, device, name, entry) = (source.numbered(), device.clone(), source.name, source.entry);
-        let (bindings, workgroup) = reflect(&text, entry)?;
+        let (text, device, source, name) = (source.numbered(), device.clone(), source.clone(), source.name);
+        let (bindings, workgroup) = reflect(&text, source.entry)?;
         let layout = Vec::from_iter(bindings.iter().map(layout_entry));
         let compiling = std::thread::Builder::new().stack_size(COMPILER_STACK);
-        let compiling = compiling.spawn(move || create_pipeline(&device, (name, entry), text, &layout));
+        let compiling = compiling.spawn(move || create_pipeline(&device, &source, text, &layout));
         let compiling = compiling.map_err(|error| error.to_string())?;
         let join = move || compiling.join().unwrap_or_else(|_| Err("its compiler failed".into()));
         Ok(Self(Arc::new(Parts { name, bindings, workgroup, pipeline: LazyLock::new(Box::new(join)) })))
@@ -155,21 +161,27 @@ const COMPILER_STACK: usize = 8 << 20;
 
 fn create_pipeline(
     device: &wgpu::Device,
-    (name, entry): (&str, &str),
+    source: &Source,
     text: String,
     entries: &[wgpu::BindGroupLayoutEntry],
 ) -> Compiled {
     // A pipeline that one driver refuses is no fault of the whole device.
     let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal].map(|it| device.push_error_scope(it));
-    let label = Some(name);
+    let label = Some(source.name);
     let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
     let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
     let module = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
+    // FXC, the DirectX shader compiler, is slow enough without unrolling.
+    let force_loop_bounding = source.guards_loops || device.adapter_info().backend == wgpu::Backend::Dx12;
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: without the guard no loop may be endless. Every loop in our shaders is a `for` whose counter moves to its
+    // bound by a constant step or by halving. The guard is a fifth of the instructions of `sum_cells`.
+    let module = unsafe { device.create_shader_module_trusted(module, checks) };
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label,
         layout: Some(&device.create_pipeline_layout(&groups)),
-        module: &device.create_shader_module(module),
-        entry_point: Some(entry),
+        module: &module,
+        entry_point: Some(source.entry),
         compilation_options: wgpu::PipelineCompilationOptions {
             zero_initialize_workgroup_memory: false,
             ..Default::default()

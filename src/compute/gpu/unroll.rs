@@ -1,7 +1,7 @@
 //! Loop unrolling for WGSL: expands the short loops that are marked `// unrolled`.
 //!
-//! An array stays in registers only while all its indices are constants. WGSL cannot ask for unrolling, and the
-//! guard that wgpu puts in every loop can keep a driver from doing it unasked.
+//! An array stays in registers only while all its indices are constants. WGSL cannot ask for unrolling, and not
+//! every driver does it unasked.
 
 /// A longer loop stays a loop.
 const MOST_ITERATIONS: usize = 16;

@@ -41,8 +41,9 @@ impl Counter for Equalized {
         let across = if whole { 1 } else { levels.div_ceil(SQUARE_SIDE) };
         let (side, patches) = (levels.div_ceil(across), triangle_index(across, 0));
         let thresholds = (side + 1) * if whole { 1 } else { 2 };
+        // Unrolled, this shader would spill registers on AMD's cards with over 8 levels.
         let source = values
-            .add_to(Windows::source("count_equalized"), thresholds)
+            .add_to(Windows::source("count_equalized").guarding_loops(), thresholds)
             .with(wgsl!("glcm/equalized"))
             .constant("TABLE_ENTRIES", TABLE_ENTRIES)
             .constant("SIDE", side)
