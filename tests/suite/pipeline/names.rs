@@ -8,7 +8,7 @@ use super::scene::*;
 fn an_output_that_is_named_as_another_format_is_refused() {
     let desk = Desk::trained("");
     for (line, extension) in [
-        ("segment image.tif -m model.json -o map.shp", ".tif"),
+        ("segment image.tif -m model.json -o map.shp", ".tif, or for polygons in .gpkg"),
         ("segment image.tif -m model.json -o map.PNG", ".tif"),
         ("segment image.tif -m model.json -o map.tif --confidence sure.jpg", ".tif"),
         ("segment image.tif -m model.json -o map.tif --preview small.tif", ".png"),
