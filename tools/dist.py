@@ -111,9 +111,8 @@ def main() -> None:
     windows = {"texseg.exe": exe.read_bytes(), **windows_licences}
 
     version = tomllib.loads((ROOT / "Cargo.toml").read_text(encoding="utf-8"))["package"]["version"]
-    manual = {
-        path.relative_to(ROOT).as_posix(): path.read_bytes() for path in [ROOT / "README.md", *ROOT.glob("docs/*")]
-    }
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*")]
+    manual = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in pages}
     given.out.mkdir(parents=True, exist_ok=True)
     for name, files in {f"texseg-{version}-linux-x86_64": linux, f"texseg-{version}-windows-x86_64": windows}.items():
         write_zip(given.out / f"{name}.zip", inside(name, files | manual))
