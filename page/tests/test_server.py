@@ -75,12 +75,12 @@ def test_a_layer_from_gdal_keeps_its_fields_its_system_and_the_files_other_layer
     assert export(server)["stage"] == "done"
 
 
-def test_codes_keep_the_names_from_another_field_and_from_the_page(folder, start):
-    fields, shapes = {"code": [7, 9], "name": ["forest", "lake"]}, [box(20, 20, 140, 60), box(180, 20, 300, 60)]
+def test_codes_keep_the_names_from_the_page(folder, start):
+    fields, shapes = {"code": [7, 9]}, [box(20, 20, 140, 60), box(180, 20, 300, 60)]
     geopandas.GeoDataFrame(fields, geometry=shapes, crs=GRID["crs"]).to_file(folder / "plots.gpkg")
     labels = ["--labels", "plots.gpkg", "--field", "code"]
     server = start("ortho.tif", *labels)
-    assert [each["name"] for each in server.state()["classes"]] == ["forest", "lake"]
+    assert [each["name"] for each in server.state()["classes"]] == ["7", "9"]
     server.edit("changeClass", name="water", colour=[0, 0, 255], **{"class": "9"})
     server.edit("addClass", name="field")
     server.paint("10", [(350, 30), (450, 30), (450, 120), (350, 120)], radius=None)
@@ -90,7 +90,7 @@ def test_codes_keep_the_names_from_another_field_and_from_the_page(folder, start
     assert export(server)["stage"] == "done"
     assert texseg(folder, "train", "ortho.tif", *labels, "-o", "model.json").returncode == 0
     exported = json.loads((folder / "ortho-model.json").read_text())
-    assert {each["code"]: each["name"] for each in exported["classes"]} == {7: "forest", 9: "water", 10: "field"}
+    assert {each["code"]: each["name"] for each in exported["classes"]} == {7: "7", 9: "water", 10: "field"}
     assert exported == json.loads((folder / "model.json").read_text())
 
 

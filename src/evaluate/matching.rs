@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::class::{Class, colour_name, folded, parse_colour};
-use crate::labels::{ClassRaster, Labels, Naming, Zero};
+use crate::labels::{ClassRaster, LabelKind, Labels, Naming, Zero};
 use crate::message::{message, option};
 use crate::{Engine, Result, limits};
 
@@ -121,6 +121,8 @@ impl<'a> Matching<'a> {
                 engine.warn(format!("{}: it names no classes, so {} is assumed", map.info().name, order.join(", ")));
                 Rule::Code
             }
+            // A layer's codes are what its user wrote. Their names only come from its style.
+            Naming::Codes if self.labels.kind(0) == LabelKind::Vector => Rule::Code,
             _ if labels.iter().all(has_name) && shared(Rule::Name) == labels.len() => Rule::Name,
             Naming::Palette if named_by_colour || map.is_rgb() => Rule::Colour,
             Naming::Palette if has_colours && are_all_different(labels) && shared(Rule::Colour) == labels.len() => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::names::add_names;
+use super::names::{add_names, code_names};
 use super::options::parse_code;
 use super::values::{column, identity};
 use super::{Naming, Unlabelled};
@@ -42,8 +42,12 @@ impl Classes {
         for layer in layers {
             let (name, spellings) = spellings(layer, field)?;
             incomplete += count_incomplete(layer, &name, &spellings, engine);
+            let names = if dropped.is_empty() { Default::default() } else { code_names(layer, &name) };
+            let is_dropped = |own: &String| {
+                dropped.contains(own) || names.get(own).is_some_and(|it| dropped.contains(&identity(it)))
+            };
             let mut identify = |spelling: String| {
-                let identity = Some(identity(&spelling)).filter(|identity| !dropped.contains(identity))?;
+                let identity = Some(identity(&spelling)).filter(|identity| !is_dropped(identity))?;
                 found.entry(identity.clone()).or_insert(spelling);
                 Some(identity)
             };

@@ -1,4 +1,6 @@
-//! The names that go with a layer's class codes: from the legend of its style, or from another field.
+//! The names that go with a layer's class codes, from the legend of its style.
+//!
+//! Another field is never taken for them: plot names, notes and a model's own predictions can match the codes by chance.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -6,24 +8,17 @@ use super::values::{column, identity, is_missing};
 use crate::class::folded;
 use crate::vector::Layer;
 
-/// A field whose name holds one of these may name the classes. Others, such as `surveyor`, match them only by chance.
-const NAMING_WORDS: &[&str] = &["name", "label", "class", "cover", "species", "type", "categor", "desc"];
-
 /// Names for the codes that lack one in `names`. `codes` holds each feature's code. No two codes get the same name.
 pub(super) fn add_names(layer: &Layer, codes: &[Option<i64>], names: &mut BTreeMap<i64, String>) {
-    let may_name = |field: &usize| NAMING_WORDS.iter().any(|word| folded(&layer.fields()[*field].name).contains(word));
-    let fields = (0..layer.fields().len()).filter(may_name).map(|field| column(layer, field));
-    for source in legend_labels(layer).into_iter().chain(fields) {
-        for (code, name) in one_to_one(codes, &source).unwrap_or_default() {
-            if names.values().all(|taken| folded(taken) != folded(name)) {
-                names.entry(code).or_insert_with(|| name.to_owned());
-            }
+    let labels = legend_labels(layer).unwrap_or_default();
+    for (code, name) in one_to_one(codes, &labels).unwrap_or_default() {
+        if names.values().all(|taken| folded(taken) != folded(name)) {
+            names.entry(code).or_insert_with(|| name.to_owned());
         }
     }
 }
 
 /// The names that training gives the codes in `field`, by the [`identity`] of each code.
-#[cfg(feature = "page")]
 pub(crate) fn code_names(layer: &Layer, field: &str) -> HashMap<String, String> {
     let values = layer.field(field).map(|field| column(layer, field)).unwrap_or_default();
     let code = |value: &Option<String>| super::options::parse_code(value.as_deref()?);
@@ -45,8 +40,8 @@ fn legend_labels(layer: &Layer) -> Option<Vec<Option<String>>> {
 
 /// Each code's name, given each feature's. `None` if a code has two, or two codes share one. A number is no name.
 fn one_to_one<'a>(codes: &[Option<i64>], names: &'a [Option<String>]) -> Option<BTreeMap<i64, &'a str>> {
-    let is_name =
-        |text: &&str| !text.is_empty() && !is_missing(text) && folded(text).replace(',', ".").parse::<f64>().is_err();
+    let is_number = |text: &str| folded(text).replace(',', ".").parse::<f64>().is_ok();
+    let is_name = |text: &&str| !text.is_empty() && !is_missing(text) && !is_number(text);
     let named = codes.iter().zip(names).filter_map(|(code, name)| code.zip(name.as_deref().filter(is_name)));
     let mut found = BTreeMap::new();
     for (code, name) in named {

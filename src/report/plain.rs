@@ -34,16 +34,28 @@ pub fn printable(text: &str) -> String {
     text.replace(|letter| is_unprintable(letter) && !matches!(letter, '\n' | '\t'), " ")
 }
 
+/// A longer cell juts out of its column, and does not widen it.
+const WIDEST_COLUMN: usize = 200;
+
 /// Formats a plain-text table, with the first column aligned left and the others right. Cells may hold users' text, so
 /// their unprintable characters become spaces.
 pub fn aligned(head: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let head = head.iter().map(|cell| cell.as_ref().to_owned()).collect();
     let rows: Vec<Vec<String>> = [head].into_iter().chain(rows).collect();
     let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
-    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let widths = Vec::from_iter((0..).map_while(width).map(|width: usize| width.min(WIDEST_COLUMN)));
     let cell = |(column, cell): (usize, &String)| match (one_line(cell), widths[column]) {
         (cell, width) if column == 0 => format!("{cell:<width$}"),
         (cell, width) => format!("  {cell:>width$}"),
     };
     rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_vast_cell_does_not_widen_the_other_rows() {
+        let table = super::aligned(&["Class", "Code"], [vec!["x".repeat(70_000), "1".into()]]);
+        assert!(table.lines().next().unwrap().len() < 300 && table.ends_with("x     1\n"));
+    }
 }

@@ -49,6 +49,18 @@ fn counts_equal_a_plain_count_and_nodata_is_apart() {
 }
 
 #[test]
+fn a_layers_codes_are_matched_as_codes_whatever_its_style_calls_them() {
+    let desk = Desk::new();
+    let style = r#"<qgis><renderer-v2 type="categorizedSymbol" attr="cover"><categories>
+        <category value="1" label="oak" symbol="0"/><category value="2" label="bog" symbol="0"/></categories><symbols>
+        <symbol name="0"><layer><prop k="color" v="1,2,3,255"/></layer></symbol></symbols></renderer-v2></qgis>"#;
+    desk.write("checks.qml", style);
+    let checks = LabelSource::open(&desk.write("checks.csv", "x,y,cover\n0,0,1\n1,0,2"), None).unwrap();
+    let evaluation = score(&desk, map(ndarray::array![[2, 1]], &[(1, "bog"), (2, "oak")]), checks).unwrap();
+    assert_eq!(evaluation.accuracy, Some(0.0));
+}
+
+#[test]
 fn names_are_matched_whatever_their_codes() {
     let desk = Desk::new();
     let checks = || {

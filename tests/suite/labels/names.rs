@@ -1,6 +1,6 @@
 //! Class names match however a file spells or encodes them.
 
-use texseg::labels::ClassRaster;
+use texseg::labels::{ClassRaster, LabelOptions, LabelSource, Labels};
 
 use super::desk::*;
 
@@ -14,28 +14,22 @@ fn white_space_and_unicode_forms_do_not_split_a_class() {
 }
 
 #[test]
-fn codes_take_their_names_from_the_style_or_from_a_field_that_matches_them() {
+fn codes_take_their_names_from_the_style_alone() {
     let desk = Desk::new();
-    let classes = |field: &str, values: [&str; 4]| {
-        let rows =
-            [3, 3, 7, 9].iter().zip(values).enumerate().map(|(x, (code, name))| format!("{x},0,{code},{name}\n"));
-        let path = desk.write("a.csv", format!("x,y,code,{field}\n{}", String::from_iter(rows)));
-        listed(&desk.open(&path, &plain(1, 4), Some("code")).unwrap())
+    let path = desk.write("a.csv", "x,y,code,class\n0,0,3,oak\n1,0,3,oak\n2,0,7,ash\n3,0,9,bog\n");
+    let classes = |unlabelled: Option<&str>| {
+        let unlabelled = unlabelled.map(|text| text.parse().unwrap());
+        let options = LabelOptions { field: Some("code".into()), unlabelled, ..LabelOptions::default() };
+        let sources = vec![LabelSource::open(&path, None).unwrap()];
+        listed(&Labels::new(&desk.engine, sources, &[&plain(1, 4)], &options).unwrap())
     };
-    assert_eq!(classes("Class_Name", ["Oak", "oak", "pine", "NA"]), ["3 Oak", "7 pine", "9 9"]);
-    for (field, values) in [
-        ("surveyor", ["Ann", "Ann", "Bo", "Cy"]),
-        ("name", ["plot a", "plot b", "plot c", "plot d"]),
-        ("type", ["forest", "forest", "forest", "water"]),
-        ("cover", ["0.5", "0.5", "9", "7"]),
-    ] {
-        assert_eq!(classes(field, values), ["3 3", "7 7", "9 9"], "{field}");
-    }
+    assert_eq!(classes(None), ["3 3", "7 7", "9 9"]);
     let style = r#"<qgis><renderer-v2 type="categorizedSymbol" attr="code"><categories>
         <category value="3" label="pine" symbol="0"/><category value="9" label="9" symbol="0"/></categories><symbols>
         <symbol name="0"><layer><prop k="color" v="1,2,3,255"/></layer></symbol></symbols></renderer-v2></qgis>"#;
     desk.write("a.qml", style);
-    assert_eq!(classes("name", ["oak", "oak", "pine", "bog"]), ["3 pine", "7 7", "9 bog"]);
+    assert_eq!(classes(None), ["3 pine", "7 7", "9 9"]);
+    assert_eq!(classes(Some("Pine")), ["7 7", "9 9"]);
 }
 
 #[test]
