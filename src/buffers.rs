@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 /// Allocators keep smaller blocks by themselves.
 const LEAST_BYTES: usize = 128 << 10;
 
-/// The most arrays that a pool lends at a time. A GPU's tile is read as a few dozen strips.
-const MOST_LENT: usize = 96;
+/// How many of the arrays that it has lent a pool remembers. A GPU's tile is read as a few dozen strips.
+const REMEMBERED: usize = 96;
 
 #[derive(Default)]
 struct Pool {
@@ -108,7 +108,7 @@ impl Pool {
         let mut values =
             spare.filter(|spare| spare.capacity() >= len).map_or_else(|| bytemuck::zeroed_vec(len), |spare| *spare);
         values.resize(len, T::zeroed());
-        self.lent.truncate(MOST_LENT - 1);
+        self.lent.truncate(REMEMBERED - 1);
         self.lent.push_front(values.as_ptr().addr());
         values
     }

@@ -34,7 +34,7 @@ const edits = new Edits(connection, showEdits, showError);
 const classes = new ClassPanel(edits, takeClass);
 const tools = new Tools(viewport, edits, classes);
 const tileListeners = { onDrawn: showStatus, onFailure: showError };
-const imageLayer = new TileLayer(byId("image-layer", HTMLCanvasElement), viewport, 4, tileListeners);
+const imageLayer = new TileLayer(byId("image-layer", HTMLCanvasElement), viewport, 2, tileListeners);
 const mapLayer = new TileLayer(byId("map-layer", HTMLCanvasElement), viewport, 3, tileListeners);
 const shapeLayer = new ShapeLayer(byId("shape-layer", HTMLCanvasElement), viewport);
 const suggestions = new Suggestions(viewport, connection, openImage);
@@ -103,6 +103,8 @@ function takeClass(byUser) {
 function showTiles() {
   const { state, image } = connection;
   if (!hasView || state?.image !== image) return;
+  // Until there is a map, the image may use the map's connections too.
+  imageLayer.parallel = state.model ? 2 : 4;
   imageLayer.show(imageTiles(image, chosenDisplay(), viewport.step, state.overviews));
   mapLayer.canvas.style.opacity = String(((showDoubt.checked ? DOUBT_GAIN : 1) * opacity.valueAsNumber) / 100);
   if (!state.model) mapLayer.reset();

@@ -122,8 +122,8 @@ impl Smoothing {
 
 /// The side of the CRF's widest window, when `field` is given without one.
 const USUAL_FIELD: usize = 49;
-/// The edge-aware filter's reach, when `edges` is given without one.
-const USUAL_REACH: usize = 30;
+/// The edge-aware filter's reach in pixels, when `edges` is given without one.
+const USUAL_EDGES: usize = 30;
 
 /// The grid and the passes of the mean-field CRF. Its windows narrow from `side` to a third of it.
 fn field(side: usize, cell: usize) -> (usize, Vec<MeanFieldPass>) {
@@ -153,7 +153,7 @@ impl std::str::FromStr for Smoothing {
             ("none", None) => Ok(Self::None),
             ("median", side) => Ok(Self::Median(side.unwrap_or(25))),
             ("majority", side) => Ok(Self::Majority(side.unwrap_or(25))),
-            ("edges", side) => Ok(Self::Edges(side.unwrap_or(USUAL_REACH))),
+            ("edges", side) => Ok(Self::Edges(side.unwrap_or(USUAL_EDGES))),
             ("field", side) => Ok(Self::Field(side.unwrap_or(USUAL_FIELD))),
             _ => Err(unknown()),
         }?

@@ -2,10 +2,10 @@
 //!
 //! After each change it makes a quick fit, which is never interrupted, so that the map keeps moving while the user
 //! draws. Once drawing pauses it trains as `train` does, and drops that work if drawing goes on. The first fit pauses
-//! while the page loads, so that the image shows first.
+//! for up to a few seconds while the page loads, so that the image shows first.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -13,7 +13,7 @@ use super::drawing::Revisions;
 use super::export::{self, Export, Files};
 use super::job::Job;
 use super::map_tiles::LiveModel;
-use super::urgency::{self, Urgency};
+use super::urgency::Urgency;
 use crate::class::Class;
 use crate::confusion::Confusion;
 use crate::train::{Labelling, Retrainer, TrainOptions, TrainingSet};
@@ -21,6 +21,8 @@ use crate::{Error, Observer, Result};
 
 /// Drawing has paused when nothing changes for this long after a quick fit. The view is redrawn by then.
 const PAUSE: Duration = Duration::from_secs(1);
+/// The first fit pauses for the view only this long after it began, or a user who browses would never get a map.
+const LONGEST_DELAY: Duration = Duration::from_secs(3);
 
 /// What the learner has to do, and what it has done.
 #[derive(Default)]
@@ -114,7 +116,8 @@ impl Learner<'_> {
         let (drawn, layers) = (drawing.revisions, (drawing.drawn_classes() >= 2).then(|| drawing.read_layers()));
         drop(drawing);
         let last = job.status.lock().model.clone();
-        let urgency = job.status.lock().fitted.is_none().then(|| job.images.urgency.clone());
+        let is_first = job.status.lock().fitted.is_none();
+        let urgency = is_first.then(|| (job.images.urgency.clone(), Instant::now() + LONGEST_DELAY));
         let watcher = Arc::new(Watcher { status: job.status.clone(), fit, drawn, urgency, warnings: Mutex::default() });
         let engine = job.engine.observed_by(watcher.clone());
         let train = |layers: Result<_>| {
@@ -158,8 +161,8 @@ struct Watcher {
     status: Arc<Mutex<Status>>,
     fit: Fit,
     drawn: Revisions,
-    /// What it pauses for, if anything.
-    urgency: Option<Arc<Urgency>>,
+    /// What it pauses for, if anything, and until when.
+    urgency: Option<(Arc<Urgency>, Instant)>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -169,15 +172,9 @@ impl Observer for Watcher {
     }
 
     fn cancelled(&self) -> bool {
-        while self.urgency.as_ref().is_some_and(|urgency| urgency.is_recent()) && !self.is_unwanted() {
-            std::thread::sleep(urgency::POLL);
+        if let Some((urgency, deadline)) = &self.urgency {
+            urgency.stand_aside(*deadline);
         }
-        self.is_unwanted()
-    }
-}
-
-impl Watcher {
-    fn is_unwanted(&self) -> bool {
         let status = self.status.lock();
         status.is_stopping
             || match self.fit {

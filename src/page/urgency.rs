@@ -23,4 +23,25 @@ impl Urgency {
     pub fn is_recent(&self) -> bool {
         self.0.lock().is_some_and(|last| last.elapsed() < PAUSE)
     }
+
+    /// Pauses this thread while the user is waiting for something, but not past `deadline`.
+    pub fn stand_aside(&self, deadline: Instant) {
+        while self.is_recent() && Instant::now() < deadline {
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_ends_at_its_deadline_though_the_user_goes_on_waiting() {
+        let now = Instant::now();
+        // An instant in the future stays recent.
+        let (urgency, deadline) = (Urgency(Some(now + Duration::from_secs(3600)).into()), now + 2 * POLL);
+        urgency.stand_aside(deadline);
+        assert!(urgency.is_recent() && Instant::now() >= deadline);
+    }
 }
