@@ -44,11 +44,8 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
     let words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
     fs::write(path.with_extension("spv"), Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))?;
 
-    let options = hlsl::Options {
-        zero_initialize_workgroup_memory: false,
-        force_loop_bounding: true,
-        ..Default::default()
-    };
+    let options =
+        hlsl::Options { zero_initialize_workgroup_memory: false, force_loop_bounding: true, ..Default::default() };
     let pipeline = hlsl::PipelineOptions { entry_point: Some((STAGE, entry.clone())), ..Default::default() };
     let mut text = String::new();
     hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None)?;
