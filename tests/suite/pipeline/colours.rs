@@ -85,6 +85,11 @@ fn colours_are_set_in_training_or_for_one_map() {
 fn a_named_code_is_still_known_by_its_code() {
     let desk = Desk::new();
     outline(&desk, "drawn.geojson", ["oak", "road", "water"]);
+    let style = r#"<qgis><renderer-v2 type="categorizedSymbol" attr="code"><categories>
+        <category value="10" label="oak" symbol="0"/><category value="20" label="road" symbol="0"/>
+        <category value="30" label="water" symbol="0"/></categories><symbols>
+        <symbol name="0"><layer><prop k="color" v="1,2,3,255"/></layer></symbol></symbols></renderer-v2></qgis>"#;
+    fs::write(desk.path("drawn.qml"), style).unwrap();
     let labels = "--labels drawn.geojson --field code --background 20";
     let trained = desk.run(&format!("train image.tif {labels} -o model.json {QUICK_MODEL}"));
     desk.run("segment image.tif -m model.json -o map.tif");
