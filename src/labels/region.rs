@@ -48,6 +48,11 @@ impl Region {
         }
     }
 
+    /// The union of a layer's polygons.
+    pub fn of_layer(layer: &Layer, image: &Info, engine: &Engine) -> Result<Self> {
+        Ok(Self::on_each(layer, &[image], engine)?.remove(0))
+    }
+
     fn on_each(layer: &Layer, images: &[&Info], engine: &Engine) -> Result<Vec<Self>> {
         let polygon = |(index, outline): (usize, Outline)| {
             (layer.features()[index].shape() == Some(Shape::Polygon)).then_some(outline)

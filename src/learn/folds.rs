@@ -22,6 +22,7 @@ pub struct Folds {
     /// For each example, one bit for each fold that tests it or a window that overlaps it.
     barred: Vec<u16>,
     grouped: bool,
+    count: usize,
 }
 
 impl Folds {
@@ -60,7 +61,12 @@ impl Folds {
             Some(origins) => overlapped_folds(origins, &tested_in),
             None => tested_in.iter().map(|fold| 1 << fold).collect(),
         };
-        Self { tested_in, barred, grouped: origins.is_some() }
+        Self { tested_in, barred, grouped: origins.is_some(), count }
+    }
+
+    /// The number of folds.
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     /// The fold that is tested on `example`.
