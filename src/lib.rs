@@ -10,16 +10,16 @@
 //! use texseg::train::{Labelling, Reading, TrainOptions, TrainingSet, train};
 //! use texseg::{Engine, Resources};
 //!
-//! let across = ndarray::Array3::from_shape_fn((1, 64, 64), |(_, row, _)| (row % 4 * 60) as u8);
-//! let down = across.view().permuted_axes([0, 2, 1]);
+//! let stripes = |period: usize| ndarray::Array3::from_shape_fn((1, 64, 64), |(_, row, _)| (row % period * 30) as u8);
+//! let (narrow, wide) = (stripes(3), stripes(8));
 //!
 //! let engine = Engine::new(Resources::default())?;
-//! let images = vec![ArraySource::new("across", across.view())?, ArraySource::new("down", down)?];
+//! let images = vec![ArraySource::new("narrow", narrow.view())?, ArraySource::new("wide", wide.view())?];
 //! let labelling = Labelling::Images(ImageClasses::new(&["furrows", "vines"])?);
 //! let set = TrainingSet::new(&engine, images, labelling, &Reading::default())?;
 //! let model = train(&engine, &set, &TrainOptions::default())?;
 //!
-//! let image = ArraySource::new("new", down)?;
+//! let image = ArraySource::new("new", wide.view())?;
 //! let map = Segmentation::new(&engine, &model, image, SegmentOptions::default())?.to_arrays(Layers::default())?;
 //! assert_eq!(model.classes()[usize::from(map.classes[(32, 32)])].name, "vines");
 //! # Ok::<(), texseg::Error>(())
@@ -38,7 +38,7 @@
 //! # let folder = tempfile::tempdir().unwrap();
 //! # std::env::set_current_dir(&folder).unwrap();
 //! # for name in ["ortho.tif", "labels.tif"] {
-//! #     let value = |row: usize, col: usize| if name == "labels.tif" { 1 + col / 96 } else { [row, col][col / 96] % 4 * 60 };
+//! #     let value = |row: usize, col: usize| if name == "labels.tif" { 1 + col / 96 } else { row % [3, 8][col / 96] * 30 };
 //! #     let picture = ndarray::Array3::from_shape_fn((1, 96, 192), |(_, row, col)| value(row, col) as u8);
 //! #     texseg::raster::write_picture(Output::claim(name, false, &[])?, picture.view(), &Default::default())?;
 //! # }
