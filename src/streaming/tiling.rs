@@ -8,6 +8,9 @@ use crate::{Engine, Error, Rect, Result, workers};
 /// A tiled file is processed in vertical panels about this wide, so that the row of blocks above a tile is still
 /// cached.
 const PANEL: usize = 8192;
+/// The blocks at a panel's edge are decoded twice, and decoding is most of what a GPU leaves to the host. So its panels
+/// are as wide as a third of the memory budget allows, up to this.
+const GPU_PANEL: usize = 4 * PANEL;
 const UNIT: usize = Writer::BLOCK;
 /// Tiles grow until their halo costs little, but not past this many bytes unless they are still small in pixels.
 const LARGE_TILE: usize = 128 << 20;
@@ -76,8 +79,10 @@ impl Tiling {
             workers * (read(size) * (sample_bytes + demand.pixel_bytes) + fixed)
         };
         let cached_rows = |height: usize| (height + 2 * (demand.halo + info.block.0)).min(info.height);
-        let panel =
-            |width: usize| if stripped { area.width.max(1) } else { PANEL.max(info.block.1).next_multiple_of(width) };
+        let affordable =
+            |(height, _)| (budget / 3 / (cached_rows(height) * info.pixel_bytes())).clamp(PANEL, GPU_PANEL);
+        let usual = demand.gpu_tile.map_or(PANEL, affordable).max(info.block.1);
+        let panel = |width: usize| if stripped { area.width.max(1) } else { usual.next_multiple_of(width) };
         let row_cache = |(height, width): (usize, usize)| {
             let columns = if stripped { info.width } else { (panel(width) + 2 * width).min(info.width) };
             cached_rows(height) * columns * info.pixel_bytes() * 5 / 4
@@ -180,6 +185,7 @@ mod tests {
             tiling.tiles
         });
         assert!(tilings.iter().all(|tiles| *tiles == tilings[0]));
+        assert!(tilings[0].is_sorted_by_key(|tile| (tile.top, tile.left)), "one panel spans the image");
         let computed: usize = tilings[0].iter().map(|tile| tile.grown(halo).area()).sum();
         assert!(computed as f64 <= 1.3 * area.area() as f64);
     }
