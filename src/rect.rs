@@ -52,6 +52,14 @@ impl Rect {
         Self::new(self.top - above, self.left - before, height.next_multiple_of(step), width.next_multiple_of(step))
     }
 
+    /// A square of this `side` around its middle, whose top and left are at multiples of `step`.
+    pub(crate) fn middle_square(&self, side: usize, step: usize) -> Self {
+        let start = |first: isize, length: usize| {
+            (first + (length as isize - side as isize) / 2).div_euclid(step as isize) * step as isize
+        };
+        Self::new(start(self.top, self.height), start(self.left, self.width), side, side)
+    }
+
     /// The same rectangle on a grid whose cells are `cell` pixels square. Its edges must be at multiples of `cell`.
     pub const fn coarser(&self, cell: usize) -> Self {
         Self::new(self.top / cell as isize, self.left / cell as isize, self.height / cell, self.width / cell)

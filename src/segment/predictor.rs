@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::s;
+use ndarray::{Array2, s};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -84,6 +84,11 @@ impl<'a> Predictor<'a> {
         Ok(self.finish(segmented.as_ref(), core, rect))
     }
 
+    /// The classes of the core of a tile that has been [`read`](Self::read), with this plan's halo or a wider one.
+    pub(crate) fn classify(&self, tile: &Tile) -> Result<Array2<u8>> {
+        Ok(self.kernels.run(0, |_| Ok(tile.clone()), |kernel| kernel.run(tile))?.classes)
+    }
+
     /// Segments the tiles of `area` that are `wanted`, and hands `sink` each block's results. After a GPU fails, a block
     /// may be handed over a second time.
     pub(crate) fn stream(&self, area: Rect, wanted: &dyn Fn(Rect) -> bool, sink: &Sink) -> Result<()> {
@@ -92,10 +97,7 @@ impl<'a> Predictor<'a> {
         let affordable = (self.engine.memory_shares().working() / pixel_bytes).isqrt();
         let middle = |side: usize| {
             let side = side.min(affordable.saturating_sub(2 * self.plan.halo())).max(1).next_multiple_of(ALIGNMENT);
-            let start = |first: isize, size: usize| {
-                (first + size.saturating_sub(side) as isize / 2) & !(ALIGNMENT as isize - 1)
-            };
-            self.read(Rect::new(start(area.top, area.height), start(area.left, area.width), side, side))
+            self.read(area.middle_square(side, ALIGNMENT))
         };
         self.kernels.run(area.area(), middle, |kernel| {
             let mut tiling = Tiling::new(&self.engine, &*self.image, area, self.demand(kernel, area)?)?;

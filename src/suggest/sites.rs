@@ -104,11 +104,8 @@ pub fn sample(engine: &Engine, model: &Model, maps: &[Segmentation], labels: Opt
 fn on_shapes(labels: &Labels, images: &[Rect], side: usize) -> Vec<Square> {
     let of_image = |image: usize| labels.objects(image).iter().map(move |object| (image, object.bounds));
     let shapes = Vec::from_iter((0..images.len()).flat_map(of_image));
-    let around = |(image, Rect { top, left, height, width }): (usize, Rect)| {
-        let start =
-            |first: isize, length: usize| (first + (length as isize - side as isize) / 2) & -(ALIGNMENT as isize);
-        let rect = Rect::new(start(top, height), start(left, width), side, side).intersect(&images[image])?;
-        Some(Square { image, rect })
+    let around = |(image, bounds): (usize, Rect)| {
+        Some(Square { image, rect: bounds.middle_square(side, ALIGNMENT).intersect(&images[image])? })
     };
     stratified(shapes.len(), LABELLED_SQUARES).filter_map(|index| around(shapes[index])).collect()
 }

@@ -79,11 +79,16 @@ fn run_length(labels: &[u8]) -> usize {
     whole + labels[whole..].iter().take_while(|&&label| label == labels[0]).count()
 }
 
-/// The side of a square piece that fits in memory with its halo, if each pixel takes `bytes` beside its samples.
-/// It is a multiple of [`ALIGNMENT`].
-pub fn piece_side(set: &TrainingSet, halo: usize, bytes: usize) -> usize {
-    let side = (PIECE_BYTES / (2 * set.info(0).pixel_bytes() + bytes)).isqrt().saturating_sub(2 * halo);
+/// The side of a square piece that fits in memory with its halo, if each pixel takes `bytes` in all. It is a multiple of
+/// [`ALIGNMENT`].
+pub fn fitting_side(halo: usize, bytes: usize) -> usize {
+    let side = (PIECE_BYTES / bytes).isqrt().saturating_sub(2 * halo);
     side.clamp(2 * ALIGNMENT, PIECE_SIDE) / ALIGNMENT * ALIGNMENT
+}
+
+/// The [`fitting_side`] if each pixel takes `bytes` beside two copies of its samples.
+pub fn piece_side(set: &TrainingSet, halo: usize, bytes: usize) -> usize {
+    fitting_side(halo, 2 * set.info(0).pixel_bytes() + bytes)
 }
 
 /// `rect` in pieces of [`piece_side`].

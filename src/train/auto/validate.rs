@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::fit::{Fitter, Purpose};
-use super::patches::{clusters, piece_side};
-use super::sample::{Coverage, Labelled};
+use super::patches::{Cluster, clusters, fitting_side};
+use super::sample::{Coverage, Labelled, Sample};
 use super::select::{Choice, Trial};
 use super::tuning::SCARCE_PIXELS;
+use crate::compute::ALIGNMENT;
 use crate::confusion::Confusion;
 use crate::learn::Folds;
-use crate::model::{Features, Smoothing};
+use crate::model::Features;
 use crate::segment::{Layers, Predictor, SegmentOptions};
 use crate::train::measure::on_image;
-use crate::{Model, Result};
+use crate::{Model, Rect, Result};
 
 /// A bound on the halo of any trial, and on the bytes that its kernels hold for each pixel beside those for each class.
 const HALO: usize = 128;
@@ -63,7 +64,7 @@ impl Fitter<'_> {
             true,
             self.options.learning.seed,
         );
-        let mut results = vec![vec![Confusion::new(labelled.pixels.len()); count]; choices.len()];
+        let (mut models, mut all_tested) = (BTreeMap::new(), Vec::new());
         let mut shapes = BTreeMap::<u32, f64>::new();
         for fold in 0..count {
             let (kept, mut tested) = (folds.training(fold), folds.testing(fold));
@@ -76,53 +77,76 @@ impl Fitter<'_> {
             if tested.is_empty() {
                 continue;
             }
-            let model = Model::new(self.parts(&kept, self.fit(&kept, Purpose::Fold)?))?;
-            for (choice, results) in choices.iter().zip(&mut results) {
-                results[fold] = self.score(&model, choice.smoothing, &tested)?;
-            }
-            for sample in tested.into_iter().map(|index| &data.samples[index]) {
+            models.insert(fold, Model::new(self.parts(&kept, self.fit(&kept, Purpose::Fold)?))?);
+            for sample in tested.iter().map(|&index| &data.samples[index]) {
                 *shapes.entry(sample.site.object).or_default() += f64::from(sample.pixels);
             }
+            all_tested.extend(tested);
+        }
+        let mut results = vec![vec![Confusion::new(labelled.pixels.len()); count]; choices.len()];
+        for (choice, index, class) in self.predict_held_out(&models, &folds, &choices, &all_tested)? {
+            let Sample { site, pixels, .. } = data.samples[index];
+            results[choice][folds.fold_of(index)].add(site.class.into(), class.into(), pixels.round() as u64);
         }
         Ok(Trial { candidate: data.candidate.clone(), choices, folds: results, shapes: shapes.into_values().collect() })
     }
 
-    /// How the examples `tested` fare under `model`. Each counts for the pixels that it stands for.
-    fn score(&self, model: &Model, smoothing: Smoothing, tested: &[usize]) -> Result<Confusion> {
+    /// The class that each of the examples `tested` gets from its fold's model, under each choice: the choice's index,
+    /// the example's and the class. Each piece of an image is read once for all of them.
+    fn predict_held_out(
+        &self,
+        models: &BTreeMap<usize, Model>,
+        folds: &Folds,
+        choices: &[Choice],
+        tested: &[usize],
+    ) -> Result<Vec<(usize, usize, u8)>> {
         let (Self { labelled, data, .. }, engine) = (*self, &self.engine.on_cpu());
-        let (set, classes) = (labelled.set, labelled.pixels.len());
+        let (set, features) = (labelled.set, &data.candidate.features);
         let located = tested.iter().map(|&index| {
             let (patch, (image, row, col)) = (data.samples[index].patch, data.samples[index].place());
             (index, image, labelled.patches[patch].rect, (row, col))
         });
-        let cell = if let Features::FeatureSpec(spec) = model.features() { spec.cell } else { 1 };
-        let clusters = clusters(located, piece_side(set, HALO, PIXEL_BYTES + 8 * classes / (cell * cell)));
-        let mut fitted = BTreeMap::new();
-        if let Features::Texture(texture) = model.features() {
+        let clusters = clusters(located, self.piece_side());
+        let mut textures = BTreeMap::new();
+        if let Features::Texture(texture) = features {
             for image in clusters.chunk_by(|a, b| a.image == b.image).map(|own| own[0].image) {
-                fitted.insert(image, model.with_texture(on_image(engine, set, texture, image)?));
+                textures.insert(image, on_image(engine, set, texture, image)?);
             }
         }
-        let options = SegmentOptions { smooth: Some(smoothing), ..SegmentOptions::default() };
-        let given = set.visit(
-            engine,
-            "Scoring held-out labels",
-            &clusters,
-            |cluster| cluster.image,
-            |cluster| {
-                let (model, image) = (fitted.get(&cluster.image).unwrap_or(model), &set.images[cluster.image]);
-                let predictor = Predictor::new(engine, model, Arc::new(image), &options, Layers::default())?;
-                let map = predictor.predict_tile(cluster.rect)?.classes;
-                let samples = cluster.members.iter().map(|&index| &data.samples[index]);
-                let at =
-                    |row: isize, col: isize| map[(row.abs_diff(cluster.rect.top), col.abs_diff(cluster.rect.left))];
-                Ok(Vec::from_iter(samples.map(|sample| (sample, at(sample.site.row, sample.site.col)))))
-            },
-        )?;
-        let mut confusion = Confusion::new(classes);
-        for (sample, class) in given.into_iter().flatten() {
-            confusion.add(sample.site.class.into(), class.into(), sample.pixels.round() as u64);
-        }
-        Ok(confusion)
+        let predict = |cluster: &Cluster| {
+            let (image, mut tile, mut given) = (&set.images[cluster.image], None, Vec::new());
+            let pixel = |index: usize| {
+                let (_, row, col) = data.samples[index].place();
+                Rect::new(row, col, 1, 1).within(&cluster.rect)
+            };
+            for (&fold, model) in models {
+                let members = cluster.members.iter().copied().filter(|&index| folds.fold_of(index) == fold);
+                let Some(hull) = members.clone().map(pixel).reduce(|hull, own| hull.union(&own)) else { continue };
+                let fitted = textures.get(&cluster.image).map(|texture| model.with_texture(texture.clone()));
+                let (model, core) = (fitted.as_ref().unwrap_or(model), hull.aligned(ALIGNMENT));
+                // The strongest smoothing comes first, so that the tile's halo is wide enough for the others.
+                for (choice, &Choice { smoothing, .. }) in choices.iter().enumerate().rev() {
+                    let options = SegmentOptions { smooth: Some(smoothing), ..SegmentOptions::default() };
+                    let predictor = Predictor::new(engine, model, Arc::new(image), &options, Layers::default())?;
+                    let whole = tile.take().map_or_else(|| predictor.read(cluster.rect), Ok)?;
+                    let classes = predictor.classify(&tile.insert(whole).piece(core))?;
+                    let class = |own: Rect| classes[(own.top.abs_diff(core.top), own.left.abs_diff(core.left))];
+                    given.extend(members.clone().map(|index| (choice, index, class(pixel(index)))));
+                }
+            }
+            Ok(given)
+        };
+        Ok(set.visit(engine, "Scoring held-out labels", &clusters, |cluster| cluster.image, predict)?.concat())
+    }
+
+    /// The side of the pieces that are segmented.
+    fn piece_side(&self) -> usize {
+        let (cell, projection) = match &self.data.candidate.features {
+            Features::FeatureSpec(spec) => (spec.cell, spec.projection.as_ref()),
+            _ => (1, None),
+        };
+        // Hundreds of bands are reduced as they are read, so a piece holds only their components.
+        let sample_bytes = projection.map_or(self.labelled.set.info(0).pixel_bytes(), |it| 2 * it.components());
+        fitting_side(HALO, 2 * sample_bytes + PIXEL_BYTES + 8 * self.labelled.pixels.len() / (cell * cell))
     }
 }
