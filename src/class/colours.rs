@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Class, folded, land_cover, unpack_colour};
+use super::{Class, class_called, land_cover, unpack_colour};
 use crate::message::{message, option};
 use crate::{Error, Result, limits};
 
@@ -96,9 +96,7 @@ impl Colours {
     pub fn apply(&self, classes: &mut [Class]) -> Result<()> {
         let mut set = vec![None; classes.len()];
         for (name, colour) in &self.0 {
-            let by_name = classes.iter().position(|class| folded(&class.name) == folded(name));
-            let Some(index) = by_name.or_else(|| classes.iter().position(|class| name.parse() == Ok(class.code)))
-            else {
+            let Some(index) = class_called(classes, name, true) else {
                 let known = Vec::from_iter(classes.iter().map(|class| &*class.name)).join(", ");
                 let cause = message!("{} names {name:?}, which is none of the classes: {known}", option("colours"));
                 return Err(Error::usage(cause));

@@ -56,6 +56,13 @@ impl Class {
     }
 }
 
+/// The index of the class that a user means by `name`. If `by_code`, its code will do too.
+pub(crate) fn class_called(classes: &[Class], name: &str, by_code: bool) -> Option<usize> {
+    let code = name.parse().ok().filter(|_| by_code);
+    let named = classes.iter().position(|class| folded(&class.name) == folded(name));
+    named.or_else(|| classes.iter().position(|class| Some(class.code) == code))
+}
+
 /// A colour as `#RRGGBB`.
 pub fn colour_name([red, green, blue]: [u8; 3]) -> String {
     format!("#{red:02X}{green:02X}{blue:02X}")

@@ -36,7 +36,7 @@ pub(crate) use self::{
     pairing::pair as pair_by_name,
     values::{identity as class_key, spelling as class_spelling},
 };
-use crate::class::{Class, NO_CLASS, folded};
+use crate::class::{Class, NO_CLASS, class_called};
 pub use crate::vector::Shape;
 use crate::{Rect, Result};
 
@@ -109,9 +109,7 @@ impl Labels {
 
     /// The index of the class that a user means by `name`. A code will do, if the labels hold codes.
     pub(crate) fn class_called(&self, name: &str) -> Option<usize> {
-        let has_code = |class: &Class| self.naming == Naming::Codes && class.code.to_string() == name;
-        let named = self.classes.iter().position(|class| folded(&class.name) == folded(name));
-        named.or_else(|| self.classes.iter().position(has_code))
+        class_called(&self.classes, name, self.naming == Naming::Codes)
     }
 
     /// The number of images.

@@ -14,7 +14,9 @@ const KNOWN: &str = "asc avif bag bil bin bip bmp bsq bz2 cog csv dat dbf docx d
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OutputFormat {
-    /// A class map, or a raster of features or probabilities.
+    /// A class map as a raster. Named as a layer, it would be written as polygons.
+    Map,
+    /// Any other raster, such as features or probabilities.
     GeoTiff,
     /// A preview.
     Png,
@@ -28,7 +30,7 @@ impl OutputFormat {
     /// Refuses a name whose extension is that of another format.
     pub fn check(self, path: &Path) -> Result<()> {
         let (name, own): (_, &[_]) = match self {
-            Self::GeoTiff => ("a GeoTIFF", &["tif", "tiff", "gtif", "gtiff", "geotiff", "cog"]),
+            Self::Map | Self::GeoTiff => ("a GeoTIFF", &["tif", "tiff", "gtif", "gtiff", "geotiff", "cog"]),
             Self::Png => ("a PNG", &["png"]),
             Self::Html => ("an HTML page", &["html", "htm"]),
             Self::Model => ("a JSON file", &["json", "txt", "dat", "bin"]),
@@ -37,9 +39,7 @@ impl OutputFormat {
         if own.contains(&&*extension) || !KNOWN.split_whitespace().any(|known| known == extension) {
             return Ok(());
         }
-        Err(Error::in_file(
-            path,
-            format!("this output is {name}, not a .{extension} file; end its name in .{}", own[0]),
-        ))
+        let advice = format!("{}{}", own[0], if self == Self::Map { ", or for polygons in .gpkg" } else { "" });
+        Err(Error::in_file(path, format!("this output is {name}, not a .{extension} file; end its name in .{advice}")))
     }
 }

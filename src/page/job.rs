@@ -116,6 +116,7 @@ impl Job {
         error.message().spelled(|option| self.engine.observer().spell(option))
     }
 
+    /// It takes the lock on the status, so it must not be called with that held.
     pub fn is_stopping(&self) -> bool {
         self.status.lock().is_stopping || self.engine.observer().cancelled()
     }

@@ -103,12 +103,11 @@ impl Segmentation<'_> {
         if polygons::is_layer(outputs.classes.path()) {
             tracing = Some(polygons::Job::new(self.engine, &grid, polygons, outputs.classes.path())?);
             outputs.classes = outputs.classes.into_intermediate();
-        } else if OutputFormat::GeoTiff.check(outputs.classes.path()).is_err() {
-            let advice = "a map cannot be written under this name; end its name in .tif, or for polygons in .gpkg";
-            return Err(Error::in_file(outputs.classes.path(), advice));
         } else if *polygons != PolygonOptions::default() {
             let name = option(if polygons.min_area.is_some() { "min_area" } else { "simplify" });
             return Err(Error::usage(message!("{} is for polygons here; write a .gpkg or a .geojson", name)));
+        } else {
+            OutputFormat::Map.check(outputs.classes.path())?;
         }
         let layers =
             Layers { confidence: outputs.confidence.is_some(), probabilities: outputs.probabilities.is_some() };

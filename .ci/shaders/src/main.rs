@@ -19,7 +19,9 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
     let entry =
         Path::new(path.file_stem().ok_or("it has no name")?).extension().ok_or("its name has no entry point")?;
     let entry = entry.to_string_lossy().into_owned();
-    let module = naga::front::wgsl::parse_str(&fs::read_to_string(path)?)?;
+    let source = fs::read_to_string(path)?;
+    let force_loop_bounding = source.contains("// Compile with a guard on each loop.");
+    let module = naga::front::wgsl::parse_str(&source)?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module)?;
     // This also drops the other entry points and the buffers that only they use.
     let (module, info) =
@@ -35,7 +37,7 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
         lang_version: (1, 6),
         flags: spv::WriterFlags::empty(),
         binding_map: used.filter_map(|(_, variable)| variable.binding).zip(0..).map(renumbered).collect(),
-        force_loop_bounding: false,
+        force_loop_bounding,
         bounds_check_policies: checks,
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
         ..Default::default()
@@ -54,7 +56,7 @@ fn translate(path: &Path) -> Result<(), Box<dyn Error>> {
     let options = msl::Options {
         lang_version: (2, 4),
         zero_initialize_workgroup_memory: false,
-        force_loop_bounding: false,
+        force_loop_bounding,
         bounds_check_policies: BoundsCheckPolicies { buffer: BoundsCheckPolicy::Restrict, ..checks },
         ..Default::default()
     };

@@ -45,9 +45,10 @@ impl Source {
         Self { name, ..self }
     }
 
-    /// Keeps wgpu's guard against endless loops, which also keeps drivers from unrolling them.
+    /// Keeps wgpu's guard against endless loops, which also keeps drivers from unrolling them. A comment in
+    /// the text says so, for tools that compile it by themselves.
     pub fn guarding_loops(self) -> Self {
-        Self { guards_loops: true, ..self }
+        Self { guards_loops: true, ..self }.with("// Compile with a guard on each loop.\n")
     }
 
     pub fn name(&self) -> &'static str {

@@ -149,8 +149,7 @@ pub const NOVELTY_SLOPE: f32 = 3.0;
 
 // Selecting.
 
-/// The usual reach of edge-aware smoothing in cells. A longer one is slower and no more accurate: it blends in distant
-/// cells that happen to have the same colour, which leaves specks.
+/// The usual reach of edge-aware smoothing in cells. A longer one is slower and no more accurate.
 pub const USUAL_REACH: usize = 15;
 /// The reach in cells that is tried too, for thin objects.
 pub const SHORT_REACH: usize = 3;
