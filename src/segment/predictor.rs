@@ -84,9 +84,14 @@ impl<'a> Predictor<'a> {
         Ok(self.finish(segmented.as_ref(), core, rect))
     }
 
-    /// The classes of the core of a tile that has been [`read`](Self::read), with this plan's halo or a wider one.
-    pub(crate) fn classify(&self, tile: &Tile) -> Result<Array2<u8>> {
-        Ok(self.kernels.run(0, |_| Ok(tile.clone()), |kernel| kernel.run(tile))?.classes)
+    /// The classes of an aligned `part` of a tile's core. The tile is one that a predictor with the same features has
+    /// [`read`](Self::read), with this halo or a wider one.
+    pub(crate) fn classify(&self, tile: &Tile, part: Rect) -> Result<Array2<u8>> {
+        let halo = self.plan.halo();
+        let spare = (tile.halo - halo) as isize;
+        let own =
+            Strips { halo, ..tile.as_strips() }.piece(Rect { top: part.top + spare, left: part.left + spare, ..part });
+        Ok(self.kernels.run(0, |_| Ok(own.clone()), |kernel| kernel.run(&own))?.classes)
     }
 
     /// Segments the tiles of `area` that are `wanted`, and hands `sink` each block's results. After a GPU fails, a block

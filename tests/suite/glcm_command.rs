@@ -131,6 +131,6 @@ fn features_equal_the_oracles_at_borders_beside_nodata_and_far_into_an_image() {
     let (Some(mut python), Some(tools)) = (python(), shared_data("../tools")) else { return };
     let (script, folder) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/glcm_oracle.py"), TempDir::new().unwrap());
-    python.arg("-B").arg(script).arg(env!("CARGO_BIN_EXE_texseg")).arg(folder.path()).args(devices());
+    python.arg(script).arg(env!("CARGO_BIN_EXE_texseg")).arg(folder.path()).args(devices());
     assert_cmd::Command::from_std(python).env("PYTHONPATH", tools).assert().success();
 }

@@ -129,7 +129,7 @@ impl Fitter<'_> {
                     let options = SegmentOptions { smooth: Some(smoothing), ..SegmentOptions::default() };
                     let predictor = Predictor::new(engine, model, Arc::new(image), &options, Layers::default())?;
                     let whole = tile.take().map_or_else(|| predictor.read(cluster.rect), Ok)?;
-                    let classes = predictor.classify(&tile.insert(whole).piece(core))?;
+                    let classes = predictor.classify(tile.insert(whole), core)?;
                     let class = |own: Rect| classes[(own.top.abs_diff(core.top), own.left.abs_diff(core.left))];
                     given.extend(members.clone().map(|index| (choice, index, class(pixel(index)))));
                 }
