@@ -1,5 +1,6 @@
 //! The third step: a classifier for some of a candidate's examples.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -170,7 +171,16 @@ impl Fitter<'_> {
             let (inputs, classes, training) = mixup.apply(rows, random);
             self.rprop(inputs.view(), &classes, training, start, decay, epochs)
         };
-        let first = train(&rows, start, random)?;
+        let first = if settings.mixup > 0.0 {
+            train(&rows, start, random)?
+        } else {
+            // A small mask's examples are each drawn several times. One row with their summed weight does as well.
+            let mut shares = BTreeMap::new();
+            drawn.iter().for_each(|&index| *shares.entry(index).or_insert(0.0) += 1.0 / count as f32);
+            let (distinct, training): (Vec<usize>, Vec<f32>) = shares.into_iter().unzip();
+            let examples = data.examples.select(&distinct);
+            self.rprop(examples.features.view(), &examples.classes, training, start, decay, epochs)?
+        };
         match self.labelled.coverage {
             Coverage::WholeImages => return Ok((first, self.class_weight_correction().to_vec())),
             Coverage::Dense => {
