@@ -142,6 +142,14 @@ impl Writer {
             }
             _ => false,
         };
+        let refusal = |output: &Output, cog: &Cog, done: usize| {
+            let shortage = shortage(output, cog, done).filter(|_| !cog.compressed)?;
+            Some(Error::in_file(output.path(), format!("it needs {shortage}")))
+        };
+        // A store for terabytes takes seconds to set up. Only saved progress can change what fits.
+        if !saved && let Some(error) = refusal(&output, &cog, 0) {
+            return Err(error);
+        }
         let store = if same_job {
             let fingerprint = fingerprint.unwrap_or_default();
             Store::reopen(&output, cog, &fingerprint, |tile, summary| encoding.count(&mut counts, tile, summary))
@@ -156,9 +164,8 @@ impl Writer {
         let store = store.map_err(Error::io(output.path()))?;
         let (rect, restarted) = (Rect::of_size(height, width), saved && !same_job);
         let writer = Self { encoding, rect, counts: Mutex::new(counts), restarted, store, output };
-        match writer.shortage().filter(|_| !writer.store.cog.compressed) {
-            Some(shortage) => {
-                let error = Error::in_file(writer.output.path(), format!("it needs {shortage}"));
+        match refusal(&writer.output, &writer.store.cog, writer.store.done()) {
+            Some(error) => {
                 if writer.is_empty() {
                     writer.discard();
                 }
@@ -178,7 +185,8 @@ impl Writer {
         let restarted =
             "an interrupted run saved progress here, but not for the same files, model and options; starting again";
         // The size of compressed floats cannot be known in advance, so a shortage of disk is no reason to refuse them.
-        let shortage = self.shortage().filter(|_| matches!(self.encoding, Encoding::Floats(_)));
+        let shortage = shortage(&self.output, &self.store.cog, self.store.done())
+            .filter(|_| matches!(self.encoding, Encoding::Floats(_)));
         let warnings =
             [self.restarted.then(|| restarted.into()), shortage.map(|size| format!("it may need up to {size}"))];
         warnings.into_iter().flatten().map(|warning| format!("{}: {warning}", self.output.path().display()))
@@ -187,15 +195,6 @@ impl Writer {
     /// Whether no block is written yet, by this run or the one that it resumes.
     pub fn is_empty(&self) -> bool {
         self.store.done() == 0
-    }
-
-    /// The disk space that the rest of the job would take without compression, in words, if that is more than is free.
-    fn shortage(&self) -> Option<String> {
-        let (cog, free) = (&self.store.cog, self.output.free_space()?);
-        let (all, left) = (cog.tile_count() as u64, (cog.tile_count() - self.store.done()) as u64);
-        // Reduced copies for the overviews add a sixteenth, and compressed tiles are copied once more at the end.
-        let need = (left + left / 16 + if cog.compressed { all } else { 0 }) * cog.tile_bytes() as u64;
-        (need > free).then(|| format!("{} of disk, and {} is free", gibibytes(need), gibibytes(free)))
     }
 
     /// Whether all of `rect` is written, by this run or the one that it resumes.
@@ -285,6 +284,15 @@ impl Encoding {
                 .for_each(|(to, count)| *to = count);
         }
     }
+}
+
+/// The disk space that a raster would take without compression beyond its `done` tiles, in words, if that is more than
+/// is free.
+fn shortage(output: &Output, cog: &Cog, done: usize) -> Option<String> {
+    let (free, all, left) = (output.free_space()?, cog.tile_count() as u64, (cog.tile_count() - done) as u64);
+    // Reduced copies for the overviews add a sixteenth, and compressed tiles are copied once more at the end.
+    let need = (left + left / 16 + if cog.compressed { all } else { 0 }) * cog.tile_bytes() as u64;
+    (need > free).then(|| format!("{} of disk, and {} is free", gibibytes(need), gibibytes(free)))
 }
 
 /// Refuses a name that promises another format, or whose sidecars are in the way.
