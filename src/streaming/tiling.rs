@@ -185,7 +185,8 @@ mod tests {
             tiling.tiles
         });
         assert!(tilings.iter().all(|tiles| *tiles == tilings[0]));
-        assert!(tilings[0].is_sorted_by_key(|tile| (tile.top, tile.left)), "one panel spans the image");
+        let first_row = tilings[0].iter().take_while(|tile| tile.top == 0);
+        assert!(first_row.map(|tile| tile.width).sum::<usize>() >= 2 * PANEL);
         let computed: usize = tilings[0].iter().map(|tile| tile.grown(halo).area()).sum();
         assert!(computed as f64 <= 1.3 * area.area() as f64);
     }
